@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 
-from hermes_otel.parse.logs import LogParser
+from hermes_otel.hermes.logs import LogParser
 from tests.support import recordings
 from tests.support.growing import Script
 

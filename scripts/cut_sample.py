@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hermes_otel.demo.home import COLUMNS
 from hermes_otel.demo.scene import SCENES
-from hermes_otel.parse.logs import LogParser
+from hermes_otel.hermes.logs import LogParser
 from tests.support.recordings import unpack
 
 # By recording: a name for each session that is kept, with its subagents.

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from hermes_otel.hermes.wording import gist
 from hermes_otel.model import attributes as names
 from hermes_otel.model.library import Library
 from hermes_otel.model.prices import Price
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.span import Attributes
-from hermes_otel.parse.wording import gist
 
 _DIGESTED_CHARS = 200  # as much of a failed result as the log shows
 

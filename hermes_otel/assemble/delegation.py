@@ -5,8 +5,8 @@ from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.join.calls import Draft
 from hermes_otel.assemble.join.joined import Joined
 from hermes_otel.assemble.work import Conversation, Delegation, TurnWork
-from hermes_otel.parse.jsontext import leading_object
-from hermes_otel.parse.wording import DELEGATE_TOOL
+from hermes_otel.hermes.jsontext import leading_object
+from hermes_otel.hermes.wording import DELEGATE_TOOL
 
 _REMEMBERED = 32
 # A background call returns at once, and its subagents start just after.

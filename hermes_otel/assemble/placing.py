@@ -7,8 +7,8 @@ from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.lines.jobs import Jobs
 from hermes_otel.assemble.lines.messages import Messages
 from hermes_otel.assemble.work import Conversation, TurnWork
+from hermes_otel.hermes.wording import job_of
 from hermes_otel.model import attributes as names
-from hermes_otel.parse.wording import job_of
 
 _INHERITED = (names.JOB_ID, names.JOB_NAME, names.CHAT)
 

@@ -7,9 +7,9 @@ from hermes_otel.assemble.ids import work_key
 from hermes_otel.assemble.join.verdict import GIVEN_UP
 from hermes_otel.assemble.times import LOOSELY_S, QUEUE_S
 from hermes_otel.assemble.work import Attempt, Conversation, TurnWork
+from hermes_otel.hermes.outcomes import http_status, provider_reason
+from hermes_otel.hermes.wording import is_delivery, is_nudge, origin_of
 from hermes_otel.model.events import Row
-from hermes_otel.parse.outcomes import http_status, provider_reason
-from hermes_otel.parse.wording import is_delivery, is_nudge, origin_of
 
 REMEMBERED_PROMPTS = 32
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import at_line, at_span, in_trace
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Watcher
+from hermes_otel.hermes.outcomes import preview_outcome
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Severity
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.outcomes import preview_outcome
 
 KIND = "approval_timeout"
 _PROMPT_TIMEOUTS_S = (60, 300)  # Hermes' defaults

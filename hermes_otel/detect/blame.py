@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 
 from hermes_otel.detect.symptom import Symptom
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.finding import LAYERS, Finding, Layer, Severity
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 
 _CUT_SHORT = ("provider_failure", "truncated_response", "iteration_limit", "context_lost")
 _NOT_DONE = ("write_denied", "approval_timeout", "subagent_failed", "tool_call_as_text")

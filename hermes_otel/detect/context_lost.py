@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import Scene, at_line, at_span, in_trace
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Streak, Watcher, extend
+from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import ERROR_TYPE
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Layer, Severity
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.outcomes import provider_reason
 
 KIND = "context_lost"
 _ONE_COMPRESSION_S = 60

@@ -7,13 +7,13 @@ from hermes_otel.detect.provider_failure import REASONS
 from hermes_otel.detect.scene import Scene, at_span, in_trace
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, remember
+from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import ERROR_MESSAGE, ERROR_TYPE, JOB_ID
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.outcomes import provider_reason
 
 KIND = "cron_failed"
 _NO_RESULT = (*REASONS, "empty_response", "context_overflow", "no_reply", "agent_error")

@@ -7,10 +7,10 @@ from hermes_otel.detect.cron_runs import CronRunWatcher
 from hermes_otel.detect.scene import Scene, at_line
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, remember
+from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus
-from hermes_otel.parse.outcomes import provider_reason
 
 _DELIVERY_S = 300
 _PLATFORM = re.compile(r"(?:delivery to |platform '|delivery error: )(\w+)")

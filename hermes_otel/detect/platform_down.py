@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from hermes_otel.detect.scene import Scene
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Streak, Watcher, extend, remember
+from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus, PlatformStatus
-from hermes_otel.parse.outcomes import provider_reason
 
 KIND = "platform_down"
 _FLAPS, _FLAP_PAUSE_S = 5, 180

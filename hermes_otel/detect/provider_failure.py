@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import at_line, at_span, text_of
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Streak, Watcher, extend
+from hermes_otel.hermes.outcomes import http_status, provider_reason
 from hermes_otel.model import attributes
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.outcomes import http_status, provider_reason
 
 KIND = "provider_failure"
 _ENDLESS_TRIES, _ENDLESS_S = 6, 300

@@ -7,6 +7,7 @@ from msgspec import Struct
 from hermes_otel.detect.scene import Scene, at_line, at_span
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Watcher, remember
+from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import DELIVERY, PLATFORM, RESPONSE_CHARS
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
@@ -15,7 +16,6 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.outcomes import provider_reason
 
 KIND = "reply_undelivered"
 _SENDING_S, _REFUSAL_S = 180, 30

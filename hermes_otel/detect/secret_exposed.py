@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import Scene, at_line, at_span, in_trace
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Watcher
+from hermes_otel.hermes.catalogue import LINES
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.catalogue import LINES
 
 KIND = "secret_exposed"
 # The commonest lines, which hold only names and numbers.

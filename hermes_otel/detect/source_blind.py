@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import Scene
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Watcher
+from hermes_otel.hermes.catalogue import resembles
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import PLATFORM
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.catalogue import resembles
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 
 KIND = "source_blind"
 _BEHIND_S, _JUST_WRITTEN_S = 120, 3

@@ -8,6 +8,7 @@ from msgspec import Struct
 from hermes_otel.detect.scene import Scene, at_line, at_span, in_trace, text_of
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Watcher, remember
+from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.model.attributes import ERROR_TYPE, PARENT_SESSION
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Severity
@@ -15,7 +16,6 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import ToolUse, Turn
-from hermes_otel.parse.jsontext import leading_object
 
 KIND = "subagent_failed"
 _FAILED = ("failed", "timeout", "error")

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import Scene, at_line, at_span
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Streak, Watcher, extend, remember
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 
 KIND = "transcript_lost"
 _REASONS = {

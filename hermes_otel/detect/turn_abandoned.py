@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from hermes_otel.detect.scene import at_span
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Watcher
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, PLATFORM
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 
 _INTERRUPTING_S = 30
 _SUMMARIES = {

@@ -8,6 +8,7 @@ from hermes_otel.assemble.grace import SILENCE_S
 from hermes_otel.detect.scene import at_line, at_span
 from hermes_otel.detect.symptom import Symptom
 from hermes_otel.detect.watcher import Context, LineHandler, Streak, Watcher, extend, remember
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import MODEL, PLATFORM, PROVIDER
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
@@ -15,7 +16,6 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import OpenTurn, Turn
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 
 KIND = "turn_stalled"
 _ENOUGH_CALLS = 20

@@ -11,9 +11,9 @@ from hermes_otel.doctor.check import Check
 from hermes_otel.doctor.tail import Tail
 from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.zone import Zone, ZoneState
+from hermes_otel.hermes.catalogue import resembles
+from hermes_otel.hermes.logs import is_routine
 from hermes_otel.model.events import LogEvent
-from hermes_otel.parse.catalogue import resembles
-from hermes_otel.parse.logs import is_routine
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.decoding import read_text
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hermes_otel.hermes.logs import LogParser
 from hermes_otel.model.events import LogEvent
-from hermes_otel.parse.logs import LogParser
 from hermes_otel.sources.layout import MAIN_LOG, unreadable
 from hermes_otel.sources.logfiles import LogFile, LogFolder
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from hermes_otel.model.events import Row, SessionInfo
-from hermes_otel.parse.jsontext import to_text
-from hermes_otel.parse.rows import (
+from hermes_otel.hermes.jsontext import to_text
+from hermes_otel.hermes.rows import (
     LAST_SCHEMA_SAVING_LATE,
     MESSAGE_COLUMNS,
     SESSION_COLUMNS,
     to_row,
     to_session,
 )
+from hermes_otel.model.events import Row, SessionInfo
 from hermes_otel.sources.database import DatabaseError
 
 Record = tuple[Any, ...]

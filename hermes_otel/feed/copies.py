@@ -14,8 +14,8 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from hermes_otel.feed.archive import Archive
+from hermes_otel.hermes.wording import is_summary
 from hermes_otel.model.events import Row
-from hermes_otel.parse.wording import is_summary
 
 _BATCH_STEP_S = 1.5e-6
 _OPENING_GAP_S = 2.0

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.shelf import Shelf
+from hermes_otel.hermes.wording import is_nudge
 from hermes_otel.model.events import Row, SessionInfo
 from hermes_otel.model.oddities import note
-from hermes_otel.parse.wording import is_nudge
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
 
 T = TypeVar("T")

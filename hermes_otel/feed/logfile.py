@@ -4,9 +4,7 @@ from collections import Counter
 from enum import Enum
 
 from hermes_otel.feed.lane import Lane
-from hermes_otel.model.events import LogEvent
-from hermes_otel.model.oddities import note
-from hermes_otel.parse.logs import (
+from hermes_otel.hermes.logs import (
     LogParser,
     foreign_records,
     is_whole,
@@ -14,6 +12,8 @@ from hermes_otel.parse.logs import (
     looks_like_log,
     may_continue,
 )
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.oddities import note
 from hermes_otel.sources.logfiles import LogFile
 
 MAX_RECORD_BYTES = 16 << 20

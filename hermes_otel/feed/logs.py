@@ -11,8 +11,8 @@ from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.lane import NEVER, Lane, merged
 from hermes_otel.feed.logfile import LogFileLane, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
+from hermes_otel.hermes.logs import LogParser
 from hermes_otel.model.events import Level, LogEvent
-from hermes_otel.parse.logs import LogParser
 from hermes_otel.sources.layout import MAIN_LOG
 from hermes_otel.sources.logfiles import Cursor, LogFolder
 

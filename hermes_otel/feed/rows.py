@@ -7,9 +7,9 @@ from msgspec import Struct
 from hermes_otel.feed.archive import Archive, Record
 from hermes_otel.feed.copies import CopyFilter
 from hermes_otel.feed.lane import Lane
+from hermes_otel.hermes.rows import to_row
 from hermes_otel.model.events import Row
 from hermes_otel.model.oddities import note
-from hermes_otel.parse.rows import to_row
 
 _FEWEST, _MOST = 16, 1000
 _CHUNK_CHARS = 2 << 20

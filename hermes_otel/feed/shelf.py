@@ -15,19 +15,19 @@ from msgspec import Struct
 
 from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.copies import CopyFilter
-from hermes_otel.model.events import Row
-from hermes_otel.model.oddities import note
-from hermes_otel.parse.documents import read_documents
-from hermes_otel.parse.jsontext import to_text
-from hermes_otel.parse.rows import MESSAGE_COLUMNS, SESSION_COLUMNS
-from hermes_otel.parse.transcripts import (
+from hermes_otel.hermes.documents import read_documents
+from hermes_otel.hermes.jsontext import to_text
+from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS
+from hermes_otel.hermes.transcripts import (
     NOT_TRANSCRIPTS,
     ToEpoch,
     Transcript,
     session_in_name,
     to_transcripts,
 )
-from hermes_otel.parse.wording import is_nudge
+from hermes_otel.hermes.wording import is_nudge
+from hermes_otel.model.events import Row
+from hermes_otel.model.oddities import note
 from hermes_otel.sources.decoding import open_decoded
 from hermes_otel.sources.layout import TRANSCRIPT_SUFFIXES, unreadable
 

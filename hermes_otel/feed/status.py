@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from hermes_otel.hermes import status as parse
 from hermes_otel.model.status import HomeStatus
-from hermes_otel.parse import status as parse
 
 _MAX_BYTES = 32 * 2**20
 Content = TypeVar("Content")

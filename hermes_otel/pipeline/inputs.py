@@ -3,10 +3,10 @@
 import stat
 from pathlib import Path
 
+from hermes_otel.hermes.documents import read_documents
+from hermes_otel.hermes.logs import looks_like_log
+from hermes_otel.hermes.transcripts import to_transcripts
 from hermes_otel.model.errors import InputError
-from hermes_otel.parse.documents import read_documents
-from hermes_otel.parse.logs import looks_like_log
-from hermes_otel.parse.transcripts import to_transcripts
 from hermes_otel.sources.decoding import open_decoded
 from hermes_otel.sources.layout import (
     LOG_NAME,

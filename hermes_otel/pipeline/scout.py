@@ -8,9 +8,9 @@ from msgspec import structs
 
 from hermes_otel.assemble.work import Container, TurnWork
 from hermes_otel.feed.logfile import Writer
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.health import Health
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.pipeline.stages import Stages

@@ -2,6 +2,7 @@
 
 from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
+from hermes_otel.hermes.logs import is_routine
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import SourceHealth
@@ -9,7 +10,6 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
-from hermes_otel.parse.logs import is_routine
 from hermes_otel.pipeline.stages import Stages
 from hermes_otel.sources.layout import Layout
 

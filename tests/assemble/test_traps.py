@@ -7,9 +7,9 @@ import pytest
 
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.join import tool_spans
+from hermes_otel.hermes.outcomes import tool_outcome
 from hermes_otel.model.health import Health
 from hermes_otel.model.prices import Price
-from hermes_otel.parse.outcomes import tool_outcome
 from tests.support.homes import T0, Home, shell_result
 from tests.support.pipelines import CALL_ID, Live, of_kind, spans_of, tools_by_id
 

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from hermes_otel.detect.engine import Detectors
 from hermes_otel.detect.settings import DetectSettings
+from hermes_otel.hermes.catalogue import identify
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import KINDS
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import GatewayStatus, HomeStatus, Job
-from hermes_otel.parse.catalogue import identify
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.settings import RedactSettings
 from hermes_otel.settings.load import load

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_otel.feed.status import StatusReader
+from hermes_otel.hermes import status
 from hermes_otel.model.status import HomeStatus
-from hermes_otel.parse import status
 
 JUNK = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=8),

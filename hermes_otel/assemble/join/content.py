@@ -1,8 +1,8 @@
 """A span's conversation text, in the form that OpenTelemetry's GenAI conventions give it."""
 
+from hermes_otel.hermes.jsontext import leading_object, to_text
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
-from hermes_otel.parse.jsontext import leading_object, to_text
 
 _FINISH_REASONS = {"tool_calls": "tool_call", "": "stop"}
 

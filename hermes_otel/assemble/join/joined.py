@@ -13,11 +13,11 @@ from hermes_otel.assemble.join.tool_spans import tool_spans
 from hermes_otel.assemble.join.verdict import GIVEN_UP, final_reply, verdict
 from hermes_otel.assemble.times import to_millisecond
 from hermes_otel.assemble.work import TurnWork
+from hermes_otel.hermes.outcomes import tool_outcome
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 from hermes_otel.model.span import Attributes, Span, Timing
 from hermes_otel.model.turn import OpenTurn, Reply, ToolUse, Turn
-from hermes_otel.parse.outcomes import tool_outcome
 
 _AGENT = "hermes"
 _ENDED_IN_THE_LOG = ("turn_end", "llm_gave_up", "llm_refused", "context_overflow")

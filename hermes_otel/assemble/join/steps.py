@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from hermes_otel.assemble.work import Attempt, TurnWork
+from hermes_otel.hermes.wording import is_blank_reply, is_interruption, is_nudge
 from hermes_otel.model.events import Call, Row
-from hermes_otel.parse.wording import is_blank_reply, is_interruption, is_nudge
 
 # After any other ending, the last word of a turn is one that Hermes wrote.
 _ENDED_BY_A_MODEL = ("", "text_response", "max_iterations_reached", "partial_stream_recovery")

@@ -6,11 +6,11 @@ from hermes_otel.assemble.join.matching import Match, Matcher
 from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import ToolLine
+from hermes_otel.hermes.outcomes import Outcome, never_ran, tool_outcome
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 from hermes_otel.model.span import Attributes, Timing
 from hermes_otel.model.turn import ToolUse
-from hermes_otel.parse.outcomes import Outcome, never_ran, tool_outcome
 
 _UNFINISHED = Outcome("unfinished")
 

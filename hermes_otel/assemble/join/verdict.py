@@ -1,10 +1,10 @@
 """How a turn ended. Hermes' words of success also appear on failures, so the rows are read too."""
 
 from hermes_otel.assemble.work import TurnWork
+from hermes_otel.hermes.outcomes import CANCELLED, OK, Outcome, never_ran, tool_outcome
+from hermes_otel.hermes.wording import is_blank_reply, is_interruption, is_max_iterations_nudge
 from hermes_otel.model.events import Row
 from hermes_otel.model.reasons import Reason
-from hermes_otel.parse.outcomes import CANCELLED, OK, Outcome, never_ran, tool_outcome
-from hermes_otel.parse.wording import is_blank_reply, is_interruption, is_max_iterations_nudge
 
 GIVEN_UP = ("next_turn", "restart", "silence")
 

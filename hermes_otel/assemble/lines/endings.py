@@ -4,8 +4,8 @@ from hermes_otel.assemble.containers import Containers
 from hermes_otel.assemble.context import Context
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.work import Container
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
-from hermes_otel.parse.wording import LOCAL_PLATFORMS
 
 # These lines say that the work around a turn has ended, and so the turn has.
 ENDS_ITS_TURNS = frozenset(

@@ -4,10 +4,10 @@ from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers, Handlers
 from hermes_otel.assemble.context import Context
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
+from hermes_otel.hermes.wording import unquote
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason
-from hermes_otel.parse.wording import unquote
 
 _UNDER_WAY = ("attempted", "retrying")
 

@@ -3,10 +3,10 @@
 from hermes_otel.assemble.lines.turns import Handlers, TurnLines
 from hermes_otel.assemble.times import ROUNDING_S
 from hermes_otel.assemble.work import Attempt, TurnWork
+from hermes_otel.hermes.outcomes import http_status, provider_reason
+from hermes_otel.hermes.wording import known
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason
-from hermes_otel.parse.outcomes import http_status, provider_reason
-from hermes_otel.parse.wording import known
 
 _FINAL_FAILURES: dict[str, Reason] = {
     "llm_refused": "content_filter",

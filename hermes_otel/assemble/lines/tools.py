@@ -7,8 +7,8 @@ from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.lines.turns import Handlers, TurnLines
 from hermes_otel.assemble.times import LOOSELY_S, ROUNDING_S
 from hermes_otel.assemble.work import ToolLine, TurnWork
+from hermes_otel.hermes.outcomes import preview_outcome
 from hermes_otel.model.events import LogEvent
-from hermes_otel.parse.outcomes import preview_outcome
 
 # A parallel batch starts within moments of the reply that asked for it.
 _CLEARLY_NEARER_S = 0.3

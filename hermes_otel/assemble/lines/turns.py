@@ -8,8 +8,8 @@ from hermes_otel.assemble.ids import work_key
 from hermes_otel.assemble.join.steps import prompt_of
 from hermes_otel.assemble.times import QUEUE_S, ROUNDING_S, SAME_MOMENT_S
 from hermes_otel.assemble.work import Conversation, TurnWork
+from hermes_otel.hermes.wording import known, origin_of, unquote
 from hermes_otel.model.events import LogEvent
-from hermes_otel.parse.wording import known, origin_of, unquote
 
 Handlers = dict[str, Callable[[LogEvent], TurnWork | None]]
 

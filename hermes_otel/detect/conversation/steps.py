@@ -9,8 +9,8 @@ from hermes_otel.detect.conversation.claims import claims_in
 from hermes_otel.detect.conversation.language import language_of
 from hermes_otel.detect.conversation.lazy import lazy
 from hermes_otel.detect.conversation.shell import Effects
+from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.model.turn import ToolUse
-from hermes_otel.parse.jsontext import leading_object
 
 FILE_TOOLS = ("write_file", "patch")
 SHELL_TOOLS = ("terminal", "execute_code")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from hermes_otel.hermes.wording import job_of
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
-from hermes_otel.parse.wording import job_of
 from hermes_otel.store.batch import Batch
 from hermes_otel.views import numbers, phrases
 from hermes_otel.views.attach.activity import remember

@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_otel.detect.conversation import ConversationDetectors
+from hermes_otel.hermes.outcomes import tool_outcome
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import Reply, ToolUse, Turn
-from hermes_otel.parse.outcomes import tool_outcome
 
 LABELLED = Path(__file__).with_name("labelled")
 _ENTRY = re.compile(r"^(U:|A:|\$|py|W|P|R|T)(?: |$)", re.M)

@@ -3,8 +3,8 @@
 import pytest
 
 from hermes_otel.detect.conversation import ConversationDetectors
+from hermes_otel.hermes.outcomes import preview_outcome
 from hermes_otel.model.turn import Reply, ToolUse
-from hermes_otel.parse.outcomes import preview_outcome
 from tests.detect.conversation.sessions import turn
 
 THOUGHT = Reply("<think>hm", "", "length", False)

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
+from hermes_otel.hermes.jsontext import leading_object, to_text
 from hermes_otel.model.events import Call, Relation, Row, SessionInfo
-from hermes_otel.parse.jsontext import leading_object, to_text
 
 MESSAGE_COLUMNS = (
     "id",

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from datetime import datetime
 
+from hermes_otel.hermes.catalogue import ROUTINE_LOGGERS, ROUTINE_OPENINGS, identify, resembles
 from hermes_otel.model.events import LEVELS, Level, LogEvent
 from hermes_otel.model.oddities import note
-from hermes_otel.parse.catalogue import ROUTINE_LOGGERS, ROUTINE_OPENINGS, identify, resembles
 
 STAMP_WIDTH = 23
 _STAMP = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,\d\d\d"

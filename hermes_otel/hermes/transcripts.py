@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from hermes_otel.parse import sharegpt
-from hermes_otel.parse.documents import Document
-from hermes_otel.parse.jsontext import to_text
-from hermes_otel.parse.rows import content_text
+from hermes_otel.hermes import sharegpt
+from hermes_otel.hermes.documents import Document
+from hermes_otel.hermes.jsontext import to_text
+from hermes_otel.hermes.rows import content_text
 
 ToEpoch = Callable[[float], float]  # from a zoneless time that was read as UTC
 

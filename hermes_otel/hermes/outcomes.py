@@ -3,9 +3,9 @@
 import re
 from typing import Any, NamedTuple
 
+from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.model.reasons import Reason
 from hermes_otel.model.span import Status
-from hermes_otel.parse.jsontext import leading_object
 
 
 class Outcome(NamedTuple):

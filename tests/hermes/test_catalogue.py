@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermes_otel.parse.catalogue import LINES, identify, resembles
+from hermes_otel.hermes.catalogue import LINES, identify, resembles
 
 END = "model=m api_calls=2/90 budget=2/90 tool_turns=1 last_msg_role=tool response_len=7 session=s"
 ROUTE = "thread=Thread-1 (run):7 provider=p base_url=https://p.test model=m"

@@ -1,0 +1,1 @@
+"""All that a Hermes release can change: lines, tables, status files, tools and end reasons."""

@@ -1,1 +1,0 @@
-"""Hermes' wording and formats, turned into typed events."""
