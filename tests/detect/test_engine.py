@@ -18,7 +18,7 @@ from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.settings import RedactSettings
 from hermes_otel.settings.load import load
 from tests.detect.homes import HOUR, MINUTE, START
-from tests.parse.test_catalogue import EXAMPLES
+from tests.hermes.test_catalogue import EXAMPLES
 from tests.support.outside import ROOT
 
 OUTAGE = "Fatal telegram adapter error (network): cannot reach /srv/private"
