@@ -20,7 +20,7 @@ from urllib.parse import quote
 import pytest
 
 from hermes_otel.model.attributes import CONVERSATION, TOOL_NAME
-from hermes_otel.web.api.routes import VIEWS
+from hermes_otel.web.views import API_ROUTES
 from tests.export.grpc_receiver import GrpcReceiver
 from tests.export.standins import Langfuse
 from tests.support import recordings
@@ -270,8 +270,9 @@ def live(planted, capture, folder):
 def page(url):
     """Every route of the API, for every session, trace and span that it lists."""
     answers = [get(url + path) for path in ("/metrics", "/healthz")]
+    paths = {route.path for route in API_ROUTES}
     named = {"/api/v1/traces/{trace_id}", "/api/page/session", "/api/page/tool"}
-    answers += [get(f"{url}{path}?since=2000-01-01") for path in VIEWS.keys() - named]
+    answers += [get(f"{url}{path}?since=2000-01-01") for path in paths - named]
 
     def listed(field):
         return set(re.findall(f'"{field}": ?"([^"]+)"', b"".join(answers).decode()))

@@ -24,7 +24,9 @@ class Access:
             self._own.add(socket.gethostname().lower())
         # A further name means a proxy, which opens even a loopback address to others.
         exposed = not loopback or bool(self._proxied)
-        self.token = (settings.token or "").strip() or (_kept_token(state_dir) if exposed else None)
+        self.token = (settings.token or "").strip() or (
+            _stored_token(state_dir) if exposed else None
+        )
         proof = hmac.new((self.token or "").encode(), b"cookie", hashlib.sha256).hexdigest()
         # Cookies ignore ports, so sidecars on one host must not share a name.
         self.cookie_name, self.cookie_value = f"hermes_otel_{proof[:8]}", proof[8:]
@@ -78,7 +80,7 @@ def _allowed_name(host: str) -> str:
     return name
 
 
-def _kept_token(state_dir: Path) -> str:
+def _stored_token(state_dir: Path) -> str:
     path = state_dir / TOKEN_FILE
     try:
         state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -92,6 +94,6 @@ def _kept_token(state_dir: Path) -> str:
     except OSError as error:
         raise InputError(
             f"cannot keep the page's token in {path}: {error.strerror}. "
-            "Mend its permissions, or set HERMES_SIDECAR_WEB_TOKEN."
+            "Fix its permissions, or set HERMES_SIDECAR_WEB_TOKEN."
         ) from None
     return token

@@ -6,7 +6,7 @@ import socket
 
 from hermes_otel.model.errors import InputError
 
-_REMEDIES = {
+_FIXES = {
     errno.EADDRINUSE: "Stop what uses that port, or pass --listen with another (0 picks one).",
     errno.EACCES: "Pass --listen with a port above 1023.",
 }
@@ -30,8 +30,8 @@ def bind(listen: str) -> socket.socket:
         raise InputError(f"cannot listen on {listen}: bad host name. {_USE_OWN_ADDRESS}") from None
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
-        remedy = _REMEDIES.get(error.errno or 0, _USE_OWN_ADDRESS)
-        raise InputError(f"cannot listen on {listen}: {cause}. {remedy}") from None
+        fix = _FIXES.get(error.errno or 0, _USE_OWN_ADDRESS)
+        raise InputError(f"cannot listen on {listen}: {cause}. {fix}") from None
 
 
 def is_loopback(listener: socket.socket) -> bool:

@@ -12,31 +12,33 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from hermes_otel.model.errors import InputError
-from hermes_otel.web import healthz
+from hermes_otel.web import healthz, views
 from hermes_otel.web.api import routes as api
-from hermes_otel.web.changes import Changes
-from hermes_otel.web.context import Context
+from hermes_otel.web.changes import ChangeSignal
+from hermes_otel.web.context import WebContext
 from hermes_otel.web.guard import Guard
 from hermes_otel.web.responses import json, problem
 
 _STATIC = Path(__file__).parent / "static"
-_PAGES = ("", "tools", "sessions", "sessions/{id:path}", "traces/{id}", "findings", "models")
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _LONGEST_WAIT_S = 15
-_IN_FULL = {  # what the router says by itself
+_ROUTER_ERRORS = {  # what the router says by itself
     "Not Found": "no such route. The API is under /api/v1: see docs/api.md.",
     "Method Not Allowed": "the sidecar is read-only. Use GET.",
 }
 
 
-def build(context: Context, changes: Changes) -> ASGIApp:
+def build(context: WebContext, changes: ChangeSignal) -> ASGIApp:
     async def page(request: Request) -> Response:
         return FileResponse(_STATIC / "index.html")
+
+    async def view_list(request: Request) -> Response:
+        return Response(views.as_script(), media_type="text/javascript")
 
     async def health(request: Request) -> Response:
         report = healthz.details(context.health, time.time())
         status = 503 if report["status"] == "failing" else 200
-        return json({"status": report["status"]} if request.state.stranger else report, status)
+        return json({"status": report["status"]} if request.state.anonymous else report, status)
 
     def metrics(request: Request) -> Response:
         return Response(context.metrics_text(), media_type=_PROMETHEUS_TEXT)
@@ -46,18 +48,22 @@ def build(context: Context, changes: Changes) -> ASGIApp:
         return json({"version": str(changes.version)})
 
     routes = [
-        *(Route(f"/{path}", page) for path in _PAGES),
+        *(Route(view.path.replace("{id}", "{id:path}"), page) for view in views.VIEWS),
         Route("/healthz", health),
         Route("/metrics", metrics),
         Route("/api/page/changes", next_change),
-        *api.routes(context),
+        *api.routes(context, views.API_ROUTES),
+        Route("/static/js/views.js", view_list),
         Mount("/static", StaticFiles(directory=_STATIC)),
     ]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: _refuse, InputError: _refuse})
+    app = Starlette(
+        routes=routes,
+        exception_handlers={HTTPException: _error_response, InputError: _error_response},
+    )
     return Guard(app, context.access)
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return problem(error.status_code, _IN_FULL.get(error.detail, error.detail))
+        return problem(error.status_code, _ROUTER_ERRORS.get(error.detail, error.detail))
     return problem(400, str(error))

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 
-class Changes:
+class ChangeSignal:
     def __init__(self) -> None:
         self.version = time.time_ns() // 1_000_000  # so that no version recurs after a restart
         self._waiting: set[asyncio.Future[None]] = set()

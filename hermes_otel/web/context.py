@@ -11,7 +11,7 @@ from hermes_otel.model.span import Capture
 from hermes_otel.web.access import Access
 
 
-class Context(Struct, kw_only=True, frozen=True):
+class WebContext(Struct, kw_only=True, frozen=True):
     state_dir: Path
     instance: str
     capture: Capture

@@ -43,7 +43,7 @@ class Guard:
         # The sign-in form needs the assets, which hold no data.
         answer = self._refuse_foreign(request) or (None if is_asset else self._ask_token(request))
         if scope["path"] == "/healthz":
-            request.state.stranger, answer = answer is not None, None
+            request.state.anonymous, answer = answer is not None, None
         await (answer or self._app)(scope, receive, send_with_headers)
 
     def _refuse_foreign(self, request: Request) -> Response | None:

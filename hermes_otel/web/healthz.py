@@ -10,32 +10,32 @@ from hermes_otel.model.health import Health
 STUCK_AFTER_S = 300
 
 
-class Checkup(Struct):
-    # Only "failing" fails the route: a restart would not mend a dead backend or a missing home.
+class HealthReport(Struct):
+    # Only "failing" fails the route: a restart would not fix a dead backend or a missing home.
     status: Literal["ok", "degraded", "failing"]
     problems: list[str]
 
 
-def check(health: Health, now: float) -> Checkup:
+def check(health: Health, now: float) -> HealthReport:
     failures = [f"Reading is paused: {health.paused}"] if health.paused else []
     last_sign = max(health.last_pass_ts, health.started_ts)
     if last_sign and not failures and now - last_sign > STUCK_AFTER_S:
         silence = format_duration(now - last_sign)
         failures.append(f"Nothing has been read for {silence}. Restart the sidecar.")
     # Other threads add to these tables, so each is copied first.
-    troubles = [
+    warnings = [
         *(source.problem for source in list(health.sources.values()) if source.problem),
         *(f"{to.name}: {to.problem}" for to in list(health.destinations.values()) if to.problem),
     ]
-    problems = list(dict.fromkeys(failures + troubles))
-    return Checkup("failing" if failures else "degraded" if troubles else "ok", problems)
+    problems = list(dict.fromkeys(failures + warnings))
+    return HealthReport("failing" if failures else "degraded" if warnings else "ok", problems)
 
 
 def details(health: Health, now: float) -> dict[str, object]:
-    checkup = check(health, now)
+    report = check(health, now)
     return {
-        "status": checkup.status,
-        "problems": checkup.problems,
+        "status": report.status,
+        "problems": report.problems,
         "sample": health.sample,
         "catching_up": health.catching_up,
         "started_ts": health.started_ts,

@@ -6,13 +6,13 @@ import socket
 import uvicorn
 
 from hermes_otel.web.app import build
-from hermes_otel.web.changes import Changes
-from hermes_otel.web.context import Context
+from hermes_otel.web.changes import ChangeSignal
+from hermes_otel.web.context import WebContext
 
 
 class Server(uvicorn.Server):
-    def __init__(self, context: Context, stopped: socket.socket) -> None:
-        self.changes = Changes()
+    def __init__(self, context: WebContext, stopped: socket.socket) -> None:
+        self.changes = ChangeSignal()
         self._stopped = stopped
         config = uvicorn.Config(
             build(context, self.changes),

@@ -13,7 +13,7 @@ from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.span import Capture
 from hermes_otel.web import address
 from hermes_otel.web.access import Access
-from hermes_otel.web.context import Context
+from hermes_otel.web.context import WebContext
 from hermes_otel.web.settings import WebSettings
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class WebServer:
         # A log is no place for a token that the owner chose. One that we made has no other way out.
         if access.token and not (settings.token or "").strip():
             self.sign_in_url += f"/?{urlencode({'token': access.token})}"
-        self._context = Context(
+        self._context = WebContext(
             state_dir=state_dir,
             instance=instance,
             capture=settings.capture or capture,

@@ -8,13 +8,14 @@ import pytest
 
 from hermes_otel.model.errors import InputError
 from hermes_otel.web.access import Access
-from hermes_otel.web.api.routes import VIEWS
 from hermes_otel.web.settings import WebSettings
+from hermes_otel.web.views import API_ROUTES
 from tests.web.served import serving, web_server
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-PRIVATE = ["/", "/tools", "/traces/abc", "/metrics", "/api/page/changes", "/nowhere", *VIEWS]
+PRIVATE = ["/", "/tools", "/traces/abc", "/metrics", "/api/page/changes", "/nowhere"]
+PRIVATE += [route.path for route in API_ROUTES]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from hermes_otel.model import attributes as a
-from hermes_otel.web.api.routes import VIEWS
+from hermes_otel.web.views import API_ROUTES
 from tests.support.outside import ROOT
 from tests.web import history
 from tests.web.history import call, finding, span, tool
@@ -24,7 +24,7 @@ def session_ids(served, **parameters):
 
 def test_the_manual_lists_every_public_route_and_parameter():
     manual = (ROOT / "docs" / "api.md").read_text()
-    public = {path: names for path, (_, names) in VIEWS.items() if "/v1/" in path}
+    public = {path: names for path, _, names in API_ROUTES if "/v1/" in path}
     assert set(re.findall(r"^## `GET (/api/\S+)`", manual, re.MULTILINE)) == set(public)
     assert [name for names in public.values() for name in names if f"`{name}`" not in manual] == []
 
@@ -80,7 +80,7 @@ def test_every_view_answers_for_odd_times(served, stamps):
         "since=9999-12-31T23:59Z",
         "until=1970-01-02",
     ]
-    for path in (path for path, (_, names) in VIEWS.items() if "since" in names):
+    for path in (path for path, _, names in API_ROUTES if "since" in names):
         for query in (*ranges, "since=99999999999", "until=9999-12-31T23:59Z"):
             assert served.fetch(f"{path}?{query}").status == 200, (path, query)
 
@@ -161,7 +161,7 @@ def test_content_is_shown_only_at_the_pages_own_level(tmp_path, general, own, sh
         under_way = span("turn", START, status="unfinished", session_id="s2", content=done.content)
         child = tool("ls", START, parent=done, content={a.TOOL_RESULT: "private words"})
         served.commit([child, done], [finding(done, quotes=["private words"])], [under_way])
-        paths = [path for path, (_, names) in VIEWS.items() if "since" in names]
+        paths = [path for path, _, names in API_ROUTES if "since" in names]
         telling = ["/api/v1/sessions", "/api/v1/findings", "/api/page/overview"]
         for one in (done, under_way):
             telling += [f"/api/v1/traces/{one.trace_id}?capture=content"]

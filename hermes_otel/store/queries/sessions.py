@@ -14,7 +14,7 @@ from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.store.rollups.tally import Tally
 
 Order: TypeAlias = Literal["recent", "cost", "tokens", "errors"]
-Trait: TypeAlias = Literal["running", "errors", "findings"]
+Flag: TypeAlias = Literal["running", "errors", "findings"]
 
 _ORDERS: dict[Order, tuple[str, ...]] = {
     "recent": (),
@@ -22,7 +22,7 @@ _ORDERS: dict[Order, tuple[str, ...]] = {
     "tokens": ("input_tokens + output_tokens",),
     "errors": ("errors",),
 }
-_TRAITS: dict[Trait, str] = {
+_FLAGS: dict[Flag, str] = {
     "running": "id IN (SELECT value FROM json_each(:running))",
     "errors": "errors",
     "findings": "+id IN (SELECT session_id FROM findings)",
@@ -38,7 +38,7 @@ class Filter(Struct, kw_only=True, frozen=True):
     chat: str | None = None  # the pseudonym of `text`, in case that is a chat id
     platform: str | None = None
     job: str | None = None
-    having: Trait | None = None
+    having: Flag | None = None
 
 
 class Count(NamedTuple):
@@ -57,8 +57,8 @@ class Search:
     ) -> None:
         self._db = db
         self.running = {span.session_id for span in open_spans if span.status == "unfinished"}
-        under_way = _with_open_work(db, open_spans)
-        for session in under_way:
+        in_flight = _with_open_work(db, open_spans)
+        for session in in_flight:
             if session.id in self.running:
                 session.end_ts = max(session.end_ts, now)
         superseded = "+id IN (SELECT value FROM json_each(:open_ids))"
@@ -68,8 +68,8 @@ class Search:
             **scope.parameters,
             **msgspec.structs.asdict(only),
             "pattern": _containing(only.text or ""),
-            "open": as_json(under_way),
-            "open_ids": as_json([session.id for session in under_way]),
+            "open": as_json(in_flight),
+            "open_ids": as_json([session.id for session in in_flight]),
             "running": as_json(list(self.running)),
         }
 
@@ -102,7 +102,7 @@ def _conditions(only: Filter) -> str:
     conditions = ["end_ts >= :since AND start_ts < :until", OWNED]
     conditions += [f"{name} = :{name}" for name in ("id", "platform", "job") if getattr(only, name)]
     if only.having:
-        conditions.append(_TRAITS[only.having])
+        conditions.append(_FLAGS[only.having])
     if only.text:
         ways = ["chat IN (:chat, :text)", *(f"{c} LIKE :pattern ESCAPE '\\'" for c in _SEARCHED)]
         if len(only.text) == 32:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hermes_otel.store.queries.series import WHOLE, Block
 from hermes_otel.store.rollups.blocks import UNMEASURED
 from hermes_otel.views.percentiles import percentiles
-from hermes_otel.web.api.question import Answer
+from hermes_otel.web.api.request import JsonObject
 
 
 class Calls:
@@ -27,7 +27,7 @@ class Calls:
         self.errors += other.errors
         self._ms.update(other._ms)
 
-    def public(self) -> Answer:
+    def public(self) -> JsonObject:
         measured = dict(self._ms)
         unmeasured = measured.pop(UNMEASURED, 0)
         p50, p95, p99, longest = percentiles(measured, (50, 95, 99, 100))
@@ -61,7 +61,7 @@ class Spend:
         if other.cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + other.cost_usd
 
-    def public(self) -> Answer:
+    def public(self) -> JsonObject:
         return {
             "input_tokens": self.input_tokens,
             "output_tokens": self.output_tokens,
@@ -81,5 +81,5 @@ class Counts:
             self.calls[index] += part.stop - part.start
             self.errors[index] += block.flagged("failed", part)
 
-    def public(self) -> Answer:
+    def public(self) -> JsonObject:
         return {"calls": self.calls, "errors": self.errors}

@@ -5,20 +5,20 @@ from collections import Counter
 from hermes_otel.model.finding import KINDS, LAYERS, SEVERITIES
 from hermes_otel.store.queries import findings
 from hermes_otel.store.queries.findings import Filter
-from hermes_otel.web.api.question import Answer, Question
+from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
-def search(question: Question) -> Answer:
-    page, state = question.page(), question.choice("state", ("open", "resolved"))
+def search(request: ApiRequest) -> JsonObject:
+    page, state = request.page(), request.choice("state", ("open", "resolved"))
     only = Filter(
-        kind=question.choice("kind", KINDS),
-        severity=question.choice("severity", SEVERITIES),
-        layer=question.choice("layer", LAYERS),
-        model=question.text("model"),
-        session=question.text("session"),
+        kind=request.choice("kind", KINDS),
+        severity=request.choice("severity", SEVERITIES),
+        layer=request.choice("layer", LAYERS),
+        model=request.text("model"),
+        session=request.text("session"),
         resolved=None if state is None else state == "resolved",
     )
-    db, scope, capture = question.db, question.scope, question.context.capture
+    db, scope, capture = request.db, request.scope, request.context.capture
     kinds: Counter[str] = Counter()
     for kind, _, count in findings.count_by_kind(db, scope, only):
         kinds[kind] += count
@@ -28,3 +28,12 @@ def search(question: Question) -> Answer:
         "kinds": dict(kinds.most_common()),
         "findings": [finding.public() for finding in listed],
     }
+
+
+ROUTES = (
+    ApiRoute(
+        "/api/v1/findings",
+        search,
+        (*SCOPE, *PAGING, "kind", "severity", "layer", "model", "session", "state"),
+    ),
+)

@@ -4,25 +4,28 @@ from hermes_otel import __version__
 from hermes_otel.model import attributes as a
 from hermes_otel.store.queries import scope, spans
 from hermes_otel.web import healthz
-from hermes_otel.web.api.question import Answer, Question
+from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
-def describe(question: Question) -> Answer:
-    context, db = question.context, question.db
-    under_way = spans.still_open(db, scope.Scope(), "metadata")
+def describe(request: ApiRequest) -> JsonObject:
+    context, db = request.context, request.db
+    in_flight = spans.still_open(db, scope.Scope(), "metadata")
     owners = {
         *scope.owners(db),
-        *((str(span.attributes.get(a.INSTANCE, "")), span.profile) for span in under_way),
+        *((str(span.attributes.get(a.INSTANCE, "")), span.profile) for span in in_flight),
     }
-    extent = scope.extent(db, question.scope)
+    extent = scope.extent(db, request.scope)
     return {
         "version": __version__,
-        "now": question.now,
+        "now": request.now,
         "instance": context.instance,
         "capture": context.capture,
-        "health": healthz.details(context.health, question.now),
+        "health": healthz.details(context.health, request.now),
         "instances": sorted({instance for instance, _ in owners if instance}),
         "profiles": sorted({profile for _, profile in owners if profile}),
         "last_ts": extent[1] if extent else None,
-        "running": any(span.status == "unfinished" for span in under_way),
+        "running": any(span.status == "unfinished" for span in in_flight),
     }
+
+
+ROUTES = (ApiRoute("/api/page/frame", describe, SCOPE),)

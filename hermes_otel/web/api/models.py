@@ -6,7 +6,7 @@ from hermes_otel.model.finding import LAYERS
 from hermes_otel.store.queries import findings, series
 from hermes_otel.web.api import timeline
 from hermes_otel.web.api.figures import Calls, Spend
-from hermes_otel.web.api.question import Answer, Question
+from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
 class _Model:
@@ -15,7 +15,7 @@ class _Model:
         self.with_call = self.with_text = self.tool_calls = self.redundant = 0
         self.findings: dict[str, Counter[str]] = {layer: Counter() for layer in LAYERS}
 
-    def public(self) -> Answer:
+    def public(self) -> JsonObject:
         return {
             "calls": self.calls.public(),
             "turns": self.turns.public(),
@@ -28,8 +28,8 @@ class _Model:
         }
 
 
-def compare(question: Question) -> Answer:
-    db, scope = question.db, question.scope
+def compare(request: ApiRequest) -> JsonObject:
+    db, scope = request.db, request.scope
     models: defaultdict[str, _Model] = defaultdict(_Model)
     for block in series.read(db, "call", scope):
         models[block.name].calls.add(block)
@@ -50,7 +50,10 @@ def compare(question: Question) -> Answer:
             unattributed += row.findings
     names = sorted(models, key=lambda name: (-models[name].calls.count, name))
     return {
-        "bounds": timeline.bounds(question),
+        "bounds": timeline.bounds(request),
         "models": [{"model": name, **models[name].public()} for name in names],
         "unattributed_findings": unattributed,
     }
+
+
+ROUTES = (ApiRoute("/api/page/models", compare, SCOPE),)

@@ -6,6 +6,6 @@ from hermes_otel.views.content import prompt
 _LENGTH = 140
 
 
-def opening_words(turn: Span) -> str | None:
+def prompt_preview(turn: Span) -> str | None:
     words = " ".join(prompt(turn).split())
     return (f"{words[:_LENGTH]}…" if len(words) > _LENGTH else words) or None

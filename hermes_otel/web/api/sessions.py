@@ -5,61 +5,61 @@ from typing import get_args
 from starlette.exceptions import HTTPException
 
 from hermes_otel.store.queries import findings, series, spans
-from hermes_otel.store.queries.sessions import Filter, Order, Search, Trait
+from hermes_otel.store.queries.sessions import Filter, Flag, Order, Search
 from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.web.api import traces
-from hermes_otel.web.api.prompts import opening_words
-from hermes_otel.web.api.question import Answer, Question
+from hermes_otel.web.api.prompts import prompt_preview
+from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
 
-_TRACES_A_PAGE = 10
+_TRACES_PER_PAGE = 10
 
 
-def search(question: Question) -> Answer:
-    page, text = question.page(), question.text("q")
+def search(request: ApiRequest) -> JsonObject:
+    page, text = request.page(), request.text("q")
     only = Filter(
         text=text,
-        chat=text and question.context.pseudonyms.of(text),
-        platform=question.text("platform"),
-        job=question.text("job"),
-        having=question.choice("has", get_args(Trait)),
+        chat=text and request.context.pseudonyms.of(text),
+        platform=request.text("platform"),
+        job=request.text("job"),
+        having=request.choice("has", get_args(Flag)),
     )
-    order: Order = question.choice("sort", get_args(Order)) or "recent"
-    found = matching(question, only)
+    order: Order = request.choice("sort", get_args(Order)) or "recent"
+    found = matching(request, only)
     listed = found.page(order, page.limit, page.offset)
     is_all = not page.offset and len(listed) < page.limit
     return {
         **page.envelope(len(listed) if is_all else found.count().sessions),
-        "sessions": public(question, found, listed),
-        "platforms": series.platforms(question.db),
+        "sessions": public(request, found, listed),
+        "platforms": series.platforms(request.db),
     }
 
 
-def detail(question: Question) -> Answer:
+def detail(request: ApiRequest) -> JsonObject:
     """The session, and its traces from the newest back."""
-    session_id, page = question.text("session_id") or "", question.page(_TRACES_A_PAGE)
-    found = matching(question, Filter(id=session_id))
+    session_id, page = request.text("session_id") or "", request.page(_TRACES_PER_PAGE)
+    found = matching(request, Filter(id=session_id))
     listed = found.page("recent", 1) if session_id else []
     if not listed:
         raise HTTPException(404, "no such session. It may be older than store.keep_days.")
-    starts = spans.traces_of_session(question.db, session_id)
-    for span in question.open_spans():
+    starts = spans.traces_of_session(request.db, session_id)
+    for span in request.open_spans():
         if span.session_id == session_id:
             starts.setdefault(span.trace_id, span.start_ts)
     newest_first = sorted(starts, key=starts.__getitem__, reverse=True)
     return {
         **page.envelope(len(starts)),
-        "session": public(question, found, listed)[0],
-        "traces": traces.outlines(question, newest_first[page.slice]),
+        "session": public(request, found, listed)[0],
+        "traces": traces.outlines(request, newest_first[page.slice]),
     }
 
 
-def matching(question: Question, only: Filter) -> Search:
-    return Search(question.db, question.scope, only, question.open_spans(), question.now)
+def matching(request: ApiRequest, only: Filter) -> Search:
+    return Search(request.db, request.scope, only, request.open_spans(), request.now)
 
 
-def public(question: Question, found: Search, listed: list[Session]) -> list[Answer]:
-    raised = findings.count_by_session(question.db, (session.id for session in listed))
-    prompts = _first_prompts(question, listed)
+def public(request: ApiRequest, found: Search, listed: list[Session]) -> list[JsonObject]:
+    raised = findings.count_by_session(request.db, (session.id for session in listed))
+    prompts = _first_prompts(request, listed)
     return [
         {
             "session_id": session.id,
@@ -86,10 +86,16 @@ def public(question: Question, found: Search, listed: list[Session]) -> list[Ans
     ]
 
 
-def _first_prompts(question: Question, listed: list[Session]) -> dict[str | None, str | None]:
-    if question.context.capture != "content":
+def _first_prompts(request: ApiRequest, listed: list[Session]) -> dict[str | None, str | None]:
+    if request.context.capture != "content":
         return {}
     seqs = [session.first_turn_seq for session in listed if session.first_turn_seq]
-    under_way = [span for span in question.open_spans() if span.kind == "turn"]
-    turns = [*under_way, *spans.by_seq(question.db, seqs, "content").values()]
-    return {turn.session_id: opening_words(turn) for turn in turns}
+    in_flight = [span for span in request.open_spans() if span.kind == "turn"]
+    turns = [*in_flight, *spans.by_seq(request.db, seqs, "content").values()]
+    return {turn.session_id: prompt_preview(turn) for turn in turns}
+
+
+ROUTES = (
+    ApiRoute("/api/v1/sessions", search, (*SCOPE, *PAGING, "q", "platform", "job", "has", "sort")),
+    ApiRoute("/api/page/session", detail, (*PAGING, "session_id", "instance", "profile")),
+)

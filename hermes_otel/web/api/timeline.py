@@ -4,7 +4,7 @@ import math
 from datetime import datetime, timedelta, tzinfo
 
 from hermes_otel.store.queries.scope import extent
-from hermes_otel.web.api.question import Question
+from hermes_otel.web.api.request import ApiRequest
 
 DAY_S = 86_400
 _STEPS_S = (5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
@@ -12,10 +12,10 @@ _MOST_INTERVALS = 60
 _SHORTEST_S = 120
 
 
-def bounds(question: Question) -> tuple[float, float]:
+def bounds(request: ApiRequest) -> tuple[float, float]:
     """The range asked for, less the time before anything was recorded."""
-    scope, now = question.scope, question.now
-    first, last = extent(question.db, scope) or (now, now)
+    scope, now = request.scope, request.now
+    first, last = extent(request.db, scope) or (now, now)
     end = scope.until
     if end > now:
         # "All time" is the history itself, however long ago that ended.
@@ -24,11 +24,11 @@ def bounds(question: Question) -> tuple[float, float]:
     return min(start, end), end
 
 
-def for_chart(question: Question) -> list[float]:
-    start, end = bounds(question)
+def for_chart(request: ApiRequest) -> list[float]:
+    start, end = bounds(request)
     shortest = (end - start) / _MOST_INTERVALS
     step_s = next((s for s in _STEPS_S if s >= shortest), math.ceil(shortest / DAY_S) * DAY_S)
-    return edges(start, end, step_s, question.zone())
+    return edges(start, end, step_s, request.zone())
 
 
 def edges(start: float, end: float, step_s: int, zone: tzinfo | None) -> list[float]:

@@ -9,14 +9,14 @@ from hermes_otel.store.queries.series import Block
 from hermes_otel.store.rollups.blocks import UNMEASURED
 from hermes_otel.web.api import timeline
 from hermes_otel.web.api.figures import Calls, Counts
-from hermes_otel.web.api.question import Answer, Question
+from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
 
 _LISTED_CALLS = 10
 
 
-def table(question: Question) -> Answer:
+def table(request: ApiRequest) -> JsonObject:
     """The busiest first."""
-    page, tools = question.page(), by_name(question)
+    page, tools = request.page(), by_name(request)
     names = sorted(tools, key=lambda name: (-tools[name].count, name))
     return {
         **page.envelope(len(names)),
@@ -24,21 +24,21 @@ def table(question: Question) -> Answer:
     }
 
 
-def by_name(question: Question) -> dict[str, Calls]:
+def by_name(request: ApiRequest) -> dict[str, Calls]:
     tools: defaultdict[str, Calls] = defaultdict(Calls)
-    for block in series.read(question.db, "tool", question.scope):
+    for block in series.read(request.db, "tool", request.scope):
         tools[block.name].add(block)
     return tools
 
 
-def detail(question: Question) -> Answer:
+def detail(request: ApiRequest) -> JsonObject:
     """Latency over time for one tool, or for all together; and each tool's calls over time."""
-    edges, chosen = timeline.for_chart(question), question.text("tool")
+    edges, chosen = timeline.for_chart(request), request.text("tool")
     trends: defaultdict[str, Counts] = defaultdict(lambda: Counts(edges))
     intervals = [Calls() for _ in edges[1:]]
     slowest: list[tuple[float, float]] = []
     failed: list[tuple[float, float]] = []
-    for block in series.read(question.db, "tool", question.scope):
+    for block in series.read(request.db, "tool", request.scope):
         trends[block.name].add(block)
         if chosen not in (None, block.name):
             continue
@@ -54,8 +54,8 @@ def detail(question: Question) -> Answer:
         "edges": edges,
         "intervals": [interval.public() for interval in intervals],
         "trends": [{"tool": name, **trend.public()} for name, trend in trends.items()],
-        "slowest": _calls(question, slowest),
-        "failed": _calls(question, failed),
+        "slowest": _calls(request, slowest),
+        "failed": _calls(request, failed),
     }
 
 
@@ -74,7 +74,13 @@ def _keep_latest_failures(kept: list[tuple[float, float]], block: Block) -> None
         kept[:] = sorted([*kept, *failures], reverse=True)[:_LISTED_CALLS]
 
 
-def _calls(question: Question, ranked: list[tuple[float, float]]) -> list[Answer]:
+def _calls(request: ApiRequest, ranked: list[tuple[float, float]]) -> list[JsonObject]:
     seqs = [int(seq) for _, seq in ranked]
-    found = spans.by_seq(question.db, seqs, "metadata")
+    found = spans.by_seq(request.db, seqs, "metadata")
     return [found[seq].public() for seq in seqs if seq in found]
+
+
+ROUTES = (
+    ApiRoute("/api/v1/tools", table, (*SCOPE, *PAGING)),
+    ApiRoute("/api/page/tool", detail, (*SCOPE, "tz", "tool")),
+)

@@ -1,9 +1,9 @@
 // Asking the sidecar.
 
-import { address } from "./place.js";
+import { address } from "./url.js";
 
 /** The sidecar answered, and said no. Any other failure means that it was not reached. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -14,6 +14,6 @@ export async function get(path, values = {}, signal = undefined) {
   const response = await fetch(address(`/api/${path}`, values), { signal });
   if (response.status === 401) location.reload(); // which shows the sign-in form
   const body = await response.json();
-  if (!response.ok) throw new Refusal(response.status, body.error);
+  if (!response.ok) throw new ApiError(response.status, body.error);
   return body;
 }

@@ -1,6 +1,6 @@
 // Loads the view that the URL names, draws it, and keeps it current.
 
-import { Refusal, get } from "./api.js";
+import { ApiError, get } from "./api.js";
 import { setClock } from "./clock.js";
 import { patch } from "./dom.js";
 import { capital } from "./format.js";
@@ -8,18 +8,9 @@ import { follow } from "./live.js";
 import { empty } from "./parts/cards.js";
 import { defaultSince } from "./parts/scope.js";
 import { shell } from "./parts/shell.js";
-import { SCOPE, onMove, params } from "./place.js";
+import { SCOPE, onMove, params } from "./url.js";
 import { restoreTheme } from "./theme.js";
-import * as findings from "./views/findings.js";
-import * as models from "./views/models.js";
-import * as overview from "./views/overview.js";
-import * as session from "./views/session.js";
-import * as sessions from "./views/sessions.js";
-import * as tools from "./views/tools.js";
-import * as trace from "./views/trace.js";
-
-const LISTS = { "": overview, tools, sessions, findings, models };
-const DETAILS = { sessions: session, traces: trace };
+import { VIEWS } from "./views.js"; // made by the server, from web/views.py
 
 let shown = null;
 let newest = 0;
@@ -27,17 +18,17 @@ let newest = 0;
 async function load() {
   const [, section, ...rest] = location.pathname.split("/");
   const id = rest.join("/");
-  const view = (id ? DETAILS : LISTS)[section] ?? overview;
+  const view = VIEWS.find(({ path }) => path === `/${section}${id && "/{id}"}`) ?? VIEWS[0];
   const scope = params(SCOPE);
   const frame = await get("page/frame", { instance: scope.instance, profile: scope.profile });
   setClock(frame.now);
   scope.since ??= scope.until ? "all" : defaultSince(frame);
-  const state = { view, section, frame, scope, id, reached: true };
+  const state = { view, frame, scope, id, reached: true };
   try {
     return { ...state, data: await view.load(scope, decodeURIComponent(id)) };
   } catch (error) {
-    if (!(error instanceof Refusal || error instanceof URIError)) throw error;
-    return { ...state, refusal: error };
+    if (!(error instanceof ApiError || error instanceof URIError)) throw error;
+    return { ...state, error: error };
   }
 }
 
@@ -55,15 +46,15 @@ function draw() {
     app.replaceChildren(empty("The sidecar does not answer", "This page keeps trying."));
     return;
   }
-  const { view, data, refusal } = shown;
+  const { view, data, error } = shown;
   document.title = `${view.title} · hermes-otel`;
-  const body = refusal
-    ? empty(refusal.status === 404 ? "Not found" : "This cannot be shown", capital(refusal.message))
+  const body = error
+    ? empty(error.status === 404 ? "Not found" : "This cannot be shown", capital(error.message))
     : view.render(data, shown);
   const focused = document.activeElement;
   patch(app, shell(shown, body));
   if (!focused.isConnected) document.querySelector("main").focus({ preventScroll: true });
-  if (!refusal) view.afterRender?.();
+  if (!error) view.afterRender?.();
 }
 
 restoreTheme();

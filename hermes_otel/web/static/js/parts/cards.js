@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { ago, count, moment } from "../format.js";
-import { here, param } from "../place.js";
+import { here, param } from "../url.js";
 
 export const card = (title, aside, ...body) =>
   h("section.card", h("header", h("h2", title), h("div.aside", aside)), body);

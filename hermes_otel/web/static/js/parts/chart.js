@@ -2,7 +2,7 @@
 
 import { h, svg } from "../dom.js";
 import { day, dayAndMinute, minute, second, sum } from "../format.js";
-import { go, here } from "../place.js";
+import { go, here } from "../url.js";
 import { showTooltip } from "./tooltip.js";
 
 const DAY_S = 86400;

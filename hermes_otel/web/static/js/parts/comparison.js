@@ -12,7 +12,7 @@ import {
   sum,
   tokensOf,
 } from "../format.js";
-import { link } from "../place.js";
+import { link } from "../url.js";
 import { badge } from "./cards.js";
 import { kindName } from "./finding.js";
 import { meter } from "./table.js";

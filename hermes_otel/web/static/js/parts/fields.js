@@ -1,7 +1,7 @@
 // Controls that each set one parameter of the URL. Options are [value, text] pairs.
 
 import { h } from "../dom.js";
-import { go, here, param } from "../place.js";
+import { go, here, param } from "../url.js";
 import { badge } from "./cards.js";
 
 const TYPING_PAUSE_MS = 250;

@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
 import { ago, capital, words } from "../format.js";
-import { link, sessionLink, traceLink } from "../place.js";
+import { link, sessionLink, traceLink } from "../url.js";
 import { badge, when } from "./cards.js";
 import { icon } from "./icons.js";
 

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { ago, count, plural, words } from "../format.js";
-import { link } from "../place.js";
+import { link } from "../url.js";
 import { facts } from "./cards.js";
 import { icon } from "./icons.js";
 

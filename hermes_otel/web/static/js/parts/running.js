@@ -1,7 +1,7 @@
 // What Hermes is doing now: a line for each piece of open work, with what it is waiting for.
 
 import { h } from "../dom.js";
-import { traceLink } from "../place.js";
+import { traceLink } from "../url.js";
 import { badge, card, empty } from "./cards.js";
 import { TONES, kindName } from "./finding.js";
 import { icon } from "./icons.js";

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { dayAndMinute, fieldTime, fromFieldTime } from "../format.js";
-import { go, here, param } from "../place.js";
+import { go, here, param } from "../url.js";
 import { named, segments, select } from "./fields.js";
 
 const RANGES = [...named(["15m", "1h", "24h", "7d", "30d"]), ["all", "All"]];

@@ -1,18 +1,11 @@
 // What surrounds every view.
 
 import { h } from "../dom.js";
-import { link } from "../place.js";
+import { link } from "../url.js";
 import { switchTheme } from "../theme.js";
+import { VIEWS } from "../views.js";
 import { icon } from "./icons.js";
 import { scopeControls } from "./scope.js";
-
-const SECTIONS = [
-  ["", "Overview", "overview"],
-  ["tools", "Tools", "tool"],
-  ["sessions", "Sessions", "sessions"],
-  ["findings", "Findings", "finding"],
-  ["models", "Models", "llm"],
-];
 
 export function shell(state, body) {
   const { view, id } = state;
@@ -43,8 +36,8 @@ export function shell(state, body) {
   );
 }
 
-function sidebar({ section, frame, reached }) {
-  const current = section === "traces" ? "sessions" : section;
+function sidebar({ view, frame, reached }) {
+  const current = view.parent ?? view.path;
   const [tone, text] = condition(frame.health, reached);
   return h(
     "aside.sidebar",
@@ -57,12 +50,12 @@ function sidebar({ section, frame, reached }) {
     h(
       "nav",
       { "aria-label": "Views" },
-      SECTIONS.map(([path, name, picture]) =>
+      VIEWS.filter((one) => one.icon).map((one) =>
         h(
           "a",
-          { href: link(`/${path}`), "aria-current": path === current && "page" },
-          icon(picture),
-          name,
+          { href: link(one.path), "aria-current": one.path === current && "page" },
+          icon(one.icon),
+          one.title,
         ),
       ),
     ),

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
-import { go, here, param, sessionLink } from "../place.js";
+import { go, here, param, sessionLink } from "../url.js";
 import { badge, facts } from "./cards.js";
 import { CONTENT, contentSections } from "./content.js";
 import { findingInFull } from "./finding.js";

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { compact, money, tokensOf, weekday } from "../format.js";
-import { here, link, param, sessionLink } from "../place.js";
+import { here, link, param, sessionLink } from "../url.js";
 import { card, empty } from "./cards.js";
 import { segments } from "./fields.js";
 import { meter, rowLink, table } from "./table.js";

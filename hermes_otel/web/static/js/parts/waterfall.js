@@ -2,7 +2,7 @@
 
 import { h, svg } from "../dom.js";
 import { compact, duration, plural } from "../format.js";
-import { here, param } from "../place.js";
+import { here, param } from "../url.js";
 import { badge } from "./cards.js";
 import { TONES, kindName } from "./finding.js";
 import { icon } from "./icons.js";

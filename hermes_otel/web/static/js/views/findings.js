@@ -4,12 +4,13 @@ import { capital, count, plural } from "../format.js";
 import { empty, pager } from "../parts/cards.js";
 import { chip, select } from "../parts/fields.js";
 import { findingInFull, kindName } from "../parts/finding.js";
-import { here, link, param, params } from "../place.js";
+import { here, link, param, params } from "../url.js";
 
 const PAGE = 25;
 const FILTERS = ["severity", "layer", "state", "kind", "model", "session"];
 
 export const title = "Findings";
+export const icon = "finding";
 export const load = (scope) =>
   get("v1/findings", { ...scope, ...params([...FILTERS, "offset"]), limit: PAGE });
 

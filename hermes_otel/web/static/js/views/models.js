@@ -4,9 +4,10 @@ import { dayAndMinute, fieldTime, fromFieldTime, plural } from "../format.js";
 import { empty, nothingHere } from "../parts/cards.js";
 import { comparison } from "../parts/comparison.js";
 import { named, select } from "../parts/fields.js";
-import { go, here, param } from "../place.js";
+import { go, here, param } from "../url.js";
 
 export const title = "Models";
+export const icon = "llm";
 
 export async function load(scope) {
   const whole = await get("page/models", scope);

@@ -9,9 +9,10 @@ import { healthBanner } from "../parts/health.js";
 import { runningNow } from "../parts/running.js";
 import { spending } from "../parts/spending.js";
 import { meter, rowLink, table } from "../parts/table.js";
-import { link } from "../place.js";
+import { link } from "../url.js";
 
 export const title = "Overview";
+export const icon = "overview";
 export const load = (scope) => get("page/overview", { ...scope, tz: zone });
 
 export function render(data, state) {

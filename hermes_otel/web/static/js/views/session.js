@@ -4,11 +4,12 @@ import { compact, count, dayAndMinute, money, plural, tokensOf } from "../format
 import { badge, card, pager, tile, tiles, when } from "../parts/cards.js";
 import { loadChosen, withPanel } from "../parts/span-panel.js";
 import { waterfall, waterfallKey } from "../parts/waterfall.js";
-import { link, param, sessionLink, traceLink } from "../place.js";
+import { link, param, sessionLink, traceLink } from "../url.js";
 
 const PAGE = 10;
 
 export const title = "Session";
+export const parent = "/sessions";
 
 export async function load({ instance, profile }, id) {
   const data = await get("page/session", {

@@ -4,12 +4,13 @@ import { compact, count, money, plural, tokensOf } from "../format.js";
 import { badge, empty, nothingHere, pager, when } from "../parts/cards.js";
 import { chip, named, searchBox, select } from "../parts/fields.js";
 import { rowLink, table } from "../parts/table.js";
-import { link, param, params, sessionLink } from "../place.js";
+import { link, param, params, sessionLink } from "../url.js";
 
 const PAGE = 50;
 const FILTERS = ["q", "platform", "job", "has"];
 
 export const title = "Sessions";
+export const icon = "sessions";
 export const load = (scope) =>
   get("v1/sessions", { ...scope, ...params([...FILTERS, "sort", "offset"]), limit: PAGE });
 

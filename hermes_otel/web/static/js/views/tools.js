@@ -7,9 +7,10 @@ import { barChart, legend, lineChart, sparkBars } from "../parts/chart.js";
 import { chip } from "../parts/fields.js";
 import { failure, spanName } from "../parts/spans.js";
 import { meter, rowLink, table } from "../parts/table.js";
-import { here, param, traceLink } from "../place.js";
+import { here, param, traceLink } from "../url.js";
 
 export const title = "Tools";
+export const icon = "tool";
 
 export async function load(scope) {
   const [{ tools }, detail] = await Promise.all([

@@ -6,11 +6,12 @@ import { findingInFull } from "../parts/finding.js";
 import { loadChosen, withPanel } from "../parts/span-panel.js";
 import { sourceOf } from "../parts/spans.js";
 import { waterfall, waterfallKey } from "../parts/waterfall.js";
-import { param, sessionLink } from "../place.js";
+import { param, sessionLink } from "../url.js";
 
 const PAGE = 1000;
 
 export const title = "Trace";
+export const parent = "/sessions";
 
 export async function load(_scope, id) {
   const page = { capture: "metadata", offset: param("offset"), limit: PAGE };

@@ -3,9 +3,9 @@
 import math
 import re
 import sqlite3
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import tzinfo
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hermes_otel.model.durations import parse_moment
@@ -14,9 +14,9 @@ from hermes_otel.model.span import SCHEMA
 from hermes_otel.redact.safe import SafeSpan
 from hermes_otel.store.queries import spans
 from hermes_otel.store.queries.scope import Scope
-from hermes_otel.web.context import Context
+from hermes_otel.web.context import WebContext
 
-Answer = dict[str, object]
+JsonObject = dict[str, object]
 SCOPE = ("since", "until", "instance", "profile")
 PAGING = ("limit", "offset")
 
@@ -26,9 +26,9 @@ _LONGEST_TEXT = 500
 _LARGEST_PAGE = 1000
 
 
-class Question:
+class ApiRequest:
     def __init__(
-        self, db: sqlite3.Connection, context: Context, given: Mapping[str, str], now: float
+        self, db: sqlite3.Connection, context: WebContext, given: Mapping[str, str], now: float
     ) -> None:
         self.db, self.context, self.now = db, context, now
         self._given = given
@@ -100,10 +100,18 @@ class Page:
         self.limit, self.offset = limit, offset
         self.slice = slice(offset, offset + limit)
 
-    def envelope(self, total: int) -> Answer:
+    def envelope(self, total: int) -> JsonObject:
         following = self.offset + self.limit
         return {
             "schema": SCHEMA,
             "total": total,
             "next_offset": following if following < total else None,
         }
+
+
+class ApiRoute(NamedTuple):
+    """What is under /api/page/ serves the page alone, and may change with it."""
+
+    path: str
+    handler: Callable[[ApiRequest], JsonObject]
+    parameters: tuple[str, ...]  # any other is refused
