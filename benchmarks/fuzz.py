@@ -51,7 +51,7 @@ def fuzz(kind, seconds, finds, folder):
     from benchmarks import mutations  # only now, or the parsers would go uninstrumented
 
     logging.disable()
-    importlib.import_module("hermes_otel.model.oddities").Contained.report = reraise
+    importlib.import_module("hermes_otel.model.anomalies").ErrorBoundary.report = reraise
     seeds, corpus, seen = mutations.seeds(kind, folder), folder / "corpus", {None}
     corpus.mkdir()
     for number, seed in enumerate(seeds):

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from hermes_otel.model.oddities import Contained
+from hermes_otel.model.anomalies import ErrorBoundary
 from tests.support import command, recordings
 from tests.support.outside import program
 
@@ -20,7 +20,7 @@ def bugs_are_not_contained(request, monkeypatch):
         raise error
 
     if "contains_bugs" not in request.keywords:
-        monkeypatch.setattr(Contained, "report", fail)
+        monkeypatch.setattr(ErrorBoundary, "report", fail)
 
 
 @pytest.fixture

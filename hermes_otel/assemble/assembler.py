@@ -24,9 +24,9 @@ from hermes_otel.assemble.placing import Placer
 from hermes_otel.assemble.rows import TurnRows, add_saved_failure
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent, Row
 from hermes_otel.model.moment import Place
-from hermes_otel.model.oddities import note
 
 
 class Assembler:
@@ -169,4 +169,4 @@ class Assembler:
         turn.close(turn.last, "input_end")
         self.due = -NEVER
         problem = f"closed a turn of session {turn.session_id} early: there is too much open work"
-        note(self._context.counts, "open_work_dropped", problem)
+        warn_and_count(self._context.counts, "open_work_dropped", problem)

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from hermes_otel.hermes.wording import gist
 from hermes_otel.model import attributes as names
-from hermes_otel.model.library import Library
+from hermes_otel.model.lookup import SessionLookup
 from hermes_otel.model.prices import Price
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.span import Attributes
@@ -25,7 +25,7 @@ class Context:
         *,
         profile: str,
         instance: str,
-        library: Library,
+        library: SessionLookup,
         pseudonyms: Pseudonyms,
         prices: Mapping[str, Price],
         with_content: bool,

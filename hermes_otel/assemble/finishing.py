@@ -15,7 +15,7 @@ from hermes_otel.assemble.rows import remember
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
 from hermes_otel.model import attributes as names
-from hermes_otel.model.oddities import Contained, note
+from hermes_otel.model.anomalies import ErrorBoundary, warn_and_count
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import Turn
 
@@ -54,7 +54,7 @@ class Finisher:
             self._drained[turn.key] = _size(turn)
 
     def finish_turn(self, conversation: Conversation, turn: TurnWork) -> None:
-        with Contained(self._context.counts, "joining a turn"):
+        with ErrorBoundary(self._context.counts, "joining a turn"):
             self._give_out(conversation, turn)
         self._drained.pop(turn.key, None)
         remember(conversation, turn)
@@ -70,7 +70,7 @@ class Finisher:
             due = due_time(container)
             if index < excess:
                 problem = f"closed a {container.kind} span early: there is too much open work"
-                note(self._context.counts, "open_work_dropped", problem)
+                warn_and_count(self._context.counts, "open_work_dropped", problem)
                 due = -NEVER
             if due > now:
                 waits.append(due)

@@ -22,10 +22,10 @@ from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.settings.load import load
 from hermes_otel.sources.layout import home_layouts
 from hermes_otel.store.batch import Batch
-from hermes_otel.views.archives import Archives
 from hermes_otel.views.attach.activity import Activity, Focus
 from hermes_otel.views.attach.board import board
 from hermes_otel.views.attach.events import Events
+from hermes_otel.views.databases import Databases
 from hermes_otel.views.terminal import Screen, one_line
 
 _REDRAW_S = 0.2
@@ -63,10 +63,10 @@ def command(
         # The first batch comes before the screen is taken over, since a bad home fails there.
         batches = map(focus.narrow, chain([next(source)], source))
         if screen.interactive:
-            archives = Archives(
+            databases = Databases(
                 lambda: [one for home in homes for one in home_layouts(home)], settings.database
             )
-            _show_board(batches, Activity(archives.saves_promptly), watched, screen)
+            _show_board(batches, Activity(databases.saves_promptly), watched, screen)
         else:
             Screen(sys.stderr).say(f"Watching {one_line(watched)}")
             events = Events()

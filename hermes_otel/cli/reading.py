@@ -14,9 +14,9 @@ from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.health import Health
 from hermes_otel.model.span import Span
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
+from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.inputs import check_home, home_around, layouts_at
 from hermes_otel.pipeline.profile import ProfilePipeline
-from hermes_otel.pipeline.stages import make_stages
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.batch import Batch
 
@@ -47,7 +47,7 @@ def read(
     layouts = [layout for path in paths for layout in layouts_at(path)]
     if chat and not settings.pseudonym_key:
         settings = _with_key_for_matching(settings)
-    stages = make_stages(
+    config = make_config(
         settings,
         list({home for layout in layouts if (home := home_around(layout))}),
         health or Health(),
@@ -56,11 +56,11 @@ def read(
         detect=detect,
         trust_file_times=now is None,
     )
-    select = _selector(session, chat and stages.pseudonyms.of(chat), since_ts)
+    select = _selector(session, chat and config.pseudonyms.of(chat), since_ts)
     if focus is not None or not detect:
         focus = (focus or Focus(session))._replace(since_ts=since_ts)
     for layout in layouts:
-        with closing(ProfilePipeline(layout, stages, None, current_time())) as pipeline:
+        with closing(ProfilePipeline(layout, config, None, current_time())) as pipeline:
             if focus is not None:
                 pipeline.feed.narrow(focus)
             for batch in read_to_end(pipeline, Writer.GONE, now):
@@ -70,19 +70,19 @@ def read(
 def follow(settings: Settings, *, since_ts: float) -> Iterator[Batch]:
     """Endless: what is open, and what ends after `since_ts`. Gives empty batches while it waits."""
     from hermes_otel.pipeline.follower import Follower
-    from hermes_otel.pipeline.scout import near_the_end
+    from hermes_otel.pipeline.tail import near_the_end
 
     homes = settings.home_paths
     for home in homes:
         check_home(home)
     health = Health(started_ts=float("inf"))
-    stages = make_stages(settings, homes, health, capture=settings.capture, stateful=False)
+    config = make_config(settings, homes, health, capture=settings.capture, stateful=False)
     select = _selector(None, None, since_ts)
     with closing(
         Follower(
             homes,
-            stages,
-            lambda layout, time: near_the_end(layout, stages, time, _RECENT_BYTES, _RECENT_ROWS),
+            config,
+            lambda layout, time: near_the_end(layout, config, time, _RECENT_BYTES, _RECENT_ROWS),
         )
     ) as follower:
         while True:

@@ -7,7 +7,7 @@ import click
 from rich.text import Text
 
 from hermes_otel.cli import options
-from hermes_otel.cli.viewing import archives_at, choose, named_story
+from hermes_otel.cli.viewing import choose, databases_at, named_story
 from hermes_otel.settings.load import load
 from hermes_otel.views.report import markdown
 from hermes_otel.views.terminal import Screen
@@ -42,6 +42,6 @@ def command(
     # A report gets published, so a setting that was meant for a private backend does not count.
     settings = load(config, {**flags, "capture": capture or "metadata"})
     story = named_story(choose(path, settings, session, None, since, now))
-    schema_version = archives_at(path, settings).schema_version(story.family.head.profile)
+    schema_version = databases_at(path, settings).schema_version(story.family.head.profile)
     lines = markdown(story, schema_version, with_content=settings.capture == "content")
     Screen(sys.stdout).print(map(Text, lines))

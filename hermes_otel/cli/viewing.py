@@ -10,7 +10,7 @@ from hermes_otel.feed.periods import Focus
 from hermes_otel.pipeline.inputs import layouts_at
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.batch import Batch
-from hermes_otel.views.archives import Archives
+from hermes_otel.views.databases import Databases
 from hermes_otel.views.numbers import local_time
 from hermes_otel.views.terminal import Screen
 from hermes_otel.views.tree.choice import AmbiguousError, Choice, Story
@@ -19,9 +19,9 @@ from hermes_otel.views.tree.headings import listing
 _PROGRESS_S = 1.0
 
 
-def archives_at(path: Path | None, settings: Settings) -> Archives:
+def databases_at(path: Path | None, settings: Settings) -> Databases:
     paths = [path.expanduser()] if path else settings.home_paths
-    return Archives(lambda: [one for path in paths for one in layouts_at(path)], settings.database)
+    return Databases(lambda: [one for path in paths for one in layouts_at(path)], settings.database)
 
 
 def choose(
@@ -38,7 +38,7 @@ def choose(
     def batches() -> Iterator[Batch]:
         return with_progress(read(path, settings, now=now, chat=chat, since=since, focus=focus))
 
-    return Choice(batches, session, archives_at(path, settings).ancestors)
+    return Choice(batches, session, databases_at(path, settings).ancestors)
 
 
 def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:

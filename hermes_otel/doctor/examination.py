@@ -13,7 +13,7 @@ from hermes_otel.export import destinations as backends
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.notify import targets as notifiers
-from hermes_otel.pipeline.stages import make_stages
+from hermes_otel.pipeline.config import make_config
 from hermes_otel.redact.gate import Gate
 from hermes_otel.settings.schema import Settings
 from hermes_otel.sidecar.plan import Plan
@@ -29,7 +29,7 @@ def examine(settings: Settings, *, once: bool) -> list[Section]:
         "notifier", lambda: notifiers.resolve(settings.notify, settings.capture)
     )
     plan = Plan(settings=settings, destinations=destinations, targets=targets, once=once)
-    stages = make_stages(
+    stages = make_config(
         settings,
         settings.home_paths,
         Health(),

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from hermes_otel.doctor.check import Check, Section
 from hermes_otel.doctor.logs import check_logs, check_zone
 from hermes_otel.doctor.tail import read_tail
-from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.status import StatusReader
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.errors import InputError
 from hermes_otel.pipeline.inputs import FIND_HOME, NoDataError, check_home
 from hermes_otel.redact.credentials import FILES as CREDENTIAL_FILES
@@ -57,7 +57,7 @@ def _profile(layout: Layout, access: DatabaseAccess, zone: tzinfo | None) -> Ite
     yield _permissions(layout.home)
     tail = read_tail(layout.logs)
     with closing(Database(layout.database, access)) as database:
-        archive = Archive(database.query, str(database.path))
+        archive = HermesDb(database.query, str(database.path))
         readable, schema = _database(database, archive, access)
         yield readable
         yield _version(schema)
@@ -86,7 +86,7 @@ def _permissions(home: Path) -> Check:
 
 
 def _database(
-    database: Database, archive: Archive, access: DatabaseAccess
+    database: Database, archive: HermesDb, access: DatabaseAccess
 ) -> tuple[Check, int | None]:
     """With the version of its schema."""
     if access == "off":

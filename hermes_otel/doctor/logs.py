@@ -9,10 +9,10 @@ import yaml
 
 from hermes_otel.doctor.check import Check
 from hermes_otel.doctor.tail import Tail
-from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.zone import Zone, ZoneState
 from hermes_otel.hermes.catalogue import resembles
 from hermes_otel.hermes.logs import is_routine
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import LogEvent
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.decoding import read_text
@@ -32,7 +32,7 @@ def check_logs(tail: Tail, home: Path) -> Iterator[Check]:
         yield _understood(tail.events)
 
 
-def check_zone(tail: Tail, given: tzinfo | None, archive: Archive | None) -> Check:
+def check_zone(tail: Tail, given: tzinfo | None, archive: HermesDb | None) -> Check:
     """As of the last line. It shifts the tail's times, so it comes after the other checks."""
     last = tail.events[-1].ts
     offset, evidence = _inferred_offset(tail, archive)
@@ -98,7 +98,7 @@ def _understood(events: list[LogEvent]) -> Check:
     return Check("lines", "ok", found)
 
 
-def _inferred_offset(tail: Tail, archive: Archive | None) -> tuple[int | None, str]:
+def _inferred_offset(tail: Tail, archive: HermesDb | None) -> tuple[int | None, str]:
     events = tail.events[-_ZONE_EVENTS:]
     requests = [event for event in events if event.kind == "http_access"]
     others = [event for event in events if event.kind != "http_access"]

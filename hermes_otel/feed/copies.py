@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from hermes_otel.feed.archive import Archive
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.wording import is_summary
 from hermes_otel.model.events import Row
 
@@ -31,7 +31,7 @@ class _Newest(NamedTuple):
 
 
 class CopyFilter:
-    def __init__(self, archive: Archive, earlier: Iterable[tuple[int, str, float]] = ()) -> None:
+    def __init__(self, archive: HermesDb, earlier: Iterable[tuple[int, str, float]] = ()) -> None:
         """`earlier` outlines the rows just before the first that `originals` will be given."""
         self._archive = archive
         stamped = (_Newest(*row) for row in earlier if isinstance(row[2], float))

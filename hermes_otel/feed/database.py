@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from hermes_otel.feed.archive import Archive
-from hermes_otel.feed.lane import NEVER
+from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.rows import Rows, RowsState
+from hermes_otel.hermes.state_db import HermesDb
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
-from hermes_otel.model.oddities import note
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
 
@@ -28,8 +28,8 @@ class DatabaseSource:
         self._wanted = path is not None and access != "off"
         self._database = Database(path or Path(), access, copies)
         self._counts = counts
-        self.archive = Archive(self._database.query, str(path))
-        self.rows = Rows(self.archive, state, counts, str(path))
+        self.db = HermesDb(self._database.query, str(path))
+        self.rows = Rows(self.db, state, counts, str(path))
         self.error: DatabaseError | None = None
         self._failing_since = -NEVER
 
@@ -43,7 +43,7 @@ class DatabaseSource:
         """Returns whether it was read. Raises DatabaseError, which is for `fail`."""
         if self.rows.events:
             if self.error is not None:
-                self.archive.check()
+                self.db.check()
             return False
         if not (self.rows.more or self.error or self._database.may_have_changed()):
             return False
@@ -54,7 +54,7 @@ class DatabaseSource:
         if self.error is None:
             self._failing_since = wall
         if report and str(error) != str(self.error) and not isinstance(error, DatabaseBusyError):
-            note(self._counts, "database_errors", str(error))
+            warn_and_count(self._counts, "database_errors", str(error))
         self.error = error
 
     def problem(self, wall: float) -> str | None:
@@ -67,11 +67,11 @@ class DatabaseSource:
             return []
         if not self.exists():
             raise DatabaseError(f"{self._database.path} is not there. Check --home, or the mount.")
-        return self.archive.rows_by_id(ids)
+        return self.db.rows_by_id(ids)
 
     def release(self) -> None:
         self._database.release()
-        self.archive.forget()
+        self.db.forget()
 
     def close(self) -> None:
         self._database.close()

@@ -11,25 +11,25 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from hermes_otel.feed.buffer import NEVER, merged
 from hermes_otel.feed.database import DatabaseSource
-from hermes_otel.feed.lane import NEVER, merged
-from hermes_otel.feed.library import HomeLibrary
 from hermes_otel.feed.logfile import Writer
 from hermes_otel.feed.logs import HOLD_S, Logs, LogsState
+from hermes_otel.feed.lookup import HomeLookup
 from hermes_otel.feed.periods import Focus, Period, last_id_before, period_of
 from hermes_otel.feed.rows import RowsState
-from hermes_otel.feed.shelf import Shelf, ShelfState
+from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Level, LogEvent, Row
 from hermes_otel.model.health import Health, SourceHealth
-from hermes_otel.model.oddities import note
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.layout import Layout, unreadable
 
 S = TypeVar("S", bound=Struct)
-Timeline = list[tuple[float, LogEvent | Row]]
+TimedEvents = list[tuple[float, LogEvent | Row]]
 
-_SHELF_SCAN_S = 60.0  # beside a database, transcripts are old or repeat it
+_TRANSCRIPT_SCAN_S = 60.0  # beside a database, transcripts are old or repeat it
 # A snapshot is written in mid-turn, and the database may only get that turn when it ends.
 _TRANSCRIPT_QUIET_S = 6 * 3600.0
 _TAKEN = "transcript:"
@@ -70,16 +70,18 @@ class Feed:
         )
         self.rows = self.database.rows
         taken = dict(msgspec.json.decode(saved[key]) for key in saved if key.startswith(_TAKEN))
-        shelf_state = _restore(saved, "transcripts", ShelfState)
-        self.shelf = Shelf(layout.transcripts, shelf_state, taken, counts, fingerprint)
-        self.library = HomeLibrary(self.shelf, counts)
+        transcripts_state = _restore(saved, "transcripts", TranscriptsState)
+        self.transcripts = TranscriptStore(
+            layout.transcripts, transcripts_state, taken, counts, fingerprint
+        )
+        self.lookup = HomeLookup(self.transcripts, counts)
         self.health = {
             name: SourceHealth(profile=layout.profile, source=name, present=False)
             for name in ("logs", "database", "transcripts")
         }
         self.more = True  # whether another `read` would get further at once
         self._period = Period()
-        self._shelf_due = -NEVER
+        self._transcripts_due = -NEVER
         self._grew_at: dict[str, float] = {}
         self._awaits_database = self._moved = False
 
@@ -92,9 +94,9 @@ class Feed:
     @property
     def moved(self) -> bool:
         """Whether `state` may differ from when it was last called."""
-        return self._moved or bool(self.shelf.changed)
+        return self._moved or bool(self.transcripts.changed)
 
-    def read(self, wall: float, writer: Writer) -> Timeline:
+    def read(self, wall: float, writer: Writer) -> TimedEvents:
         """A bounded step. `wall` is any clock that runs steadily."""
         logs_more, rows_more = self._fill(wall, writer)
         horizon = min(
@@ -102,7 +104,7 @@ class Feed:
             self._limit("database", self.rows.reached, rows_more, wall, writer),
             -NEVER if self._awaits_database or self.logs.awaits_zone else NEVER,
         )
-        runs: list[Timeline] = [list(self.logs.take(horizon)), list(self.rows.take(horizon))]
+        runs: list[TimedEvents] = [list(self.logs.take(horizon)), list(self.rows.take(horizon))]
         self._report(runs, wall)
         timeline = merged(runs)
         self._moved |= bool(timeline)
@@ -115,46 +117,46 @@ class Feed:
         self, now: float, writer: Writer, is_open: Callable[[str], bool]
     ) -> Iterator[tuple[str, list[Row], str]]:
         """Each session that only a transcript has, with its rows and the error that ended it."""
-        for session_id, modified in self.shelf.waiting():
+        for session_id, modified in self.transcripts.waiting():
             finished = writer is not Writer.ACTIVE or now - modified > _TRANSCRIPT_QUIET_S
-            if self.library.has_rows(session_id):
-                self.shelf.dismiss(session_id)
+            if self.lookup.has_rows(session_id):
+                self.transcripts.dismiss(session_id)
             elif is_open(session_id):
                 continue
-            elif self.library.was_compressed(session_id):  # its turn is saved where it ended
-                self.shelf.dismiss(session_id)
-            elif finished or not self.library.knows(session_id):
-                yield session_id, *self.shelf.take(session_id, finished=finished)
+            elif self.lookup.was_compressed(session_id):  # its turn is saved where it ended
+                self.transcripts.dismiss(session_id)
+            elif finished or not self.lookup.knows(session_id):
+                yield session_id, *self.transcripts.take(session_id, finished=finished)
 
     def skip_history(self, keep_bytes: int, keep_rows: int) -> None:
         """May raise OSError or DatabaseError."""
-        self._shelf_due = NEVER
+        self._transcripts_due = NEVER
         with suppress(FileNotFoundError):
             self.logs.scan()
             self.logs.skip_to_end(keep_bytes)
         if self.database.exists():
-            self.rows.skip_to(self.database.archive.last_id() - keep_rows)
+            self.rows.skip_to(self.database.db.last_id() - keep_rows)
 
     def narrow(self, focus: Focus) -> None:
         """Read only the period that `focus` is about. If that cannot be told, all is read."""
-        archive = self.database.archive
+        db = self.database.db
         with suppress(DatabaseError):
-            period = period_of(focus, archive) if self.database.exists() else Period()
+            period = period_of(focus, db) if self.database.exists() else Period()
             if period.start > -NEVER:
-                self.rows.skip_to(last_id_before(period.start, archive))
+                self.rows.skip_to(last_id_before(period.start, db))
             self._period = period
         self.release()
 
     def state(self) -> dict[str, object]:
         """The cursors, as of the last event that `read` gave."""
         taken = {
-            _TAKEN + _hashed(session_id): (session_id, self.shelf.taken[session_id])
-            for session_id in self.shelf.changed
+            _TAKEN + _hashed(session_id): (session_id, self.transcripts.taken[session_id])
+            for session_id in self.transcripts.changed
         }
-        self.shelf.changed.clear()
+        self.transcripts.changed.clear()
         self._moved = False
         cursors = {"logs": self.logs.state(), "rows": self.rows.state()}
-        return {**cursors, "transcripts": self.shelf.state, **taken}
+        return {**cursors, "transcripts": self.transcripts.state, **taken}
 
     def release(self) -> None:
         """Call after each step, once the join has made its look-ups."""
@@ -163,27 +165,27 @@ class Feed:
     def close(self) -> None:
         self.logs.close()
         self.database.close()
-        self.shelf.close()
+        self.transcripts.close()
 
     def _fill(self, wall: float, writer: Writer) -> tuple[bool, bool]:
         """Returns whether the logs, and the database, have more to give at once."""
-        database, library = self.database, self.library
+        database, lookup = self.database, self.lookup
         present = self.health["database"].present = database.exists()
-        library.has_had_database |= present
+        lookup.has_had_database |= present
         given_up = database.error is not None and not self._awaits_database
-        library.database = database.archive if present and not given_up else None
+        lookup.database = database.db if present and not given_up else None
         logs_more = False
         try:
             # The logs first: Hermes saves a turn's rows before it logs the turn's end.
             logs_more = self._fill_logs(wall, writer)
             if present:
                 self._fill_rows(wall)
-                library.database = database.archive
-            self._fill_shelf(wall)
+                lookup.database = database.db
+            self._fill_transcripts(wall)
             database.error = None
         except DatabaseError as error:
             database.fail(error, wall, report=writer is Writer.ACTIVE)
-            library.database = None
+            lookup.database = None
         # Whoever does not follow the home is told of the error, and decides whether to try again.
         self._awaits_database = database.error is not None and (
             writer is not Writer.ACTIVE or database.worth_waiting_for(wall)
@@ -196,7 +198,7 @@ class Feed:
             idle = not self.logs.unread
             self._moved |= self.logs.scan() or not idle
             if not self.logs.events:
-                self.logs.fill(wall, writer, self.library.database)
+                self.logs.fill(wall, writer, self.lookup.database)
                 if idle and self.logs.events:
                     self._grew_at["logs"] = wall
         except (FileNotFoundError, NotADirectoryError):
@@ -205,7 +207,7 @@ class Feed:
         except OSError as error:
             problem = unreadable("a log", error)
             if problem != health.problem:
-                note(self._counts, "unreadable_files", problem)
+                warn_and_count(self._counts, "unreadable_files", problem)
             health.present, health.problem = True, problem
             return False
         health.present, health.problem = self.logs.present, self.logs.problem
@@ -218,19 +220,21 @@ class Feed:
             if idle and self.rows.events:
                 self._grew_at["database"] = wall
 
-    def _fill_shelf(self, wall: float) -> None:
-        database, began = self.library.database, time.monotonic()
-        if wall < self._shelf_due or (self.logs.awaits_zone and database):
+    def _fill_transcripts(self, wall: float) -> None:
+        database, began = self.lookup.database, time.monotonic()
+        if wall < self._transcripts_due or (self.logs.awaits_zone and database):
             return
         try:
-            self.shelf.scan(database.has_rows if database else _never, self.logs.zone.to_epoch)
+            self.transcripts.scan(
+                database.has_rows if database else _never, self.logs.zone.to_epoch
+            )
         except OSError as error:
             self.health["transcripts"].problem = unreadable("a transcript", error)
             return
         self.health["transcripts"].problem = None
-        self._shelf_due = wall + (_SHELF_SCAN_S if database else 0.0)
+        self._transcripts_due = wall + (_TRANSCRIPT_SCAN_S if database else 0.0)
         if (cost := time.monotonic() - began) > 0.01:  # a huge folder is not worth a busy core
-            self._shelf_due += 20 * cost
+            self._transcripts_due += 20 * cost
 
     def _limit(self, name: str, reached: float, more: bool, wall: float, writer: Writer) -> float:
         """How far the other source may go before this one has been heard from again."""
@@ -241,7 +245,7 @@ class Feed:
             return reached + HOLD_S if reached > -NEVER else NEVER
         return NEVER
 
-    def _report(self, runs: list[Timeline], wall: float) -> None:
+    def _report(self, runs: list[TimedEvents], wall: float) -> None:
         backlogs = (self.logs.backlog, self.rows.backlog)
         for name, run, backlog in zip(("logs", "database"), runs, backlogs, strict=True):
             health = self.health[name]
@@ -249,8 +253,8 @@ class Feed:
             last = health.last_event_ts = run[-1][0] if run else health.last_event_ts
             health.lag_s = max(0.0, time.time() - last) if last and health.backlog else 0.0
         self.health["database"].problem = self.database.problem(wall)
-        self.health["transcripts"].present = self.shelf.present
-        self.health["transcripts"].backlog = self.shelf.backlog
+        self.health["transcripts"].present = self.transcripts.present
+        self.health["transcripts"].backlog = self.transcripts.backlog
 
 
 def _restore(saved: Mapping[str, bytes], key: str, kind: type[S]) -> S:

@@ -1,9 +1,9 @@
-"""One log file, as a lane of events. Its cursor never falls inside a record."""
+"""One log file, as a stream of events. Its cursor never falls inside a record."""
 
 from collections import Counter
 from enum import Enum
 
-from hermes_otel.feed.lane import Lane
+from hermes_otel.feed.buffer import EventBuffer
 from hermes_otel.hermes.logs import (
     LogParser,
     foreign_records,
@@ -12,8 +12,8 @@ from hermes_otel.hermes.logs import (
     looks_like_log,
     may_continue,
 )
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent
-from hermes_otel.model.oddities import note
 from hermes_otel.sources.logfiles import LogFile
 
 MAX_RECORD_BYTES = 16 << 20
@@ -32,7 +32,7 @@ class Writer(Enum):
     GONE = "will write no more"
 
 
-class LogFileLane(Lane[LogEvent]):
+class LogFileReader(EventBuffer[LogEvent]):
     def __init__(self, file: LogFile, parser: LogParser, counts: Counter[str]) -> None:
         super().__init__()
         self.file, self._parser, self._counts = file, parser, counts
@@ -72,7 +72,7 @@ class LogFileLane(Lane[LogEvent]):
         start = self.file.position - len(data)
         end = self._whole_records(data, wall, writer)
         if end == 0 and len(data) > MAX_RECORD_BYTES:
-            note(
+            warn_and_count(
                 self._counts, "oversized_records", f"{self.file.path}: skipped a record over 16 MiB"
             )
             data = b""

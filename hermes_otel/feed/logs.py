@@ -1,4 +1,4 @@
-"""All of a profile's log files, as one lane of events: each record once, in epoch time."""
+"""All of a profile's log files, as one stream of events: each record once, in epoch time."""
 
 import zlib
 from collections import Counter
@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from hermes_otel.feed.archive import Archive
-from hermes_otel.feed.lane import NEVER, Lane, merged
-from hermes_otel.feed.logfile import LogFileLane, Writer
+from hermes_otel.feed.buffer import NEVER, EventBuffer, merged
+from hermes_otel.feed.logfile import LogFileReader, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
 from hermes_otel.hermes.logs import LogParser
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import Level, LogEvent
 from hermes_otel.sources.layout import MAIN_LOG
 from hermes_otel.sources.logfiles import Cursor, LogFolder
@@ -34,7 +34,7 @@ class LogsState(Struct):
     main_start: float | None = None
 
 
-class Logs(Lane[LogEvent]):
+class Logs(EventBuffer[LogEvent]):
     def __init__(
         self,
         path: Path | None,
@@ -50,19 +50,19 @@ class Logs(Lane[LogEvent]):
         self._state, self._counts, self._trust_file_times = state, counts, trust_file_times
         self._folder = LogFolder(path, state.cursors, counts)
         self._parser = LogParser(counts, routine_from)
-        self._lanes: list[LogFileLane] = []
+        self._readers: list[LogFileReader] = []
         self._unzoned: list[LogEvent] = []
         self._unzoned_since = 0.0
-        self._origins: dict[int, LogFileLane] = {}  # by id() of each event not yet used
+        self._origins: dict[int, LogFileReader] = {}  # by id() of each event not yet used
 
     @property
     def unread(self) -> bool:
-        return any(lane.file.unread for lane in self._lanes)
+        return any(reader.file.unread for reader in self._readers)
 
     @property
     def more(self) -> bool:
         """Whether another `fill` would get further at once."""
-        return any(lane.file.unread and not lane.events for lane in self._lanes)
+        return any(reader.file.unread and not reader.events for reader in self._readers)
 
     @property
     def awaits_zone(self) -> bool:
@@ -72,21 +72,21 @@ class Logs(Lane[LogEvent]):
     def holding(self) -> bool:
         """Whether something was read that only the passing of time will let through."""
         return self.awaits_zone or any(
-            lane.events or lane.awaits_continuation for lane in self._lanes
+            reader.events or reader.awaits_continuation for reader in self._readers
         )
 
     @property
     def backlog(self) -> int:
-        files = (lane.file for lane in self._lanes if lane.file.unread)
+        files = (reader.file for reader in self._readers if reader.file.unread)
         return sum(max(0, file.stat.size - file.position) for file in files)
 
     @property
     def present(self) -> bool:
-        return bool(self._lanes)
+        return bool(self._readers)
 
     @property
     def problem(self) -> str | None:
-        formats = (lane.problem for lane in self._lanes if _is_main(lane))
+        formats = (reader.problem for reader in self._readers if _is_main(reader))
         return self._folder.problem or next(filter(None, formats), None)
 
     @property
@@ -97,13 +97,13 @@ class Logs(Lane[LogEvent]):
         """Look for new bytes. May raise OSError."""
         if not self._folder.scan():
             return False
-        known = {id(lane.file): lane for lane in self._lanes}
-        self._lanes = [
+        known = {id(reader.file): reader for reader in self._readers}
+        self._readers = [
             known.pop(id(file))
             if id(file) in known
-            else LogFileLane(file, self._parser, self._counts)
+            else LogFileReader(file, self._parser, self._counts)
             for file in self._folder.files
-        ] + [lane for lane in known.values() if lane.events]
+        ] + [reader for reader in known.values() if reader.events]
         return True
 
     def skip_to_end(self, keep_bytes: int) -> None:
@@ -112,11 +112,11 @@ class Logs(Lane[LogEvent]):
             file.position = max(0, file.stat.size - keep_bytes) if main else file.stat.size
             file.drained_size = -1 if main else file.stat.size
 
-    def fill(self, wall: float, writer: Writer, archive: Archive | None) -> None:
+    def fill(self, wall: float, writer: Writer, db: HermesDb | None) -> None:
         """Only when it is empty. May raise OSError or DatabaseError, and loses nothing then."""
-        for lane in self._lanes:
-            if not lane.events:
-                lane.fill(wall, writer)
+        for reader in self._readers:
+            if not reader.events:
+                reader.fill(wall, writer)
         if not self._unzoned:
             self._unzoned_since = wall
             self._origins.clear()
@@ -125,25 +125,27 @@ class Logs(Lane[LogEvent]):
             return
         written = self._written_at()
         if not self.zone.settled:
-            self.zone.learn(self._unzoned, archive, written)
-        if not self.zone.settled and self._may_yet_settle(wall, writer, archive):
+            self.zone.learn(self._unzoned, db, written)
+        if not self.zone.settled and self._may_yet_settle(wall, writer, db):
             return
         if self.more and len(self._unzoned) < _ZONE_LOOKAHEAD and self.zone.in_doubt(self._unzoned):
             return
-        self.zone.apply(self._unzoned, archive, written)
+        self.zone.apply(self._unzoned, db, written)
         self.put(self._unzoned)
         self._unzoned = []
 
     def state(self) -> LogsState:
         """As of the last event that was taken."""
         waiting = [*self.events, *self._unzoned]
-        for lane in self._lanes:
-            lane.file.cursor.offset = lane.events[0].position if lane.events else lane.parsed_to
+        for reader in self._readers:
+            reader.file.cursor.offset = (
+                reader.events[0].position if reader.events else reader.parsed_to
+            )
         for event in reversed(waiting):
             self._origins[id(event)].file.cursor.offset = event.position
-        for lane in self._lanes:
-            finished = lane.file.cursor.offset == lane.file.position and not lane.file.unread
-            lane.file.cursor.finished_size = lane.file.stat.size if finished else -1
+        for reader in self._readers:
+            finished = reader.file.cursor.offset == reader.file.position and not reader.file.unread
+            reader.file.cursor.finished_size = reader.file.stat.size if finished else -1
         self._state.cursors = self._folder.cursors
         self._state.zone = (
             self.zone.state_before(self.events[0]) if self.events else self.zone.state
@@ -151,38 +153,42 @@ class Logs(Lane[LogEvent]):
         return self._state
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.file.close()
+        for reader in self._readers:
+            reader.file.close()
 
     def _next_in_order(self, wall: float, writer: Writer) -> list[LogEvent]:
-        horizon = min((lane.reached for lane in self._lanes if lane.file.unread), default=NEVER)
-        main = [lane for lane in self._lanes if _is_main(lane)]
-        main_reached = max((lane.reached for lane in main), default=-NEVER)
-        main_busy_at = max((lane.filled_at for lane in main), default=-NEVER)
+        horizon = min(
+            (reader.reached for reader in self._readers if reader.file.unread), default=NEVER
+        )
+        main = [reader for reader in self._readers if _is_main(reader)]
+        main_reached = max((reader.reached for reader in main), default=-NEVER)
+        main_busy_at = max((reader.filled_at for reader in main), default=-NEVER)
         runs = []
-        for lane in self._lanes:
+        for reader in self._readers:
             until = horizon
             # A record goes to agent.log too, where it has its true place among the others.
-            recent = wall - max(lane.filled_at, main_busy_at) < HOLD_S
-            if writer is Writer.ACTIVE and main and not _is_main(lane) and recent:
+            recent = wall - max(reader.filled_at, main_busy_at) < HOLD_S
+            if writer is Writer.ACTIVE and main and not _is_main(reader) and recent:
                 until = min(horizon, main_reached)
-            runs.append([(time, (event, lane)) for time, event in lane.take(until)])
+            runs.append([(time, (event, reader)) for time, event in reader.take(until)])
         pairs = [pair for _, pair in merged(runs)]
         # agent.log is asked first, whichever of two twins the merge happened to put first.
         wanted = {
-            id(event) for event, lane in pairs if _is_main(lane) and self._sighted(event, lane)
+            id(event)
+            for event, reader in pairs
+            if _is_main(reader) and self._sighted(event, reader)
         }
         events = []
-        for event, lane in pairs:
-            if id(event) in wanted or (not _is_main(lane) and self._sighted(event, lane)):
-                self._origins[id(event)] = lane
+        for event, reader in pairs:
+            if id(event) in wanted or (not _is_main(reader) and self._sighted(event, reader)):
+                self._origins[id(event)] = reader
                 events.append(event)
         self._forget_twins()
         return events
 
-    def _sighted(self, event: LogEvent, lane: LogFileLane) -> bool:
+    def _sighted(self, event: LogEvent, reader: LogFileReader) -> bool:
         """Whether it is new. Equal lines are one record if in different logs, two if in one."""
-        state, family = self._state, lane.file.cursor.family
+        state, family = self._state, reader.file.cursor.family
         state.ends[family] = event.ts
         if family == MAIN_LOG:
             if state.main_start is None:
@@ -203,29 +209,30 @@ class Logs(Lane[LogEvent]):
             return True  # it came late, and that stretch of agent.log has been read
         # Still to come: stamps run backwards between processes, and when the clocks go back.
         return any(
-            lane.holds(event.stamp, _SEARCHED_BYTES)
-            for lane in self._lanes
-            if _is_main(lane) and (lane.times or [lane.reached])[0] < event.ts + _REPEATED_HOUR_S
+            reader.holds(event.stamp, _SEARCHED_BYTES)
+            for reader in self._readers
+            if _is_main(reader)
+            and (reader.times or [reader.reached])[0] < event.ts + _REPEATED_HOUR_S
         )
 
     def _forget_twins(self) -> None:
         # The slowest log that is still being read decides, or it would meet its twins forgotten.
-        reading = [lane.times[0] for lane in self._lanes if lane.times]
+        reading = [reader.times[0] for reader in self._readers if reader.times]
         newest = max(self._state.ends.values(), default=0.0)
         oldest = min([newest, *reading]) - _TWINS_KEPT_S
         self._state.twins = {k: twin for k, twin in self._state.twins.items() if twin[1] >= oldest}
 
     def _written_at(self) -> float | None:
-        lane = self._origins[id(self._unzoned[-1])]
-        at_end = not lane.events and not lane.file.unread
-        return lane.file.stat.modified if at_end and self._trust_file_times else None
+        reader = self._origins[id(self._unzoned[-1])]
+        at_end = not reader.events and not reader.file.unread
+        return reader.file.stat.modified if at_end and self._trust_file_times else None
 
-    def _may_yet_settle(self, wall: float, writer: Writer, archive: Archive | None) -> bool:
+    def _may_yet_settle(self, wall: float, writer: Writer, db: HermesDb | None) -> bool:
         if self.more:
             return len(self._unzoned) < _ZONE_LOOKAHEAD and self.zone.state.last is None
         waiting = wall - self._unzoned_since < _ZONE_WAIT_S
-        return archive is not None and writer is Writer.ACTIVE and waiting
+        return db is not None and writer is Writer.ACTIVE and waiting
 
 
-def _is_main(lane: LogFileLane) -> bool:
-    return lane.file.cursor.family == MAIN_LOG
+def _is_main(reader: LogFileReader) -> bool:
+    return reader.file.cursor.family == MAIN_LOG

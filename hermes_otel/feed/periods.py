@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hermes_otel.feed.archive import Archive
-from hermes_otel.feed.lane import NEVER
+from hermes_otel.feed.buffer import NEVER
+from hermes_otel.hermes.state_db import HermesDb
 
 # A shorter history is read whole: that is quick, and gives the detectors all that they can use.
 LONG_HISTORY_ROWS = 20_000
@@ -23,30 +23,30 @@ class Period(NamedTuple):
     end: float = NEVER
 
 
-def period_of(focus: Focus, archive: Archive) -> Period:
-    if archive.last_id() < LONG_HISTORY_ROWS:
+def period_of(focus: Focus, db: HermesDb) -> Period:
+    if db.last_id() < LONG_HISTORY_ROWS:
         return Period()
     start, end = -NEVER, NEVER
     if focus.session:
-        start, end = archive.family_lifetime(focus.session) or Period()
+        start, end = db.family_lifetime(focus.session) or Period()
     elif focus.latest:
-        recent = archive.outline(archive.last_id(), LONG_HISTORY_ROWS)
+        recent = db.outline(db.last_id(), LONG_HISTORY_ROWS)
         sessions = list(dict.fromkeys(session for _, session, _ in reversed(recent)))
         # Subagents are shown with their parents, so they do not count.
         lifetimes: set[tuple[float, float] | None] = set()
         while sessions and len(lifetimes) < focus.latest:
-            lifetimes.add(archive.family_lifetime(sessions.pop(0), exact=True))
+            lifetimes.add(db.family_lifetime(sessions.pop(0), exact=True))
         if len(lifetimes) == focus.latest:
             start = min(lifetime[0] if lifetime else -NEVER for lifetime in lifetimes)
     return Period(max(start, focus.since_ts or -NEVER) - _MARGIN_S, end + _MARGIN_S)
 
 
-def last_id_before(ts: float, archive: Archive) -> int:
+def last_id_before(ts: float, db: HermesDb) -> int:
     """By bisection. Several rows are sampled at a time, as a copy keeps an old stamp."""
-    low, high = 0, archive.last_id()
+    low, high = 0, db.last_id()
     while high - low > _SAMPLED_ROWS:
         middle = (low + high) // 2
-        stamps = [row[2] for row in archive.outline(middle, _SAMPLED_ROWS)]
+        stamps = [row[2] for row in db.outline(middle, _SAMPLED_ROWS)]
         if any(isinstance(stamp, float) and stamp >= ts for stamp in stamps):
             high = middle
         else:

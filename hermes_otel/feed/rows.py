@@ -1,15 +1,15 @@
-"""The `messages` table of `state.db`, as a lane of rows without the copies."""
+"""The `messages` table of `state.db`, as a stream of rows without the copies."""
 
 from collections import Counter
 
 from msgspec import Struct
 
-from hermes_otel.feed.archive import Archive, Record
+from hermes_otel.feed.buffer import EventBuffer
 from hermes_otel.feed.copies import CopyFilter
-from hermes_otel.feed.lane import Lane
 from hermes_otel.hermes.rows import to_row
+from hermes_otel.hermes.state_db import HermesDb, Record
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
-from hermes_otel.model.oddities import note
 
 _FEWEST, _MOST = 16, 1000
 _CHUNK_CHARS = 2 << 20
@@ -25,10 +25,10 @@ class RowsState(Struct):
     caught_up: bool = False
 
 
-class Rows(Lane[Row]):
-    def __init__(self, archive: Archive, state: RowsState, counts: Counter[str], name: str) -> None:
+class Rows(EventBuffer[Row]):
+    def __init__(self, db: HermesDb, state: RowsState, counts: Counter[str], name: str) -> None:
         super().__init__()
-        self._archive, self._counts, self._name = archive, counts, name
+        self._db, self._counts, self._name = db, counts, name
         self._read = state  # as of the last row read, which may not have been taken yet
         self._copies: CopyFilter | None = None
         self._limit = _FEWEST
@@ -44,13 +44,13 @@ class Rows(Lane[Row]):
 
     def fill(self) -> None:
         """Only when it is empty. May raise DatabaseError, and loses nothing then."""
-        self._archive.check()
-        last_id = self._archive.last_id()
+        self._db.check()
+        last_id = self._db.last_id()
         self._notice_replacement(last_id)
         read = self._read
         if self._copies is None:
-            outline = self._archive.outline(read.last_id, _OUTLINE_ROWS)
-            self._copies = CopyFilter(self._archive, outline)
+            outline = self._db.outline(read.last_id, _OUTLINE_ROWS)
+            self._copies = CopyFilter(self._db, outline)
         records, at_end = self._whole_transactions(read.last_id)
         rows, newest = [], read.newest_ts
         for record in records:
@@ -61,7 +61,7 @@ class Rows(Lane[Row]):
         reached = records[-1][0] if records else read.last_id
         if read.caught_up and (missing := reached - read.last_id - len(records)):
             problem = f"{missing} messages were deleted from {self._name} before they were read"
-            note(self._counts, "rows_deleted_unread", problem, missing)
+            warn_and_count(self._counts, "rows_deleted_unread", problem, missing)
         self._newest_taken = read.newest_ts
         last_ts = _stamp(records[-1][3]) if records else read.last_ts
         self._read = RowsState(reached, last_ts, newest, read.caught_up or at_end)
@@ -78,10 +78,10 @@ class Rows(Lane[Row]):
 
     def _whole_transactions(self, after_id: int) -> tuple[list[Record], bool]:
         """Reads on while the last rows look like part of a batch of copies."""
-        records = self._archive.records_after(after_id, self._limit)
+        records = self._db.records_after(after_id, self._limit)
         at_end = len(records) < self._limit
         while not at_end and len(records) < _LARGEST_TRANSACTION:
-            following = self._archive.records_after(records[-1][0], _FEWEST)
+            following = self._db.records_after(records[-1][0], _FEWEST)
             newest = max(_stamp(record[3]) or 0.0 for record in records)
             for record in following:
                 later = (_stamp(record[3]) or 0.0) > newest + _ONE_TRANSACTION_S
@@ -93,12 +93,12 @@ class Rows(Lane[Row]):
 
     def _notice_replacement(self, last_id: int) -> None:
         read = self._read
-        found = self._archive.outline(read.last_id, 1) if read.last_ts is not None else []
+        found = self._db.outline(read.last_id, 1) if read.last_ts is not None else []
         altered = any(row_id == read.last_id and ts != read.last_ts for row_id, _, ts in found)
         if last_id < read.last_id or altered:
-            self._read = RowsState(self._archive.last_id_by(read.newest_ts), None, read.newest_ts)
+            self._read = RowsState(self._db.last_id_by(read.newest_ts), None, read.newest_ts)
             self._copies = None
-            note(
+            warn_and_count(
                 self._counts,
                 "database_replaced",
                 f"{self._name} was replaced or restored; reading on from its first newer message",

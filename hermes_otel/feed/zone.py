@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Struct
 
-from hermes_otel.feed.archive import Archive
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LogEvent
 
@@ -73,10 +73,10 @@ class Zone:
         local = datetime.fromisoformat(event.stamp).replace(tzinfo=UTC).timestamp()
         return ZoneState(round(local - event.ts), local, None, self.state.proven)
 
-    def learn(self, events: list[LogEvent], archive: Archive | None, written: float | None) -> None:
+    def learn(self, events: list[LogEvent], db: HermesDb | None, written: float | None) -> None:
         """Look for a first offset. `written` is when the last of `events` reached its file."""
         for run in _runs(events):
-            offset = self._evidence(run, archive, written if run[-1] is events[-1] else None)
+            offset = self._evidence(run, db, written if run[-1] is events[-1] else None)
             if offset is not None:
                 self.state.offset, self.state.proven = offset, True
                 self.state.last = self.state.checked = None
@@ -96,13 +96,13 @@ class Zone:
                 return True
         return False
 
-    def apply(self, events: list[LogEvent], archive: Archive | None, written: float | None) -> None:
+    def apply(self, events: list[LogEvent], db: HermesDb | None, written: float | None) -> None:
         """Turn the events' times into epoch seconds. Changes nothing if a query fails."""
         state = ZoneState(self.state.offset, self.state.last, self.state.checked, self.state.proven)
         shifts = []
         for run in _runs(events):
             at_end = written if run[-1] is events[-1] else None
-            shifts.append((run, self._offset_of(run, state, archive, at_end)))
+            shifts.append((run, self._offset_of(run, state, db, at_end)))
         self.state = state
         for run, offset in shifts:
             if offset:
@@ -110,7 +110,7 @@ class Zone:
                     event.ts -= offset
 
     def _offset_of(
-        self, run: list[LogEvent], state: ZoneState, archive: Archive | None, written: float | None
+        self, run: list[LogEvent], state: ZoneState, db: HermesDb | None, written: float | None
     ) -> int:
         first, pause = run[0].ts, run[0].ts - (state.last or run[0].ts)
         if self._given is not None or not state.proven:
@@ -120,7 +120,7 @@ class Zone:
         if abs(pause) > _PAUSE_S or first - (state.checked or 0) > _RECHECK_S:
             state.checked = None
         if self._given is None and state.checked is None:
-            found = self._evidence(run, archive, written, state.offset if state.proven else None)
+            found = self._evidence(run, db, written, state.offset if state.proven else None)
             if found is not None:
                 state.offset, state.checked, state.proven = found, first, True
         state.last = run[-1].ts
@@ -129,7 +129,7 @@ class Zone:
     def _evidence(
         self,
         run: list[LogEvent],
-        archive: Archive | None,
+        db: HermesDb | None,
         written: float | None,
         expected: int | None = None,
     ) -> int | None:
@@ -138,7 +138,7 @@ class Zone:
             event for event in run if event.kind in _ROW_SAVED or event.kind == "http_access"
         )
         for _, event in zip(range(_ANCHORS_TRIED), anchors, strict=False):
-            offsets = _offsets_for(event, archive, expected)
+            offsets = _offsets_for(event, db, expected)
             if expected in offsets:
                 return expected
             # One chance match must not overturn an offset that has held so far.
@@ -168,21 +168,21 @@ def _runs(events: list[LogEvent]) -> Iterator[list[LogEvent]]:
         yield events[start:]
 
 
-def _offsets_for(event: LogEvent, archive: Archive | None, expected: int | None) -> set[int]:
+def _offsets_for(event: LogEvent, db: HermesDb | None, expected: int | None) -> set[int]:
     if event.kind == "http_access":  # the one line that states its offset
         stated = event.fields["offset"]
         return {int(f"{stated[0]}1") * (int(stated[1:3]) * 3600 + int(stated[3:]) * 60)}
     session_id = event.fields.get("session") or event.tag
-    if archive is None or not session_id:
+    if db is None or not session_id:
         return set()
-    info = archive.session(session_id) if event.fields.get("history") == "0" else None
+    info = db.session(session_id) if event.fields.get("history") == "0" else None
     if info and (found := _fitting(event.ts, [info.started_ts], *_SESSION_CREATED)):
         return found
     early, late = _ROW_SAVED[event.kind]
     at = event.ts - (expected or 0)
-    if expected is not None and archive.stamps(session_id, at + early, at + late):
+    if expected is not None and db.stamps(session_id, at + early, at + late):
         return {expected}
-    stamps = archive.stamps(session_id, event.ts - _FURTHEST_S, event.ts + _FURTHEST_S)
+    stamps = db.stamps(session_id, event.ts - _FURTHEST_S, event.ts + _FURTHEST_S)
     return _fitting(event.ts, stamps, early, late)
 
 

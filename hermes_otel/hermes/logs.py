@@ -5,8 +5,8 @@ from collections import Counter
 from datetime import datetime
 
 from hermes_otel.hermes.catalogue import ROUTINE_LOGGERS, ROUTINE_OPENINGS, identify, resembles
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LEVELS, Level, LogEvent
-from hermes_otel.model.oddities import note
 
 STAMP_WIDTH = 23
 _STAMP = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,\d\d\d"
@@ -43,7 +43,7 @@ class LogParser:
             stamp = written.decode()
             second = _second(stamp[:19])
             if second is None:
-                note(self._counts, "torn_lines", f"{place}: skipped a torn line")
+                warn_and_count(self._counts, "torn_lines", f"{place}: skipped a torn line")
                 continue
             message = text.decode("utf-8", "replace").rstrip()
             if crlf:
@@ -73,7 +73,9 @@ class LogParser:
         self._counts["unknown_lines"] += 1
         if resembles(event.message) or event.message.startswith("tool "):
             problem = "is torn, or in a wording that this version does not know"
-            note(self._counts, "torn_lines", f"{place}: the line at {event.stamp} {problem}")
+            warn_and_count(
+                self._counts, "torn_lines", f"{place}: the line at {event.stamp} {problem}"
+            )
 
     def _mended(self, data: bytes, place: str) -> bytes:
         """Give each record a line of its own. Bytes are only replaced, so offsets hold."""
@@ -85,12 +87,14 @@ class LogParser:
             try:
                 data.decode()
             except UnicodeDecodeError:
-                note(self._counts, "bad_bytes", f"{place}: replaced bytes that are not UTF-8")
+                warn_and_count(
+                    self._counts, "bad_bytes", f"{place}: replaced bytes that are not UTF-8"
+                )
         for found in _HEADER_IN_MID_LINE.finditer(data):
             start = found.start() + 4 - STAMP_WIDTH
             if _follows_torn_line(data, start):
                 data = data[: start - 1] + b"\n" + data[start:]
-                note(self._counts, "torn_lines", f"{place}: skipped a torn line")
+                warn_and_count(self._counts, "torn_lines", f"{place}: skipped a torn line")
         return data
 
 

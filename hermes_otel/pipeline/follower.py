@@ -10,13 +10,13 @@ from hermes_otel.feed.database import DATABASE_WAIT_S
 from hermes_otel.feed.logfile import Writer
 from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.config import PipelineConfig
+from hermes_otel.pipeline.detection import home_health
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
-from hermes_otel.pipeline.scout import Scout
-from hermes_otel.pipeline.stages import Stages
-from hermes_otel.pipeline.watch import home_health
+from hermes_otel.pipeline.tail import TailPipeline
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.layout import Layout, home_layouts
-from hermes_otel.sources.watcher import Watcher
+from hermes_otel.sources.watcher import FileWatcher
 from hermes_otel.store.batch import Batch
 
 _log = logging.getLogger(__name__)
@@ -33,17 +33,17 @@ Open = Callable[[Layout, Time], ProfilePipeline]
 class _Followed:
     def __init__(self, pipeline: ProfilePipeline) -> None:
         self.pipeline = pipeline
-        self.scout: Scout | None = None
+        self.tail: TailPipeline | None = None
         self.caught_up = False
         self.due = 0.0
 
 
 class Follower:
-    def __init__(self, homes: list[Path], stages: Stages, open_pipeline: Open) -> None:
-        self._homes, self._stages, self._open = homes, stages, open_pipeline
+    def __init__(self, homes: list[Path], config: PipelineConfig, open_pipeline: Open) -> None:
+        self._homes, self._config, self._open = homes, config, open_pipeline
         self._followed: dict[Path, _Followed] = {}
         self._awaited: set[Path] = set()
-        self._watcher = Watcher()
+        self._watcher = FileWatcher()
         self._next_discovery = 0.0
 
     @property
@@ -52,19 +52,19 @@ class Follower:
 
     def batches(self) -> Iterator[Batch]:
         """One round. Each batch must be stored before the next is asked for."""
-        time, health = current_time(), self._stages.health
+        time, health = current_time(), self._config.health
         if time.steady >= self._next_discovery:
             yield from self._discover(time)
-        stirred = self._watcher.take_changed()
+        changed = self._watcher.take_changed()
         due = [
             (home, followed)
             for home, followed in self._followed.items()
-            if home in stirred or followed.due <= time.steady
+            if home in changed or followed.due <= time.steady
         ]
         if due:
-            self._stages.known.refresh()
+            self._config.known.refresh()
         for home, followed in due:
-            yield from self._step(followed, stirred=home in stirred)
+            yield from self._step(followed, changed=home in changed)
         health.catching_up = not all(followed.caught_up for followed in self._followed.values())
         health.last_pass_ts = time.epoch
 
@@ -80,28 +80,28 @@ class Follower:
         self._watcher.close()
         for followed in self._followed.values():
             followed.pipeline.close()
-            self._dismiss_scout(followed)
+            self._close_tail(followed)
 
-    def _step(self, followed: _Followed, *, stirred: bool) -> Iterator[Batch]:
+    def _step(self, followed: _Followed, *, changed: bool) -> Iterator[Batch]:
         pipeline, time = followed.pipeline, current_time()
-        if stirred:
-            pipeline.stir(time)
-        while followed.scout is not None:
-            if batch := followed.scout.step(current_time()):
+        if changed:
+            pipeline.note_change(time)
+        while followed.tail is not None:
+            if batch := followed.tail.step(current_time()):
                 yield batch
-            if not followed.scout.pipeline.more:
+            if not followed.tail.pipeline.more:
                 break
         if batch := pipeline.step(current_time(), Writer.ACTIVE):
             yield batch
         if not pipeline.more:
             followed.caught_up |= not pipeline.feed.holding or bool(pipeline.feed.database.error)
-            self._dismiss_scout(followed)
-        elif followed.scout is None and _far_behind(pipeline):
-            health = self._stages.health
+            self._close_tail(followed)
+        elif followed.tail is None and _far_behind(pipeline):
+            health = self._config.health
             since_ts = max(health.started_ts, time.epoch if followed.caught_up else 0)
             followed.caught_up, health.catching_up = False, True  # a home can come late, and old
             with suppress(OSError, DatabaseError):
-                followed.scout = Scout(pipeline.layout, self._stages, since_ts, time)
+                followed.tail = TailPipeline(pipeline.layout, self._config, since_ts, time)
         time = current_time()
         pause = pipeline.pause(time)
         if pause is None:  # all that are idle share one round, and one look at the credentials
@@ -116,7 +116,7 @@ class Follower:
 
     def _discover(self, time: Time) -> Iterator[Batch]:
         self._next_discovery = time.steady + self._poll_s
-        sources = self._stages.health.sources
+        sources = self._config.health.sources
         for root in self._homes:
             layouts = home_layouts(root)
             sources[f"{root}:home"] = home_health(layouts[0])
@@ -136,9 +136,9 @@ class Follower:
     def _forget(self, home: Path) -> Batch:
         followed = self._followed.pop(home)
         followed.pipeline.close()
-        self._dismiss_scout(followed)
+        self._close_tail(followed)
         for name in followed.pipeline.feed.health:
-            self._stages.health.sources.pop(f"{home}:{name}", None)
+            self._config.health.sources.pop(f"{home}:{name}", None)
         return Batch(home=followed.pipeline.name, open_spans=[])
 
     def _adopt(self, layout: Layout, home: Path, time: Time) -> None:
@@ -153,16 +153,16 @@ class Follower:
             return
         self._followed[home] = _Followed(pipeline)
         for name, health in pipeline.feed.health.items():
-            self._stages.health.sources[f"{home}:{name}"] = health
+            self._config.health.sources[f"{home}:{name}"] = health
 
     @staticmethod
-    def _dismiss_scout(followed: _Followed) -> None:
-        if followed.scout is not None:
-            followed.scout.pipeline.close()
-            followed.scout = None
+    def _close_tail(followed: _Followed) -> None:
+        if followed.tail is not None:
+            followed.tail.pipeline.close()
+            followed.tail = None
 
 
-def resuming(stages: Stages, progress: Callable[[str], Mapping[str, bytes]]) -> Open:
+def resuming(config: PipelineConfig, progress: Callable[[str], Mapping[str, bytes]]) -> Open:
     """Opens each profile where its saved progress says."""
     failing_since: dict[str, float] = {}
 
@@ -170,7 +170,7 @@ def resuming(stages: Stages, progress: Callable[[str], Mapping[str, bytes]]) -> 
         name = name_of(layout)
         # Open turns need their rows again, so a database that is locked or away is waited for.
         patient = time.steady - failing_since.setdefault(name, time.steady) < DATABASE_WAIT_S
-        return ProfilePipeline(layout, stages, progress(name), time, needs_rows=patient)
+        return ProfilePipeline(layout, config, progress(name), time, needs_rows=patient)
 
     return open_pipeline
 

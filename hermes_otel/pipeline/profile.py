@@ -6,17 +6,17 @@ from functools import partial
 from hermes_otel.assemble import grace, saving
 from hermes_otel.assemble.context import Context, fingerprint
 from hermes_otel.assemble.work import Container, TurnWork
-from hermes_otel.feed.feed import Feed, Timeline
+from hermes_otel.feed.feed import Feed, TimedEvents
 from hermes_otel.feed.logfile import Writer
 from hermes_otel.model import attributes as names
+from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.events import LEVELS, LogEvent
 from hermes_otel.model.finding import Finding
-from hermes_otel.model.oddities import Contained
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
 from hermes_otel.pipeline.clock import InputClock, Time
-from hermes_otel.pipeline.stages import Stages
-from hermes_otel.pipeline.watch import Watch
+from hermes_otel.pipeline.config import PipelineConfig
+from hermes_otel.pipeline.detection import Detection
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
@@ -35,7 +35,7 @@ class ProfilePipeline:
     def __init__(
         self,
         layout: Layout,
-        stages: Stages,
+        config: PipelineConfig,
         saved: Mapping[str, bytes] | None,
         time: Time,
         *,
@@ -45,19 +45,19 @@ class ProfilePipeline:
 
         With `needs_rows`, raises DatabaseError rather than resume an open turn without its rows.
         """
-        self.layout, self._stages, self._resumable = layout, stages, saved is not None
+        self.layout, self._config, self._resumable = layout, config, saved is not None
         self.name = name_of(layout)
-        settings, saved = stages.settings, saved or {}
-        hashed = partial(fingerprint, stages.pseudonyms)
-        self.feed = Feed(layout, stages.feed, saved, stages.health, hashed)
+        settings, saved = config.settings, saved or {}
+        hashed = partial(fingerprint, config.pseudonyms)
+        self.feed = Feed(layout, config.feed, saved, config.health, hashed)
         context = Context(
             profile=layout.profile,
             instance=settings.instance,
-            library=self.feed.library,
-            pseudonyms=stages.pseudonyms,
+            library=self.feed.lookup,
+            pseudonyms=config.pseudonyms,
             prices=settings.prices,
-            with_content=stages.capture == "content",
-            counts=stages.health.counts,
+            with_content=config.capture == "content",
+            counts=config.health.counts,
         )
         try:
             self._assembler = saving.restore(context, saved, self.feed.database.rows_by_id)
@@ -68,13 +68,15 @@ class ProfilePipeline:
             self._assembler = saving.restore(context, saved, lambda ids: [])
         finally:
             self.feed.release()
-        self._watch = Watch(layout, stages, saved.get("detectors")) if stages.detect else None
+        self._detection = (
+            Detection(layout, config, saved.get("detectors")) if config.detect else None
+        )
         self._clock = InputClock(time)
-        self._contained = Contained(stages.health.counts, "handling Hermes' work")
-        level = stages.feed.routine_from
+        self._boundary = ErrorBoundary(config.health.counts, "handling Hermes' work")
+        level = config.feed.routine_from
         self._shipped_levels = frozenset(LEVELS[LEVELS.index(level) :] if level else ())
         self._records: list[LogRecord] = []
-        self._next_tick = self._stirred_at = time.steady
+        self._next_tick = self._changed_at = time.steady
         self._open_work_changed = True
         self.on_line: OnLine | None = None
         self.more = True  # whether another step would get further at once
@@ -82,14 +84,14 @@ class ProfilePipeline:
     def step(self, time: Time, writer: Writer) -> Batch | None:
         """Read a bounded amount, and give what became final. None if nothing changed."""
         try:
-            timeline = self.feed.read(time.steady, writer)
-            self._assemble(timeline)
+            events = self.feed.read(time.steady, writer)
+            self._assemble(events)
             self.more = self.feed.more
-            if timeline or self.more or self.feed.holding:
-                self._clock.heard(timeline[-1][0] if timeline else None, time)
-                self._stirred_at = time.steady
+            if events or self.more or self.feed.holding:
+                self._clock.heard(events[-1][0] if events else None, time)
+                self._changed_at = time.steady
             if not self.more and writer is Writer.ACTIVE:
-                with self._contained:
+                with self._boundary:
                     self._keep_up(time)
             return self._batch(show_open=not self.more and writer is Writer.ACTIVE)
         finally:
@@ -120,9 +122,9 @@ class ProfilePipeline:
     def input_ts(self) -> float | None:
         return self._clock.input_ts
 
-    def stir(self, time: Time) -> None:
+    def note_change(self, time: Time) -> None:
         """A file has changed."""
-        self._stirred_at = time.steady
+        self._changed_at = time.steady
 
     def pause(self, time: Time) -> float | None:
         """How soon another step is needed even if no file changes, or None for no hurry."""
@@ -130,7 +132,7 @@ class ProfilePipeline:
             return 0.0
         if self.feed.database.error is not None:
             return _BUSY_PAUSE_S
-        quiet = time.steady - self._stirred_at
+        quiet = time.steady - self._changed_at
         if quiet < _FOLLOW_UP_FOR_S:
             return _FOLLOW_UP_S
         return _BUSY_PAUSE_S if quiet < grace.OTHER_SOURCE_S + 1 else None
@@ -138,10 +140,10 @@ class ProfilePipeline:
     def close(self) -> None:
         self.feed.close()
 
-    def _assemble(self, timeline: Timeline) -> None:
+    def _assemble(self, events: TimedEvents) -> None:
         assembler, finished = self._assembler, self._assembler.output.finished
-        observed = self._watch is not None or self._shipped_levels or self.on_line is not None
-        for time, event in timeline:
+        observed = self._detection is not None or self._shipped_levels or self.on_line is not None
+        for time, event in events:
             try:
                 if time > assembler.due:
                     assembler.advance(time)
@@ -155,15 +157,15 @@ class ProfilePipeline:
                 else:
                     assembler.row(event)
             except Exception as error:  # as `with`, which would cost a call for every event
-                self._contained.report(error)
-        self._open_work_changed |= bool(timeline)
+                self._boundary.report(error)
+        self._open_work_changed |= bool(events)
 
     def _observe(self, event: LogEvent, work: TurnWork | Container | None) -> None:
         place = None if work is None else self._assembler.place_of(work)
-        if self._watch is not None:
-            self._watch.line(event, place)
+        if self._detection is not None:
+            self._detection.line(event, place)
         if event.level in self._shipped_levels:
-            instance = self._stages.settings.instance
+            instance = self._config.settings.instance
             record = LogRecord(
                 event.ts, event.level, event.logger, event.kind, instance, self.layout.profile
             )
@@ -196,7 +198,7 @@ class ProfilePipeline:
         taken = 0
         for session_id, rows, provider_error in due:
             if rows:
-                with self._contained:
+                with self._boundary:
                     self._assembler.transcript(session_id, rows, provider_error)
                 self._hand_over()
                 taken += 1
@@ -205,20 +207,20 @@ class ProfilePipeline:
         return False
 
     def _tick(self, now: float) -> None:
-        if self._watch is not None:
-            self._watch.tick(now, self._assembler.open_work(), self.feed, self._clock.woke_ts)
+        if self._detection is not None:
+            self._detection.tick(now, self._assembler.open_work(), self.feed, self._clock.woke_ts)
 
     def _hand_over(self) -> None:
         finished = self._assembler.output.finished
-        if self._watch is not None:
+        if self._detection is not None:
             for work in finished:
-                with self._contained:
-                    self._watch.finished(work)
+                with self._boundary:
+                    self._detection.finished(work)
         finished.clear()
 
     def _batch(self, *, show_open: bool) -> Batch | None:
-        gate, output = self._stages.gate, self._assembler.output
-        findings = self._watch.take() if self._watch is not None else []
+        gate, output = self._config.gate, self._assembler.output
+        findings = self._detection.take() if self._detection is not None else []
         _note_findings(output.spans, findings)
         batch = Batch(
             home=self.name,
@@ -230,7 +232,7 @@ class ProfilePipeline:
         self._open_work_changed |= bool(batch.spans)
         if show_open and self._open_work_changed:
             self._open_work_changed = False
-            with self._contained:
+            with self._boundary:
                 batch.open_spans = [gate.span(span) for span in self._assembler.open_work().spans]
         changes = self._changes()
         batch.progress = {
@@ -244,7 +246,7 @@ class ProfilePipeline:
             saving.drop_changes(self._assembler)
             return {}
         changes = saving.take_changes(self._assembler)
-        if self._watch is not None and (state := self._watch.state()) is not None:
+        if self._detection is not None and (state := self._detection.state()) is not None:
             changes["detectors"] = state
         if self.feed.moved:
             changes |= self.feed.state()

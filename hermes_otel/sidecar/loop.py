@@ -13,9 +13,9 @@ from hermes_otel.feed.logfile import Writer
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
+from hermes_otel.pipeline.config import copies_folder, make_config
 from hermes_otel.pipeline.follower import Follower, resuming
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
-from hermes_otel.pipeline.stages import copies_folder, make_stages
 from hermes_otel.sidecar.plan import Plan
 from hermes_otel.sidecar.progress import Progress
 from hermes_otel.sidecar.reporting import SourceReport, introduce
@@ -38,7 +38,7 @@ class Sidecar:
         self._plan = plan
         settings = plan.settings
         self._health = Health(started_ts=time.time(), sample=plan.sample)
-        self._stages = make_stages(
+        self._config = make_config(
             settings,
             settings.home_paths,
             self._health,
@@ -68,7 +68,7 @@ class Sidecar:
 
     def _serve(self) -> None:
         self._health.catching_up = True
-        services = Services(self._plan, self._stages)
+        services = Services(self._plan, self._config)
         introduce(self._plan)
         try:
             services.start()
@@ -87,7 +87,7 @@ class Sidecar:
         layouts = {name_of(one): one for home in homes for one in home_layouts(home)}
         for name, layout in layouts.items():
             pipeline = ProfilePipeline(
-                layout, self._stages, self._store.progress(name), current_time()
+                layout, self._config, self._store.progress(name), current_time()
             )
             self._health.sources |= {f"{name}:{n}": one for n, one in pipeline.feed.health.items()}
             with closing(pipeline):
@@ -108,7 +108,7 @@ class Sidecar:
         while not self._stopping:
             homes = self._plan.settings.home_paths
             self._follower = Follower(
-                homes, self._stages, resuming(self._stages, self._store.progress)
+                homes, self._config, resuming(self._config, self._store.progress)
             )
             try:
                 with closing(self._follower):

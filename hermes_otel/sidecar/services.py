@@ -6,7 +6,7 @@ from contextlib import closing
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.service import Exporters
 from hermes_otel.notify.service import Notifiers
-from hermes_otel.pipeline.stages import Stages
+from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.redact.safe import SafeFinding
 from hermes_otel.sidecar.plan import Plan
 from hermes_otel.store.batch import Stored
@@ -16,8 +16,8 @@ from hermes_otel.web.service import WebServer
 
 
 class Services:
-    def __init__(self, plan: Plan, stages: Stages) -> None:
-        settings, health = plan.settings, stages.health
+    def __init__(self, plan: Plan, config: PipelineConfig) -> None:
+        settings, health = plan.settings, config.health
         self._state_dir = state_dir = settings.state_path
         self._counts = health.counts
         self._metrics = Metrics(settings.instance, health, self._open_conditions)
@@ -39,7 +39,7 @@ class Services:
                 capture=settings.capture,
                 health=health,
                 metrics_text=self._metrics.prometheus_text,
-                pseudonyms=stages.pseudonyms,
+                pseudonyms=config.pseudonyms,
             )
         self._notifiers = Notifiers(
             plan.targets,

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 from msgspec import Struct
 
-from hermes_otel.model.oddities import note
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.sources.decoding import open_decoded
 from hermes_otel.sources.layout import LOG_NAME, MAIN_LOG, unreadable
 
@@ -154,7 +154,7 @@ class LogFolder:
             except OSError as error:
                 problems[path] = unreadable(path, error)
                 if problems[path] != self._unreadable.get(path):
-                    note(self._counts, "unreadable_files", problems[path])
+                    warn_and_count(self._counts, "unreadable_files", problems[path])
         self._unreadable = problems
         return heads
 
@@ -196,7 +196,9 @@ class LogFolder:
             file.close()
         file.path, file.stat = path, stat
         if stat.size < file.position and _is_plain(path):
-            note(self._counts, "log_gaps", f"{path} was cut short; reading on from its new end")
+            warn_and_count(
+                self._counts, "log_gaps", f"{path} was cut short; reading on from its new end"
+            )
             cursor.offset = cursor.finished_size = stat.size
             file = LogFile(cursor, path, stat)
         return file
@@ -212,7 +214,7 @@ class LogFolder:
             self._gone.append(file.cursor)
         for cursor in self._gone:
             if cursor.active and cursor.family == MAIN_LOG and not self._unreadable:
-                note(
+                warn_and_count(
                     self._counts,
                     "log_gaps",
                     f"a log in {self.path} was emptied or rotated away; any lines written to it"

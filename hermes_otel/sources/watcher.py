@@ -20,7 +20,7 @@ _NAMES = (".log", ".log.1", "state.db", "state.db-wal")
 _GATHER_S = 0.02
 
 
-class Watcher:
+class FileWatcher:
     def __init__(self) -> None:
         self._observer = Observer()
         self._observer.start()
@@ -81,7 +81,7 @@ class Watcher:
 
 
 class _Handler(events.FileSystemEventHandler):
-    def __init__(self, watcher: Watcher, home: Path) -> None:
+    def __init__(self, watcher: FileWatcher, home: Path) -> None:
         self._watcher, self._home = watcher, home
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:

@@ -11,8 +11,8 @@ from hermes_otel.feed.logfile import Writer
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
+from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.profile import ProfilePipeline
-from hermes_otel.pipeline.stages import make_stages
 from hermes_otel.sources.layout import Layout
 from hermes_otel.store import batch as batches
 from hermes_otel.store.settings import StoreSettings
@@ -28,7 +28,7 @@ class Target:
         self._path = folder / KINDS[kind]
         source = {"logs": self._path} if kind == "log" else {"transcripts": (self._path,)}
         self._layout = Layout(profile="default", **source)
-        self._stages = make_stages(
+        self._stages = make_config(
             settings(tz="UTC"), [], Health(), capture="content", stateful=False, log_level="WARNING"
         )
         Store(folder / "state", StoreSettings(), Health()).close()

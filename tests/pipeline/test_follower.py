@@ -2,8 +2,8 @@ import shutil
 from contextlib import closing
 
 from hermes_otel.model.health import Health
+from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
-from hermes_otel.pipeline.stages import make_stages
 from tests.support.command import eventually
 from tests.support.homes import Home
 from tests.support.pipelines import settings
@@ -13,7 +13,7 @@ def test_a_deleted_profile_is_let_go_with_its_open_work(tmp_path):
     root, health = Home(tmp_path / "home"), Health()
     profile = Home(root.path / "profiles/old")
     profile.begin(0, "s")
-    stages = make_stages(settings(), [root.path], health, capture="metadata", stateful=False)
+    stages = make_config(settings(), [root.path], health, capture="metadata", stateful=False)
     shown = {}
 
     def open_work():

@@ -7,8 +7,8 @@ from hermes_otel.feed.logfile import Writer
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import read_to_end
 from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.profile import ProfilePipeline
-from hermes_otel.pipeline.stages import make_stages
 from hermes_otel.settings.schema import Settings
 from hermes_otel.sources.layout import home_layouts
 
@@ -52,7 +52,7 @@ class Live:
         self.home, self.health = home, Health()
         self.spans, self.open_spans, self.saved = [], [], {}
         self.time = Time(0.0, 0.0)
-        self._stages = make_stages(
+        self._stages = make_config(
             settings(**given),
             [home],
             self.health,

@@ -17,7 +17,7 @@ E = TypeVar("E", bound=_Stamped)
 T = TypeVar("T")
 
 
-class Lane(Generic[E]):
+class EventBuffer(Generic[E]):
     """A source's own order is the true one. Its stamps only say where it fits among the others."""
 
     def __init__(self) -> None:

@@ -10,12 +10,12 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
-from hermes_otel.pipeline.stages import Stages
+from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.sources.layout import Layout
 
 
-class Watch:
-    def __init__(self, layout: Layout, stages: Stages, saved: bytes | None) -> None:
+class Detection:
+    def __init__(self, layout: Layout, config: PipelineConfig, saved: bytes | None) -> None:
         # Imported here: `spans` runs no detectors, and should not pay for loading them.
         from hermes_otel.detect.engine import Detectors
         from hermes_otel.feed.status import StatusReader
@@ -23,10 +23,10 @@ class Watch:
         self._layout = layout
         self._status = StatusReader(layout.home) if layout.home else None
         self._detectors = Detectors(
-            stages.settings.detect,
-            instance=stages.settings.instance,
+            config.settings.detect,
+            instance=config.settings.instance,
             profile=layout.profile,
-            redactor=stages.gate.redactor,
+            redactor=config.gate.redactor,
             saved=saved,
         )
 

@@ -5,7 +5,7 @@ from typing import Protocol
 from hermes_otel.model.events import Row, SessionInfo
 
 
-class Library(Protocol):
+class SessionLookup(Protocol):
     @property
     def rows_expected(self) -> bool:
         """Whether a turn in the log is likely to get rows, so that it is worth waiting for them."""

@@ -36,7 +36,7 @@ _FAMILY_LIFETIME = """
 """
 
 
-class Archive:
+class HermesDb:
     def __init__(self, query: Query, name: str) -> None:
         self._query, self._name = query, name
         self._selects: dict[str, str] = {}

@@ -4,36 +4,38 @@ import pytest
 
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.clock import Time
-from hermes_otel.pipeline.scout import Scout
-from hermes_otel.pipeline.stages import make_stages
+from hermes_otel.pipeline.config import make_config
+from hermes_otel.pipeline.tail import TailPipeline
 from hermes_otel.sources.layout import home_layouts
 from tests.support.growing import GrowingHome, Script
 from tests.support.pipelines import comparable, settings, spans_of
 
 
 @pytest.mark.parametrize("name", ["0.19.0-gateway", "0.13.0-gateway", "0.19.0-delegate"])
-def test_the_scout_gives_new_traces_exactly_as_the_main_pipeline_will(recording, tmp_path, name):
+def test_the_tail_pipeline_gives_new_traces_exactly_as_the_main_pipeline_will(
+    recording, tmp_path, name
+):
     script = Script(recording(name).home)
     home = GrowingHome(tmp_path / "home", script)
     half = len(script.writes) // 2
     home.write(*script.writes[:half])
-    stages = make_stages(settings(), [], Health(), capture="metadata", stateful=False)
+    stages = make_config(settings(), [], Health(), capture="metadata", stateful=False)
     since = script.writes[half].at
-    scout = Scout(home_layouts(home.path)[0], stages, since, Time(0, 0))
-    scouted = []
+    tail = TailPipeline(home_layouts(home.path)[0], stages, since, Time(0, 0))
+    early = []
     for write in script.writes[half:]:
         home.write(write)
         while True:
-            batch = scout.step(Time(write.at - since, 0))
-            scouted += batch.spans if batch else []
-            if not scout.pipeline.more:
+            batch = tail.step(Time(write.at - since, 0))
+            early += batch.spans if batch else []
+            if not tail.pipeline.more:
                 break
-    scout.pipeline.close()
+    tail.pipeline.close()
     home.close()
     spans = spans_of(home.path)
     new_traces = {s.trace_id for s in spans if s.parent_id is None and s.start_ts >= since}
     tools = {s.span_id for s in spans if s.kind == "tool" and s.trace_id in new_traces}
     assert tools
-    assert tools <= {span.span_id for span in scouted}
+    assert tools <= {span.span_id for span in early}
     expected = comparable(spans)
-    assert {key: expected.get(key) for key in comparable(scouted)} == comparable(scouted)
+    assert {key: expected.get(key) for key in comparable(early)} == comparable(early)

@@ -20,7 +20,7 @@ from hermes_otel.sources.layout import home_layouts
 from hermes_otel.store.folder import pseudonym_key
 
 
-class Stages(Struct, frozen=True, kw_only=True):
+class PipelineConfig(Struct, frozen=True, kw_only=True):
     settings: Settings
     feed: FeedOptions
     capture: Capture  # the highest level that any reader of the output wants
@@ -31,7 +31,7 @@ class Stages(Struct, frozen=True, kw_only=True):
     health: Health
 
 
-def make_stages(
+def make_config(
     settings: Settings,
     homes: list[Path],
     health: Health,
@@ -42,7 +42,7 @@ def make_stages(
     log_level: Level | None = None,
     trust_file_times: bool = True,
     own_secrets: Iterable[str] = (),
-) -> Stages:
+) -> PipelineConfig:
     """Also sends our own log through the gate. `log_level`: the lowest of Hermes' to be shipped."""
     if settings.pseudonym_key:
         pseudonyms = Pseudonyms(settings.pseudonym_key.encode())
@@ -62,7 +62,7 @@ def make_stages(
         routine_from=log_level,
         trust_file_times=trust_file_times,
     )
-    return Stages(
+    return PipelineConfig(
         settings=settings,
         feed=feed,
         capture=capture,

@@ -1,6 +1,6 @@
 """While a long history is read, follow the end of the files too, so that live work is on time.
 
-The scout keeps no state. The main pipeline comes to the same work later, gives its spans the same
+The tail keeps no state. The main pipeline comes to the same work later, gives its spans the same
 ids, and the store drops them as repeats.
 """
 
@@ -12,8 +12,8 @@ from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.profile import ProfilePipeline
-from hermes_otel.pipeline.stages import Stages
 from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
 
@@ -21,12 +21,12 @@ _CONTEXT_BYTES, _CONTEXT_ROWS = 256 << 10, 1000
 _OPENINGS = ("turn_start", "message_in", "cron_start")
 
 
-class Scout:
-    def __init__(self, layout: Layout, stages: Stages, since_ts: float, time: Time) -> None:
+class TailPipeline:
+    def __init__(self, layout: Layout, config: PipelineConfig, since_ts: float, time: Time) -> None:
         """Only for traces that begin after `since_ts`. May raise OSError or DatabaseError."""
-        feed = structs.replace(stages.feed, routine_from=None)
-        stages = structs.replace(stages, feed=feed, detect=False, health=Health())
-        self.pipeline = near_the_end(layout, stages, time, _CONTEXT_BYTES, _CONTEXT_ROWS)
+        feed = structs.replace(config.feed, routine_from=None)
+        config = structs.replace(config, feed=feed, detect=False, health=Health())
+        self.pipeline = near_the_end(layout, config, time, _CONTEXT_BYTES, _CONTEXT_ROWS)
         self.pipeline.on_line = self._notice_opening
         self._since_ts = since_ts
         self._whole_traces: set[str] = set()
@@ -40,7 +40,7 @@ class Scout:
     def _notice_opening(self, event: LogEvent, work: TurnWork | Container | None) -> None:
         if work is None or event.kind not in _OPENINGS or event.ts < self._since_ts:
             return
-        # Any other turn has a parent, which began earlier than the scout can see, or is noted.
+        # Any other turn has a parent, which began earlier than the tail can see, or is noted.
         if isinstance(work, Container) or (
             work.origin != "subagent" and work.platform in (*LOCAL_PLATFORMS, "api_server")
         ):
@@ -48,9 +48,9 @@ class Scout:
 
 
 def near_the_end(
-    layout: Layout, stages: Stages, time: Time, keep_bytes: int, keep_rows: int
+    layout: Layout, config: PipelineConfig, time: Time, keep_bytes: int, keep_rows: int
 ) -> ProfilePipeline:
-    pipeline = ProfilePipeline(layout, stages, None, time)
+    pipeline = ProfilePipeline(layout, config, None, time)
     try:
         pipeline.feed.skip_history(keep_bytes, keep_rows)
     except BaseException:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
-from hermes_otel.feed.archive import Archive
-from hermes_otel.feed.shelf import Shelf
+from hermes_otel.feed.transcripts import TranscriptStore
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.wording import is_nudge
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row, SessionInfo
-from hermes_otel.model.oddities import note
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
 
 T = TypeVar("T")
@@ -19,24 +19,24 @@ _RELATED_ROWS = 2000
 _RELATED_SUBAGENTS = 50
 
 
-class HomeLibrary:
-    def __init__(self, shelf: Shelf, counts: Counter[str]) -> None:
-        self.database: Archive | None = None  # None while there is none that can be read
+class HomeLookup:
+    def __init__(self, transcripts: TranscriptStore, counts: Counter[str]) -> None:
+        self.database: HermesDb | None = None  # None while there is none that can be read
         self.has_had_database = False
-        self._shelf, self._counts = shelf, counts
+        self.transcripts, self._counts = transcripts, counts
 
     @property
     def rows_expected(self) -> bool:
-        return self.has_had_database or self._shelf.present
+        return self.has_had_database or self.transcripts.present
 
     @property
     def saves_promptly(self) -> bool:
-        return self._ask(Archive.saves_promptly) is not False
+        return self._ask(HermesDb.saves_promptly) is not False
 
     def session(self, session_id: str) -> SessionInfo | None:
         info = self._ask(lambda database: database.session(session_id))
-        if info is None and self._shelf.archive is not None:
-            return self._shelf.archive.session(session_id)
+        if info is None and self.transcripts.db is not None:
+            return self.transcripts.db.session(session_id)
         return info
 
     def knows(self, session_id: str) -> bool:
@@ -55,15 +55,15 @@ class HomeLibrary:
         return self._ask(lambda database: _turn(database, session_id, earliest, latest)) or []
 
     def claim_transcript(self, session_id: str, fingerprint: str, position: int) -> list[Row]:
-        return self._shelf.claim(session_id, fingerprint, position)
+        return self.transcripts.claim(session_id, fingerprint, position)
 
     def related_rows(self, session_id: str, before_id: int | None, until: float) -> list[Row]:
         rows = self._ask(lambda database: _related(database, session_id, before_id, until))
-        if not rows and self._shelf.archive is not None:
-            return _related(self._shelf.archive, session_id, before_id, until)
+        if not rows and self.transcripts.db is not None:
+            return _related(self.transcripts.db, session_id, before_id, until)
         return rows or []
 
-    def _ask(self, question: Callable[[Archive], T]) -> T | None:
+    def _ask(self, question: Callable[[HermesDb], T]) -> T | None:
         """The join cannot stop halfway, so a database that fails it is done without."""
         for wait in (*_BUSY_WAITS_S, None):
             if self.database is None:
@@ -74,15 +74,15 @@ class HomeLibrary:
                 if wait is not None and isinstance(error, DatabaseBusyError):
                     time.sleep(wait)
                 else:
-                    note(self._counts, "failed_lookups", str(error))
+                    warn_and_count(self._counts, "failed_lookups", str(error))
                     self.database = None
         return None
 
 
-def _turn(archive: Archive, session_id: str, earliest: float, latest: float) -> list[Row]:
-    stamped = sorted(archive.rows_stamped(session_id, earliest, latest), key=lambda row: row.id)
+def _turn(db: HermesDb, session_id: str, earliest: float, latest: float) -> list[Row]:
+    stamped = sorted(db.rows_stamped(session_id, earliest, latest), key=lambda row: row.id)
     reply = next((row for row in stamped if row.role == "assistant"), None)
-    rows = archive.rows_of(session_id, reply.id, 1) if reply else []
+    rows = db.rows_of(session_id, reply.id, 1) if reply else []
     if not rows or rows[0].role != "user":
         return []
     for row in stamped:  # a rewrite inserts its rows at once, so their ids follow one another
@@ -91,16 +91,16 @@ def _turn(archive: Archive, session_id: str, earliest: float, latest: float) -> 
     return rows
 
 
-def _related(archive: Archive, session_id: str, before_id: int | None, until: float) -> list[Row]:
-    lineage = [session_id, *archive.ancestors(session_id)]
+def _related(db: HermesDb, session_id: str, before_id: int | None, until: float) -> list[Row]:
+    lineage = [session_id, *db.ancestors(session_id)]
     rows: list[Row] = []
     for session in lineage:
         room = _RELATED_ROWS - len(rows)
         if room > 0 and session == session_id and before_id is not None:
-            rows = archive.rows_of(session, before_id, room)
+            rows = db.rows_of(session, before_id, room)
         elif room > 0:
-            rows = [row for row in archive.rows_of(session, last=room) if row.ts <= until] + rows
-    subagents = [child for session in lineage for child in archive.subagents(session)]
+            rows = [row for row in db.rows_of(session, last=room) if row.ts <= until] + rows
+    subagents = [child for session in lineage for child in db.subagents(session)]
     for child in [child for child in subagents if child.started_ts <= until][-_RELATED_SUBAGENTS:]:
-        rows += archive.rows_of(child.id, last=_RELATED_ROWS // 10)
+        rows += db.rows_of(child.id, last=_RELATED_ROWS // 10)
     return rows

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import TypeVar
 
-from hermes_otel.feed.archive import Archive
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseError
 from hermes_otel.sources.layout import Layout
@@ -12,28 +12,28 @@ from hermes_otel.sources.layout import Layout
 _Answer = TypeVar("_Answer")
 
 
-class Archives:
+class Databases:
     """A database that is absent, turned off or unreadable gives no answer."""
 
     def __init__(self, layouts: Callable[[], list[Layout]], access: DatabaseAccess) -> None:
         self._layouts, self._access = layouts, access
 
     def schema_version(self, profile: str) -> int | None:
-        return next(self._ask(profile, Archive.schema_version), None)
+        return next(self._ask(profile, HermesDb.schema_version), None)
 
     def saves_promptly(self, profile: str) -> bool | None:
-        return next(self._ask(profile, Archive.saves_promptly), None)
+        return next(self._ask(profile, HermesDb.saves_promptly), None)
 
     def ancestors(self, profile: str, session_id: str) -> list[str]:
         answers = self._ask(profile, lambda archive: archive.ancestors(session_id))
         return [ancestor for answer in answers for ancestor in answer]
 
-    def _ask(self, profile: str, question: Callable[[Archive], _Answer]) -> Iterator[_Answer]:
+    def _ask(self, profile: str, question: Callable[[HermesDb], _Answer]) -> Iterator[_Answer]:
         answers = []
         for layout in self._layouts() if self._access != "off" else ():
             if layout.profile == profile and layout.database is not None:
                 database = Database(layout.database, self._access)
                 with closing(database), suppress(DatabaseError):
                     if database.exists():
-                        answers.append(question(Archive(database.query, str(layout.database))))
+                        answers.append(question(HermesDb(database.query, str(layout.database))))
         return iter(answers)

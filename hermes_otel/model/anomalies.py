@@ -10,7 +10,7 @@ _log = logging.getLogger("hermes_otel")
 _SAID_PER_KIND = 5
 
 
-def note(counts: Counter[str], name: str, message: str, amount: int = 1) -> None:
+def warn_and_count(counts: Counter[str], name: str, message: str, amount: int = 1) -> None:
     """`message` names the place, never the text that was found there."""
     before = counts[name]
     counts[name] += amount
@@ -21,7 +21,7 @@ def note(counts: Counter[str], name: str, message: str, amount: int = 1) -> None
         _log.warning("%s (%s so far: %d)", message, name.replace("_", " "), counts[name])
 
 
-class Contained:
+class ErrorBoundary:
     """Our own bug costs the item at hand. Uncaught, it would be met again after every restart."""
 
     def __init__(self, counts: Counter[str], doing: str) -> None:
@@ -43,4 +43,4 @@ class Contained:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         where = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
         message = f"internal error while {self._doing} ({where}); skipped it. Please report this."
-        note(self._counts, "internal_errors", message)
+        warn_and_count(self._counts, "internal_errors", message)

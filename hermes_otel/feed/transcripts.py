@@ -1,7 +1,7 @@
 """Conversations that survive only as JSON transcripts.
 
 They are put in a private, temporary database with Hermes' own tables, so that one piece of code
-reads both. A turn leaves the shelf once: when the log's turn claims it, or else by itself.
+reads both. A turn is handed out once: when the log's turn claims it, or else by itself.
 """
 
 import os
@@ -13,11 +13,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from hermes_otel.feed.archive import Archive
 from hermes_otel.feed.copies import CopyFilter
 from hermes_otel.hermes.documents import read_documents
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.transcripts import (
     NOT_TRANSCRIPTS,
     ToEpoch,
@@ -26,8 +26,8 @@ from hermes_otel.hermes.transcripts import (
     to_transcripts,
 )
 from hermes_otel.hermes.wording import is_nudge
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
-from hermes_otel.model.oddities import note
 from hermes_otel.sources.decoding import open_decoded
 from hermes_otel.sources.layout import TRANSCRIPT_SUFFIXES, unreadable
 
@@ -46,28 +46,28 @@ _NEXT_WAITING = """
 """
 
 
-class ShelfState(Struct):
+class TranscriptsState(Struct):
     done_until: float = 0.0  # every file last changed before this time has been dealt with
 
 
-class Shelf:
+class TranscriptStore:
     def __init__(
         self,
         places: tuple[Path, ...],
-        state: ShelfState,
+        state: TranscriptsState,
         taken: dict[str, list[str]],
         counts: Counter[str],
         fingerprint: Callable[[str], str],
     ) -> None:
-        """`taken` names, for each session, the turns that have left the shelf already."""
+        """`taken` names, for each session, the turns that were handed out already."""
         self._places, self.state, self._counts = places, state, counts
         self._fingerprint = fingerprint
         self.taken = taken
         self.changed: set[str] = set()  # the keys of `taken` that are new since it was saved
         self._files: dict[Path, tuple[float, int]] = {}
         self._waiting_since: dict[str, float] = {}
-        self._db: sqlite3.Connection | None = None
-        self.archive: Archive | None = None
+        self._connection: sqlite3.Connection | None = None
+        self.db: HermesDb | None = None
         self.present = False
 
     @property
@@ -103,16 +103,18 @@ class Shelf:
     def waiting(self) -> Iterator[tuple[str, float]]:
         """Sessions that may have turns left, parents first, and when each one's file changed."""
         after = (float("-inf"), 0)
-        while self._db is not None and (found := self._db.execute(_NEXT_WAITING, after).fetchone()):
+        while self._connection is not None and (
+            found := self._connection.execute(_NEXT_WAITING, after).fetchone()
+        ):
             after = found[1:]
             yield found[0], self._waiting_since[found[0]]
 
     def take(self, session_id: str, *, finished: bool) -> tuple[list[Row], str]:
         """A session's remaining rows, and the provider's error that ended it, if one did."""
-        assert self._db is not None
+        assert self._connection is not None
         turns = self._turns_left(session_id)
         sql = "SELECT error FROM sessions WHERE id = ?"
-        error: str = self._db.execute(sql, (session_id,)).fetchone()[0]
+        error: str = self._connection.execute(sql, (session_id,)).fetchone()[0]
         last = next(reversed(turns.values()))[-1] if turns else None
         if finished or error or last is None or (last.role == "assistant" and not last.calls):
             self.dismiss(session_id)
@@ -122,13 +124,13 @@ class Shelf:
         return [row for rows in turns.values() for row in rows], error
 
     def dismiss(self, session_id: str) -> None:
-        assert self._db is not None
+        assert self._connection is not None
         del self._waiting_since[session_id]
-        self._db.execute("UPDATE sessions SET waiting = 0 WHERE id = ?", (session_id,))
+        self._connection.execute("UPDATE sessions SET waiting = 0 WHERE id = ?", (session_id,))
 
     def close(self) -> None:
-        if self._db is not None:
-            self._db.close()
+        if self._connection is not None:
+            self._connection.close()
 
     def _list(self) -> Iterator[tuple[Path, tuple[float, int]]]:
         for place in self._places:
@@ -152,19 +154,21 @@ class Shelf:
         found = False
         try:
             with open_decoded(path) as stream:
-                documents = read_documents(stream, str(path), partial(note, self._counts))
+                documents = read_documents(stream, str(path), partial(warn_and_count, self._counts))
                 for transcript in to_transcripts(documents, path.name, to_epoch):
                     found = True
                     if not in_database(transcript.session["id"]):
                         self._put(transcript, modified)
         except OSError as error:
-            note(self._counts, "unreadable_files", unreadable(path, error))
+            warn_and_count(self._counts, "unreadable_files", unreadable(path, error))
             return
         if not found and path not in self._places:
-            note(self._counts, "foreign_files", f"skipped {path}: it is not a Hermes transcript")
+            warn_and_count(
+                self._counts, "foreign_files", f"skipped {path}: it is not a Hermes transcript"
+            )
 
     def _put(self, transcript: Transcript, modified: float) -> None:
-        db = self._db or self._open()
+        db = self._connection or self._open()
         session_id = transcript.session["id"]
         standing = (transcript.rank, len(transcript.messages))
         held = db.execute("SELECT rank, size FROM sessions WHERE id = ?", (session_id,)).fetchone()
@@ -181,25 +185,23 @@ class Shelf:
             ([_storable(row[name]) for name in MESSAGE_COLUMNS] for row in transcript.messages),
         )
         self._waiting_since[session_id] = modified
-        if self.archive is not None:
-            self.archive.forget()
+        if self.db is not None:
+            self.db.forget()
 
     def _open(self) -> sqlite3.Connection:
         # No name: SQLite keeps it in memory, and spills to a file that it has already unlinked.
-        db = self._db = sqlite3.connect("")
+        db = self._connection = sqlite3.connect("")
         db.executescript(f"PRAGMA journal_mode = OFF; {_TABLES}")
-        self.archive = Archive(
-            lambda sql, values: db.execute(sql, values).fetchall(), "transcripts"
-        )
+        self.db = HermesDb(lambda sql, values: db.execute(sql, values).fetchall(), "transcripts")
         return db
 
     def _turns_left(self, session_id: str) -> dict[str, list[Row]]:
         """Named by prompt and repeat, not by position, which a rewrite of the file would shift."""
-        assert self.archive is not None
+        assert self.db is not None
         turns: dict[str, list[Row]] = {}
         repeats: Counter[str] = Counter()
         name = "opening"
-        for row in CopyFilter(self.archive).originals(self.archive.rows_of(session_id)):
+        for row in CopyFilter(self.db).originals(self.db.rows_of(session_id)):
             if row.role == "user" and not is_nudge(row):
                 fingerprint = self._fingerprint(row.text)
                 repeats[fingerprint] += 1
