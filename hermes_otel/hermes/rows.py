@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from hermes_otel.hermes.authorship import row_kind
 from hermes_otel.hermes.jsontext import leading_object, to_text
 from hermes_otel.model.events import Call, Relation, Row, SessionInfo
 
@@ -20,6 +21,10 @@ MESSAGE_COLUMNS = (
     "finish_reason",
     "reasoning",
     "observed",
+    "display_kind",
+    "display_metadata",
+    "_compressed_summary",
+    "message_uid",
 )
 SESSION_COLUMNS = (
     "id",
@@ -67,11 +72,12 @@ _decode_usual_calls = msgspec.json.Decoder(list[_Request]).decode
 
 def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
     """None for a row that is no part of a turn. `record` follows MESSAGE_COLUMNS."""
-    row_id, session_id, role, ts, text, calls, call_id, tool, finish, reasoning, observed = record
+    row_id, session_id, role, ts, text, calls, call_id, tool, finish, reasoning = record[:10]
+    observed, display_kind, metadata, is_summary, uid = record[10:]
     if role not in _ROLES or observed:
         return None
     timed = isinstance(ts, float | int) and 0 < ts < _YEAR_2200
-    return Row(
+    row = Row(
         row_id,
         str(session_id),
         role,
@@ -83,7 +89,15 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
         str(finish) if finish else "",
         str(reasoning) if reasoning else "",
         timed,
+        uid=str(uid) if uid else "",
     )
+    if is_summary and not calls:
+        row.kind = "summary"
+    elif not calls:
+        row.kind = row_kind(role, row.text, row.tool_name, row.finish_reason, display_kind or "")
+    if row.kind == "failure":
+        row.error = str((leading_object(str(metadata)) or {}).get("error") or "")
+    return row
 
 
 def to_calls(stored: str | bytes) -> tuple[Call, ...]:

@@ -17,6 +17,13 @@ _FILE_NAME = re.compile(
     r"(?:request_dump_(.+)_\d{8}_\d{6}_\d+|session_(.+))\.json(?:\.gz)?|(.+)\.jsonl?(?:\.gz)?"
 )
 _TIME_IN_ID = re.compile(r"(?<!\d)(\d{8})_(\d{6})(?!\d)")
+_COPIED_COLUMNS = (
+    "observed",
+    "display_kind",
+    "display_metadata",
+    "_compressed_summary",
+    "message_uid",
+)
 NOT_TRANSCRIPTS = frozenset(("sessions.json",))
 
 
@@ -146,7 +153,7 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
             "tool_name": message.get("tool_name") or message.get("name"),
             "finish_reason": message.get("finish_reason"),
             "reasoning": message.get("reasoning") or message.get("reasoning_content"),
-            "observed": message.get("observed"),
+            **{column: message.get(column) for column in _COPIED_COLUMNS},
         }
         for position, message in enumerate(messages)
     ]

@@ -10,6 +10,8 @@ OPERATION: Final = "gen_ai.operation.name"
 PLATFORM: Final = "hermes.platform"
 JOB_ID: Final = "hermes.job.id"
 JOB_NAME: Final = "hermes.job.name"
+TASK_ID: Final = "hermes.task.id"
+VERSION: Final = "hermes.version"  # the Hermes release, where its files say it
 CHAT: Final = "hermes.chat.id"  # a keyed pseudonym
 USER: Final = "hermes.user.id"  # a keyed pseudonym
 BACKGROUND_REVIEW: Final = "hermes.background_review"
@@ -24,6 +26,7 @@ PROVIDER: Final = "gen_ai.provider.name"
 AGENT: Final = "gen_ai.agent.name"
 ORIGIN: Final = "hermes.turn.origin"  # a `model.turn.Origin`
 END_REASON: Final = "hermes.turn.end_reason"
+WAITING_FOR: Final = "hermes.turn.waiting_for"  # while it runs: a `model.turn.WaitingFor`
 TURN_CALLS: Final = "hermes.turn.api_call_count"
 TURN_TOOLS: Final = "hermes.turn.tool_count"
 TURN_INPUT_TOKENS: Final = "hermes.turn.input_tokens"
@@ -49,12 +52,16 @@ COST: Final = "hermes.cost_usd"  # only where the user's price table covers the 
 TOOL_NAME: Final = "gen_ai.tool.name"
 TOOL_CALL_ID: Final = "gen_ai.tool.call.id"
 EXIT_CODE: Final = "hermes.tool.exit_code"
+COMMAND: Final = "hermes.tool.command"  # of `terminal`: a well-known program, else "other"
+WAIT_MS: Final = "hermes.tool.wait_ms"  # the part of the span in which nothing ran
 PARALLEL: Final = "hermes.tool.parallel"
 RESULT_CHARS: Final = "hermes.tool.result_chars"
 REDUNDANT: Final = "hermes.tool.redundant"  # same call, same result, earlier in the turn
 GUESSED: Final = "hermes.tool.session_guessed"
 
-# Compression, messages, cron runs and connections.
+# Waits, compression, messages, cron runs, tasks and connections.
+WAIT_REASON: Final = "hermes.wait.reason"  # a `model.span.WaitReason`
+TASK_OUTCOME: Final = "hermes.task.outcome"
 MESSAGES_BEFORE: Final = "hermes.compression.messages_before"
 MESSAGES_AFTER: Final = "hermes.compression.messages_after"
 TOKENS_BEFORE: Final = "hermes.compression.tokens_before"

@@ -30,6 +30,22 @@ class Call(Struct, gc=False):
     arguments: str  # JSON text, as far as the model wrote valid JSON
 
 
+RowKind: TypeAlias = Literal[
+    "ordinary",  # a person's message, a model's reply or a tool's result
+    "steer",  # a person's message that joined a running turn
+    # Hermes wrote the rest itself.
+    "notification",  # opens a turn: a background process has ended, say
+    "review",  # opens a background review
+    "nudge",  # urges the model on in mid-turn
+    "note",  # bookkeeping that needs no answer: a model switch, a sent attachment
+    "summary",  # stands in for history that was compressed
+    "stub",  # stands in for a tool's result that was compressed
+    "filler",  # keeps the roles alternating
+    "interruption",  # closes a turn that was stopped
+    "failure",  # closes a turn that failed
+]
+
+
 class Row(Struct, gc=False):
     """One saved message, from the database or a transcript."""
 
@@ -45,6 +61,17 @@ class Row(Struct, gc=False):
     reasoning: str = ""
     timed: bool = True  # False where the source gives only the order, and `ts` is the file's
     reinserted: bool = False  # written again by a rewrite of the session's history
+    kind: RowKind = "ordinary"
+    uid: str = ""  # the same on every copy of a row; from Hermes 0.22
+    error: str = ""  # of a failure: the provider's error, where Hermes kept it
+
+    @property
+    def by_hermes(self) -> bool:
+        return self.kind not in ("ordinary", "steer")
+
+    @property
+    def opens_turn(self) -> bool:
+        return self.role == "user" and self.kind in ("ordinary", "notification", "review")
 
 
 Relation: TypeAlias = Literal["subagent", "continuation", "branch"]

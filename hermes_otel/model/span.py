@@ -6,7 +6,10 @@ from msgspec import Struct
 
 SCHEMA = 1
 
-Kind: TypeAlias = Literal["turn", "llm", "tool", "compression", "message", "cron", "connection"]
+Kind: TypeAlias = Literal[
+    "turn", "llm", "tool", "wait", "compression", "message", "cron", "task", "connection"
+]
+WaitReason: TypeAlias = Literal["approval", "queue", "backoff"]
 Timing: TypeAlias = Literal["measured", "inferred", "unknown"]
 Status: TypeAlias = Literal["ok", "error", "cancelled", "unfinished"]
 Capture: TypeAlias = Literal["metadata", "content"]

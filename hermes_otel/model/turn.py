@@ -8,8 +8,9 @@ from msgspec import Struct
 from hermes_otel.model.reasons import Reason
 from hermes_otel.model.span import Span, Status
 
-# "notification" is a message that Hermes sent itself, such as a background task's result.
-Origin: TypeAlias = Literal["user", "cron", "subagent", "background_review", "notification"]
+# Whose turn it is. "notification": Hermes wrote the prompt, as when a background process ends.
+Origin: TypeAlias = Literal["user", "cron", "task", "subagent", "background_review", "notification"]
+WaitingFor: TypeAlias = Literal["model", "tool", "subagent", "backoff", "compression", "user"]
 
 
 class ToolUse(Struct, gc=False):
@@ -21,10 +22,11 @@ class ToolUse(Struct, gc=False):
     exit_code: int | None = None
     span_id: str | None = None  # None for a call from outside the turn at hand
     ts: float = 0.0
+    stubbed: bool = False  # compression replaced the result with a stub, which proves nothing
 
 
 class Reply(Struct, gc=False):
-    """One saved assistant message."""
+    """One saved message of the model. Rows that Hermes wrote in its name are left out."""
 
     text: str
     reasoning: str
@@ -50,6 +52,14 @@ class Turn(Struct, gc=False):
     other_tools: Callable[[], Sequence[ToolUse]]
     # What the user said earlier in this session, oldest first. Also read on demand.
     earlier_prompts: Callable[[], Sequence[str]] = tuple
+    # Someone stopped it, or the user's next message cut it short: no reply is owed.
+    interrupted: bool = False
+    steers: Sequence[str] = ()  # what the user added while it ran
+
+    @property
+    def requested(self) -> bool:
+        """Whether a person, a job, a task or a parent agent asked for it, rather than Hermes."""
+        return self.origin not in ("background_review", "notification")
 
 
 class OpenTurn(Struct, gc=False):
@@ -60,3 +70,4 @@ class OpenTurn(Struct, gc=False):
     logged: bool
     # The tools it waits for; empty if it waits for the model; None where the sources cannot tell.
     running_tools: list[str] | None
+    waiting_for: WaitingFor | None = None  # None where the sources cannot tell

@@ -16,11 +16,14 @@ COLOURS: dict[Kind, str] = {
     "compression": "yellow",
     "message": "green",
     "cron": "green",
+    "task": "green",
+    "wait": "bright_black",
     "connection": "green",
 }
 _SEVERITY_COLOURS = {"alert": "red", "suspect": "yellow", "notice": "blue"}
 _TURN_NAMES = {
     "subagent": "subagent",
+    "task": "task turn",
     "background_review": "background review",
     "notification": "notification turn",
 }

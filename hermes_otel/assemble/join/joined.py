@@ -77,7 +77,7 @@ class Joined:
             [
                 Reply(row.text, row.reasoning, row.finish_reason, bool(row.calls))
                 for row in rows
-                if row.role == "assistant"
+                if row.role == "assistant" and not row.by_hermes
             ],
             [draft.use for draft in self.tools if draft.use is not None],
             [draft.span for draft in self.models],
@@ -86,6 +86,8 @@ class Joined:
             turn.closed_by if given_up else None,
             partial(self._other_tools, span.end_ts),
             partial(self._earlier_prompts, span.end_ts),
+            interrupted=span.status == "cancelled",
+            steers=[row.text for row in rows if row.kind == "steer"],
         )
 
     def open(self, span: Span) -> OpenTurn:
