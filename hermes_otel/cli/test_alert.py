@@ -12,9 +12,9 @@ from hermes_otel.cli.stdout import reader_may_leave
 from hermes_otel.model.errors import InputError, SidecarError
 from hermes_otel.model.finding import Finding
 from hermes_otel.notify.channel import SendError
+from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.incident import Incident, gather
 from hermes_otel.notify.targets import resolve
-from hermes_otel.notify.wording import Wording
 from hermes_otel.redact.gate import Gate
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.settings.load import load
@@ -32,11 +32,11 @@ def command(notify: tuple[str, ...], instance: str | None, config: Path | None) 
     if not targets:
         raise InputError("no notifier is set. Give --notify URL, or set notify.urls.")
     message = [_incident(settings)]
-    wording = Wording.of(settings.notify, settings.instance, page_url=None)
+    formatter = Formatter.of(settings.notify, settings.instance, page_url=None)
     failures = 0
     for target in targets:
         try:
-            target.channel.send(message, wording)
+            target.channel.send(message, formatter)
             with reader_may_leave():
                 click.echo(f"{target.name}: accepted")
         except SendError as error:

@@ -7,10 +7,10 @@ import msgspec
 
 from hermes_otel.model.finding import Severity
 from hermes_otel.notify.channel import SendError
-from hermes_otel.notify.endpoint import Endpoint
+from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.incident import Incident
 from hermes_otel.notify.inert import inert
-from hermes_otel.notify.wording import Wording
+from hermes_otel.notify.receiver import HttpReceiver
 
 # An alert ends by itself this long after it was last sent. That is more than the usual
 # `group_interval` and less than `repeat_interval`, so an event notifies once. It also lets the
@@ -21,35 +21,35 @@ LIFETIME_S = 3600
 class Alertmanager:
     tracks_alerts = True
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+    def __init__(self, receiver: HttpReceiver) -> None:
+        self._receiver = receiver
 
-    def send(self, message: list[Incident], wording: Wording) -> None:
+    def send(self, message: list[Incident], formatter: Formatter) -> None:
         now = time.time()
         alerts = []
         for incident in message:
             if incident.told_as not in (None, incident.severity):
                 # Labels are an alert's identity, so a new severity is a new alert.
-                alerts.append(_alert(incident, incident.told_as, now, now, wording))
+                alerts.append(_alert(incident, incident.told_as, now, now, formatter))
             # One that has come and gone untold is an event: sent as ended, it would reach nobody.
             ended = incident.resolved and incident.told_as is not None
             ends_ts = now if ended else now + LIFETIME_S
-            alerts.append(_alert(incident, incident.severity, now, ends_ts, wording))
-        self._endpoint.request(msgspec.json.encode(alerts), below="/api/v2/alerts")
+            alerts.append(_alert(incident, incident.severity, now, ends_ts, formatter))
+        self._receiver.post(msgspec.json.encode(alerts), "/api/v2/alerts")
 
     def probe(self) -> None:
-        if b'"versionInfo"' not in self._endpoint.request(below="/api/v2/status"):
+        if b'"versionInfo"' not in self._receiver.get("/api/v2/status"):
             raise SendError("it does not answer like Alertmanager. Check the URL.")
 
 
 def _alert(
-    incident: Incident, severity: Severity | None, now: float, ends_ts: float, wording: Wording
+    incident: Incident, severity: Severity | None, now: float, ends_ts: float, formatter: Formatter
 ) -> dict[str, object]:
     head = incident.head
     labels = {
         "alertname": head.kind,
         "service": "hermes",
-        "instance": wording.instance,
+        "instance": formatter.instance,
         "profile": head.profile,
         "severity": severity,
         "finding_id": head.id,
@@ -60,14 +60,14 @@ def _alert(
     alert: dict[str, object] = {
         "labels": {name: value for name, value in labels.items() if value},
         "annotations": {
-            "summary": wording.title([incident]),
-            "description": wording.body([incident]),
+            "summary": formatter.title([incident]),
+            "description": formatter.body([incident]),
             "layer": incident.cause.layer,
         },
         "startsAt": _rfc3339(min(max(head.ts, 0), now)),
         "endsAt": _rfc3339(ends_ts),
     }
-    if link := wording.link([incident]):
+    if link := formatter.link([incident]):
         alert["generatorURL"] = link
     return alert
 

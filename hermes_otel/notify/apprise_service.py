@@ -4,6 +4,7 @@ Apprise runs in a short-lived process. Its plugins would hold some 30 MiB for as
 sidecar runs, and it logs URLs, payloads and answers, none of which may reach our log.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,9 +12,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from hermes_otel.net.urls import LOOPBACK_NO_PROXY
 from hermes_otel.notify.channel import SendError
+from hermes_otel.notify.formatter import LONGEST_BODY, Formatter
 from hermes_otel.notify.incident import Incident
-from hermes_otel.notify.wording import LONGEST_BODY, Wording
 
 _PROGRAM = Path(__file__).with_name("apprise_call.py")
 _TIMEOUT_S = 90
@@ -38,11 +40,11 @@ class AppriseService:
         if not self._service.ok:
             raise ValueError("not an Apprise URL")
 
-    def send(self, message: list[Incident], wording: Wording) -> None:
-        first, title = message[0], wording.title(message)
+    def send(self, message: list[Incident], formatter: Formatter) -> None:
+        first, title = message[0], formatter.title(message)
         # Where a service has no titles, Apprise puts it on top of the body.
         room = self._service.room - (0 if self._service.has_title else len(title) + 2)
-        body = wording.body(message, limit=max(40, min(room, LONGEST_BODY)))
+        body = formatter.body(message, limit=max(40, min(room, LONGEST_BODY)))
         kind = "success" if first.resolved else _TYPES[first.severity]
         answer = self._call({"title": title, "body": body, "type": kind})
         if answer.ok:
@@ -54,10 +56,13 @@ class AppriseService:
         """Apprise can reach a service only by sending. The URL was checked on the way in."""
 
     def _call(self, notice: dict[str, str] | None) -> Answer:
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+        no_proxy = direct if direct == "*" else f"{direct},{LOOPBACK_NO_PROXY}"
         try:
             done = subprocess.run(
                 [sys.executable, "-P", _PROGRAM],  # -P: its neighbours must not shadow imports
                 input=msgspec.json.encode({"url": self._url, "notice": notice}),
+                env={**os.environ, "no_proxy": no_proxy},
                 capture_output=True,
                 timeout=_TIMEOUT_S,
                 check=False,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from hermes_otel.model.finding import LAYERS
 from hermes_otel.notify.incident import Incident, rank
 from hermes_otel.notify.settings import NotifySettings
-from hermes_otel.store.alerts import Ledger, Streak
+from hermes_otel.store.alerts import NotifierState, Streak
 
 # The pause after the first, second, third... message about the same trouble; then `repeat_s`.
 PAUSES_S = (0, 0, 60, 300, 900)
@@ -15,8 +15,8 @@ _HOUR_S = 3600
 
 
 class Pacer:
-    def __init__(self, ledger: Ledger, settings: NotifySettings) -> None:
-        self._ledger = ledger
+    def __init__(self, state: NotifierState, settings: NotifySettings) -> None:
+        self._state = state
         self._settings = settings
 
     def messages(self, incidents: list[Incident], now: float, flush: bool) -> list[list[Incident]]:
@@ -26,32 +26,32 @@ class Pacer:
         news = _grouped([incident for incident in incidents if not _closes(incident)])
         if not flush:
             news = [group for group in news if any(self._has_paused(i, now) for i in group)]
-        recent = [ts for ts in self._ledger.sent if 0 <= now - ts < _HOUR_S]
+        recent = [ts for ts in self._state.sent if 0 <= now - ts < _HOUR_S]
         # Half of the hour's messages may go at once. The rest are spread over it, as digests.
         limit = self._settings.max_per_hour
         burst = limit // 2
         if news and len(recent) + len(news) > burst:
             spaced = len(recent) < max(burst, 1) or now - max(recent) >= _HOUR_S / (limit - burst)
             news = [[i for group in news for i in group]] if flush or spaced else []
-        return [_gravest_first(group) for group in (closing, *news) if group]
+        return [_most_severe_first(group) for group in (closing, *news) if group]
 
     def record(self, message: list[Incident], now: float) -> None:
-        ledger = self._ledger
+        state = self._state
         topics = {incident.topic for incident in message if not _closes(incident)}
         if not topics:
             return
-        ledger.sent = [ts for ts in ledger.sent if 0 <= now - ts < _HOUR_S] + [now]
-        ledger.streaks = {
+        state.sent = [ts for ts in state.sent if 0 <= now - ts < _HOUR_S] + [now]
+        state.streaks = {
             topic: streak
-            for topic, streak in ledger.streaks.items()
+            for topic, streak in state.streaks.items()
             if now - streak.last_ts < 2 * self._settings.repeat_s
         }
         for topic in topics:
-            before = ledger.streaks.get(topic)
-            ledger.streaks[topic] = Streak(before.messages + 1 if before else 1, now)
+            before = state.streaks.get(topic)
+            state.streaks[topic] = Streak(before.messages + 1 if before else 1, now)
 
     def _has_paused(self, incident: Incident, now: float) -> bool:
-        streak = self._ledger.streaks.get(incident.topic)
+        streak = self._state.streaks.get(incident.topic)
         if streak is None or incident.told_as is not None:
             return True
         pause_s = self._settings.repeat_s
@@ -73,11 +73,11 @@ def _grouped(incidents: list[Incident]) -> list[list[Incident]]:
         by_trace[incident.head.trace_id or incident.head.id].append(incident)
     by_topic: dict[str, list[Incident]] = defaultdict(list)
     for group in by_trace.values():
-        by_topic[_gravest_first(group)[0].topic] += group
+        by_topic[_most_severe_first(group)[0].topic] += group
     return list(by_topic.values())
 
 
-def _gravest_first(incidents: list[Incident]) -> list[Incident]:
+def _most_severe_first(incidents: list[Incident]) -> list[Incident]:
     return sorted(
         incidents,
         key=lambda i: (i.resolved, -rank(i.severity), LAYERS.index(i.cause.layer), i.head.ts),

@@ -13,11 +13,11 @@ from hermes_otel.model.span import Capture
 from hermes_otel.notify.alertmanager import Alertmanager
 from hermes_otel.notify.apprise_service import AppriseService
 from hermes_otel.notify.channel import Channel
-from hermes_otel.notify.endpoint import Endpoint
+from hermes_otel.notify.formatter import LINK_FIELDS
 from hermes_otel.notify.incident import rank
+from hermes_otel.notify.receiver import HttpReceiver
 from hermes_otel.notify.settings import NotifySettings, TargetSettings
 from hermes_otel.notify.webhook import Webhook
-from hermes_otel.notify.wording import LINK_FIELDS
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+]{0,19})://", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -26,7 +26,7 @@ _TOKEN = re.compile(r"(?=[\w-]*[\dA-Z])[\w-]{16,}")
 
 
 class Target(Struct, kw_only=True, frozen=True):
-    name: str  # holds no credential; its ledger goes by it, and so outlasts a change of token
+    name: str  # holds no credential; its state goes by it, and so outlasts a change of token
     capture: Capture
     secrets: tuple[str, ...]
     channel: Channel
@@ -98,12 +98,12 @@ def _channel(entry: TargetSettings, label: str) -> tuple[str, Channel]:
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             raise InputError(f"{label} has a header that HTTP does not allow. Use plain ASCII.")
     if scheme in ("http", "https"):
-        endpoint = _endpoint(url, label, entry.headers)
-        return f"webhook {endpoint.host}", Webhook(endpoint)
+        receiver = _receiver(url, label, entry.headers)
+        return f"webhook {receiver.host}", Webhook(receiver)
     if scheme.startswith("alertmanager"):
         base = re.sub(r"/api/v[12]/alerts/?(?=$|\?)", "", url[len("alertmanager+") :])
-        endpoint = _endpoint(base, label, entry.headers, prefix="alertmanager+")
-        return f"alertmanager {endpoint.host}", Alertmanager(endpoint)
+        receiver = _receiver(base, label, entry.headers, prefix="alertmanager+")
+        return f"alertmanager {receiver.host}", Alertmanager(receiver)
     if entry.headers:
         raise InputError(f"{label} goes through Apprise, which takes no 'headers'. Remove them.")
     try:
@@ -115,11 +115,11 @@ def _channel(entry: TargetSettings, label: str) -> tuple[str, Channel]:
         ) from None
 
 
-def _endpoint(
+def _receiver(
     url: str, label: str, headers: dict[str, str] | None = None, prefix: str = ""
-) -> Endpoint:
+) -> HttpReceiver:
     try:
-        return Endpoint(url, headers)
+        return HttpReceiver(url, headers)
     except ValueError:
         raise InputError(
             f"{label} is not a valid URL. Write it like {prefix}https://HOST:PORT/PATH, "
@@ -130,7 +130,7 @@ def _endpoint(
 def _check_addresses(settings: NotifySettings) -> None:
     for name in ("heartbeat_url", "public_url", "link_template"):
         if (url := getattr(settings, name)) is not None:
-            _endpoint(url, f"notify.{name}")
+            _receiver(url, f"notify.{name}")
     if template := settings.link_template:
         rest = re.sub(rf"\{{({'|'.join(LINK_FIELDS)})\}}", "", template)
         if rest == template or "{" in rest or "}" in rest:

@@ -1,4 +1,4 @@
-"""Which findings are news to one notifier. It changes the ledger, and does no input or output."""
+"""Which findings are news to one notifier. It changes the state, and does no input or output."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hermes_otel.notify.incident import Incident, Known, gather, lineage, rank, root_id
 from hermes_otel.notify.targets import Target
 from hermes_otel.redact.safe import SafeFinding
-from hermes_otel.store.alerts import Ledger, Told, Waiting
+from hermes_otel.store.alerts import Notified, NotifierState, Waiting
 from hermes_otel.store.mutes import Mute
 
 # For how long further consequences are no news: after an event, and after a condition cleared.
@@ -14,10 +14,10 @@ EVENT_COVERS_S = 3600
 RECOVERY_S = 60
 _REMEMBERED = 2000
 
-_Covers = dict[str, dict[str, Told]]  # by first cause, then by finding
+_Covers = dict[str, dict[str, Notified]]  # by first cause, then by finding
 
 
-class Circumstances(NamedTuple):
+class TriageInput(NamedTuple):
     now: float
     known: Known  # the waiting findings, and their causes
     mutes: list[Mute]
@@ -26,33 +26,33 @@ class Circumstances(NamedTuple):
 
 
 class Triage:
-    def __init__(self, ledger: Ledger, target: Target, counts: Counter[str]) -> None:
-        self._ledger = ledger
+    def __init__(self, state: NotifierState, target: Target, counts: Counter[str]) -> None:
+        self._state = state
         self._target = target
         self._counts = counts
 
     def admit(self, finding: SafeFinding, first_start_ts: float, now: float) -> None:
         """Put a new or changed finding in the queue, unless it can be of no interest."""
-        if told := self._ledger.told.get(finding.id):
+        if told := self._state.told.get(finding.id):
             wanted = _has_changed(finding, told)
         elif finding.condition:
             wanted = finding.resolved_ts is None and self._target.wants(finding)
         else:
             wanted = finding.ts >= first_start_ts and self._target.wants(finding)
         if wanted:
-            self._ledger.waiting.setdefault(finding.id, Waiting(now))
+            self._state.waiting.setdefault(finding.id, Waiting(now))
 
-    def due(self, at: Circumstances) -> list[Incident]:
+    def due(self, at: TriageInput) -> list[Incident]:
         """What should be told now. Whatever never will be leaves the queue."""
         incidents = []
         fresh: dict[str, list[SafeFinding]] = defaultdict(list)
-        covers = self._covers() if self._ledger.waiting else {}
-        for finding_id in list(self._ledger.waiting):
+        covers = self._covers() if self._state.waiting else {}
+        for finding_id in list(self._state.waiting):
             finding = at.known.get(finding_id)
             if finding is None:
                 if not at.catching_up:  # else a rebuilt store may yet find it again
                     self._drop(finding_id, "alerts_lost")
-            elif told := self._ledger.told.get(finding_id):
+            elif told := self._state.told.get(finding_id):
                 if _has_changed(finding, told):
                     incidents.append(follow_up(finding, told, at.known))
                 else:
@@ -60,18 +60,18 @@ class Triage:
             elif self._is_news(finding, covers, at):
                 fresh[root_id(finding, at.known)].append(finding)
         for news in fresh.values():
-            if self._is_ripe(news, at):
+            if self._has_waited(news, at):
                 for finding in news:
-                    self._ledger.waiting[finding.id].owed = True
+                    self._state.waiting[finding.id].owed = True
                 incidents.append(gather(news, at.known))
         return incidents
 
     def record(self, incident: Incident, now: float) -> None:
         """Note that the notifier has accepted a message about this."""
-        head, waiting, told = incident.head, self._ledger.waiting, self._ledger.told
+        head, waiting, told = incident.head, self._state.waiting, self._state.told
         lasts = head.condition and not incident.resolved
         covers_until = now + (RECOVERY_S if head.condition else EVENT_COVERS_S)
-        told[head.id] = Told(now, incident.severity, incident.root_id, lasts, covers_until)
+        told[head.id] = Notified(now, incident.severity, incident.root_id, lasts, covers_until)
         waiting.pop(head.id, None)
         for finding in incident.findings:
             if finding.id not in waiting or finding.id in told:
@@ -80,14 +80,14 @@ class Triage:
                 waiting[finding.id].owed = False  # it is news only if it outlasts the head
             else:
                 del waiting[finding.id]
-                told[finding.id] = Told(now, finding.severity, incident.root_id)
+                told[finding.id] = Notified(now, finding.severity, incident.root_id)
         if len(told) > _REMEMBERED:
             by_worth = sorted(told, key=lambda key: (told[key].open, told[key].ts))
             for finding_id in by_worth[: -_REMEMBERED // 2]:
                 del told[finding_id]
 
-    def _is_news(self, finding: SafeFinding, covers: _Covers, at: Circumstances) -> bool:
-        if finding.resolved_ts is not None and not self._ledger.waiting[finding.id].owed:
+    def _is_news(self, finding: SafeFinding, covers: _Covers, at: TriageInput) -> bool:
+        if finding.resolved_ts is not None and not self._state.waiting[finding.id].owed:
             self._drop(finding.id)  # it was history, or a blip
             return False
         if any(mute.matches(finding) for mute in at.mutes):
@@ -101,7 +101,7 @@ class Triage:
             self._drop(finding.id, reason)
         return False
 
-    def _is_ripe(self, news: list[SafeFinding], at: Circumstances) -> bool:
+    def _has_waited(self, news: list[SafeFinding], at: TriageInput) -> bool:
         lines = [lineage(finding, at.known) for finding in news]
         if at.catching_up and any(
             member.condition and member.resolved_ts is None for line in lines for member in line
@@ -109,22 +109,22 @@ class Triage:
             return False  # the rest of the history may resolve it
         cause_is_late = any(line[-1].cause_id for line in lines)
         wait_s = at.group_wait_s * (2 if cause_is_late else 1)
-        waited_s = at.now - min(self._ledger.waiting[finding.id].since_ts for finding in news)
+        waited_s = at.now - min(self._state.waiting[finding.id].since_ts for finding in news)
         return not 0 <= waited_s < wait_s  # below zero, the clock was set back
 
     def _covers(self) -> _Covers:
         by_root: _Covers = defaultdict(dict)
-        for finding_id, told in self._ledger.told.items():
+        for finding_id, told in self._state.told.items():
             by_root[told.root_id][finding_id] = told
         return by_root
 
     def _drop(self, finding_id: str, reason: str | None = None) -> None:
-        del self._ledger.waiting[finding_id]
+        del self._state.waiting[finding_id]
         if reason:
             self._counts[reason] += 1
 
 
-def follow_up(finding: SafeFinding, told: Told, known: Known) -> Incident:
+def follow_up(finding: SafeFinding, told: Notified, known: Known) -> Incident:
     """An incident that was told before, as it stands now."""
     resolved = finding.resolved_ts is not None
     return Incident(
@@ -136,13 +136,13 @@ def follow_up(finding: SafeFinding, told: Told, known: Known) -> Incident:
     )
 
 
-def _has_changed(finding: SafeFinding, told: Told) -> bool:
+def _has_changed(finding: SafeFinding, told: Notified) -> bool:
     if finding.resolved_ts is not None:
         return told.open
     return rank(finding.severity) > rank(told.severity)
 
 
-def _is_covered(finding: SafeFinding, covers: _Covers, at: Circumstances) -> bool:
+def _is_covered(finding: SafeFinding, covers: _Covers, at: TriageInput) -> bool:
     """Whether its incident has been told already, as gravely."""
     root = root_id(finding, at.known)
     if finding.condition and root == finding.id:

@@ -1,6 +1,6 @@
-"""What notifiers read from the store, and the ledger that each keeps beside it.
+"""What notifiers read from the store, and the state that each keeps beside it.
 
-A ledger is a file of its own so that it outlives a rebuild of the database.
+That state is a file of its own so that it outlives a rebuild of the database.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ class Waiting(Struct, omit_defaults=True):
     refusals: int = 0
 
 
-class Told(Struct, omit_defaults=True):
+class Notified(Struct, omit_defaults=True):
     """A finding that was in a message."""
 
     ts: float
@@ -44,32 +44,32 @@ class Streak(Struct):
     last_ts: float
 
 
-class Ledger(Struct, kw_only=True):
+class NotifierState(Struct, kw_only=True):
     store_id: str | None = None  # the store that `seq` is a place in
     seq: int = 0
     waiting: dict[str, Waiting] = {}
-    told: dict[str, Told] = {}
+    told: dict[str, Notified] = {}
     streaks: dict[str, Streak] = {}
     sent: list[float] = []  # when, within the last hour
 
 
-class LedgerFile:
+class NotifierStateFile:
     def __init__(self, state_dir: Path, notifier: str) -> None:
         self._path = state_dir / f"alerts-{hashlib.sha256(notifier.encode()).hexdigest()[:12]}.json"
         self._saved = b""
 
-    def load(self) -> Ledger:
+    def load(self) -> NotifierState:
         try:
             self._saved = self._path.read_bytes()
-            return msgspec.json.decode(self._saved, type=Ledger)
+            return msgspec.json.decode(self._saved, type=NotifierState)
         except FileNotFoundError:
             pass
         except (OSError, ValueError, msgspec.DecodeError):
             log.warning("%s is unreadable: what is still wrong will be told again.", self._path)
-        return Ledger()
+        return NotifierState()
 
-    def save(self, ledger: Ledger) -> None:
-        data = msgspec.json.encode(ledger)
+    def save(self, state: NotifierState) -> None:
+        data = msgspec.json.encode(state)
         if data != self._saved:
             replace_file(self._path, data)
             self._saved = data

@@ -1,4 +1,4 @@
-"""A store, a loopback receiver, and a courier between them whose clock the test turns."""
+"""A store, a loopback receiver, and a notifier between them whose clock the test turns."""
 
 import json
 import threading
@@ -7,11 +7,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from hermes_otel.model.health import Health
-from hermes_otel.notify.courier import Courier
+from hermes_otel.notify.formatter import Formatter
+from hermes_otel.notify.notifier import Notifier
 from hermes_otel.notify.service import Notifiers
 from hermes_otel.notify.settings import NotifySettings
 from hermes_otel.notify.targets import resolve
-from hermes_otel.notify.wording import Wording
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.store import Store, connect
@@ -84,11 +84,13 @@ class Rig:
     def restart(self, capture="metadata", **settings):
         self.settings = NotifySettings(**{"urls": (self.url,)} | settings)
         self.targets = resolve(self.settings, capture)
-        wording = Wording.of(self.settings, "acme", PAGE)
-        self.courier = Courier(self.targets[0], self.settings, wording, self.state_dir, self.health)
+        formatter = Formatter.of(self.settings, "acme", PAGE)
+        self.notifier = Notifier(
+            self.targets[0], self.settings, formatter, self.state_dir, self.health
+        )
 
     def notifiers(self, **settings):
-        """The threaded service, in place of `courier`."""
+        """The threaded service, in place of `notifier`."""
         self.restart(**{"group_wait_s": 0} | settings)
         return Notifiers(
             self.targets,
@@ -116,9 +118,9 @@ class Rig:
 
     def wait(self, seconds=10):
         """One step now, and one after so many seconds."""
-        self.courier.step(self.db, self.now)
+        self.notifier.step(self.db, self.now)
         self.now += seconds
-        self.courier.step(self.db, self.now)
+        self.notifier.step(self.db, self.now)
 
     def close(self):
         self.db.close()

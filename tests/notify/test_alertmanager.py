@@ -60,11 +60,11 @@ def test_an_alertmanager_that_restarts_hears_again_of_what_is_open(rig, manager)
         rig.condition("down")
         rig.wait()
     rig.wait(120)
-    assert "cannot be reached" in rig.courier.status.problem
+    assert "cannot be reached" in rig.notifier.status.problem
     with manager.running():
         rig.wait(120)
         assert [alert["labels"]["finding_id"] for alert in manager.alerts] == ["down"]
-    assert rig.courier.status.problem is None
+    assert rig.notifier.status.problem is None
 
 
 def test_an_escalation_replaces_the_alert(rig, manager):

@@ -104,8 +104,8 @@ def test_a_damaged_ledger_costs_a_repeat_and_not_the_alerts(rig, hook, caplog):
 
 def test_alerts_go_on_when_the_ledger_cannot_be_written(rig, hook, caplog):
     rig.wait()
-    ledger = next(rig.state_dir.glob("alerts-*.json"))
-    ledger.with_name(f"{ledger.name}.draft").mkdir()
+    state = next(rig.state_dir.glob("alerts-*.json"))
+    state.with_name(f"{state.name}.draft").mkdir()
     rig.event("claim")
     rig.wait()
     rig.wait()

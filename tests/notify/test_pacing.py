@@ -1,6 +1,6 @@
 """A storm is few messages, and still loses nothing."""
 
-from hermes_otel.notify import courier
+from hermes_otel.notify import notifier
 
 
 def ids(hook):
@@ -52,7 +52,7 @@ def test_the_last_word_on_a_flapping_condition_is_soon_true(rig, hook):
 
 
 def test_a_storm_larger_than_the_queue_waits_in_the_store(rig, hook, monkeypatch):
-    monkeypatch.setattr(courier, "QUEUE_LIMIT", 100)
+    monkeypatch.setattr(notifier, "QUEUE_LIMIT", 100)
     names = [f"{number:03}" for number in range(450)]
     for name in names:
         rig.event(name)

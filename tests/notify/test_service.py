@@ -59,7 +59,7 @@ def test_the_heartbeat_repeats(rig, hook):
 @pytest.mark.parametrize("fault", ["stalled", "paused", "unheard"])
 def test_the_heartbeat_stops_when_the_sidecar_does_not_work(rig, hook, fault):
     with closing(Hook()) as monitor:
-        heartbeat = Heartbeat(monitor.url, 60, rig.health, [rig.courier])
+        heartbeat = Heartbeat(monitor.url, 60, rig.health, [rig.notifier])
         rig.health.last_pass_ts = rig.now
         heartbeat.beat(rig.now)
         hook.status = 401 if fault == "unheard" else 200

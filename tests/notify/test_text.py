@@ -70,7 +70,7 @@ def test_apprise_follows_no_redirect_and_its_log_stays_out_of_ours(rig, hook, ca
     rig.restart(urls=(f"json://me:opensesame@{hook.host}/",))
     rig.event("claim")
     rig.wait()
-    assert "HTTP 302" in rig.courier.status.problem
-    assert rig.courier.status.backlog == 1
-    assert [record.name for record in caplog.records] == ["hermes_otel.notify.courier"]
+    assert "HTTP 302" in rig.notifier.status.problem
+    assert rig.notifier.status.backlog == 1
+    assert [record.name for record in caplog.records] == ["hermes_otel.notify.notifier"]
     assert capfd.readouterr() == ("", "")

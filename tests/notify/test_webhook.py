@@ -59,8 +59,8 @@ def test_what_is_not_accepted_is_held_across_a_restart(rig, hook, caplog, status
     hook.status, hook.headers = status, {"Location": f"{hook.url}/moved"}
     rig.event("claim")
     rig.wait()
-    assert remedy in rig.courier.status.problem
-    assert rig.courier.status.backlog == 1
+    assert remedy in rig.notifier.status.problem
+    assert rig.notifier.status.backlog == 1
     rig.wait(60)
     assert caplog.text.count("are held") == 1
     hook.status = 200
@@ -69,7 +69,7 @@ def test_what_is_not_accepted_is_held_across_a_restart(rig, hook, caplog, status
     assert hook.told == [("firing", "claim")]
     assert {request.path for request in hook.requests} == {"/hook"}
     assert len({request.body["id"] for request in hook.requests}) == 1
-    assert (rig.courier.status.problem, rig.courier.status.backlog) == (None, 0)
+    assert (rig.notifier.status.problem, rig.notifier.status.backlog) == (None, 0)
 
 
 def test_retry_after_is_obeyed(rig, hook):
@@ -91,7 +91,7 @@ def test_a_finding_that_is_always_refused_blocks_no_other(rig, hook):
     rig.event("later")
     rig.wait(60)
     assert sorted(hook.told) == [("firing", "later"), ("firing", "same message")]
-    assert rig.courier.status.backlog == 1
+    assert rig.notifier.status.backlog == 1
 
 
 def test_a_condition_that_came_and_went_during_an_outage_is_still_reported(rig, hook):
@@ -135,7 +135,7 @@ def test_a_private_ca_is_trusted_only_when_named(rig, tmp_path, monkeypatch):
         rig.restart(urls=(secure.url,))
         rig.event("claim")
         rig.wait()
-        assert "SSL_CERT_FILE" in rig.courier.status.problem
+        assert "SSL_CERT_FILE" in rig.notifier.status.problem
         assert "SSL_CERT_FILE" in check(rig.targets[0])
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         rig.restart(urls=(secure.url,))

@@ -17,13 +17,13 @@ _LISTED = 5
 _LATEST_TS = 2**32  # a wild time in a transcript must not stop a message
 
 
-class Wording(Struct, frozen=True):
+class Formatter(Struct, frozen=True):
     instance: str
     page_url: str | None
     link_template: str | None
 
     @classmethod
-    def of(cls, settings: NotifySettings, instance: str, page_url: str | None) -> "Wording":
+    def of(cls, settings: NotifySettings, instance: str, page_url: str | None) -> "Formatter":
         return cls(instance, settings.public_url or page_url, settings.link_template)
 
     def link_to(self, finding: Finding) -> str | None:

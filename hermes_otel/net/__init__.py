@@ -1,0 +1,1 @@
+"""What every outgoing connection shares: the HTTP client, the proxy rule, retries and threads."""
