@@ -1,6 +1,6 @@
 """Tokens and cost, by the very rules that the store applies for the page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hermes_otel.model.span import Span
@@ -47,28 +47,9 @@ class Ledger:
             for ts, seq, used_in, used_out, cost, priced in entries
         ]
 
-    def is_priced(self, session_id: str | None) -> bool:
-        return any(one.cost_usd is not None for one in self.sessions.get(session_id, ()))
-
-
-class Spend:
-    """A sum of charges. Unknown is never zero."""
-
-    __slots__ = ("_unpriced", "cost_usd", "input_tokens", "output_tokens")
-
-    def __init__(self) -> None:
-        self.input_tokens = self.output_tokens = 0
-        self.cost_usd: float | None = None
-        self._unpriced: dict[str | None, None] = {}  # a set, in a third of the memory
-
-    def add(self, charge: Charge) -> None:
-        self.input_tokens += charge.input_tokens
-        self.output_tokens += charge.output_tokens
-        if charge.cost_usd is None:
-            self._unpriced[charge.session_id] = None
-        else:
-            self.cost_usd = (self.cost_usd or 0) + charge.cost_usd
-
-    def unpriced_sessions(self, ledger: Ledger) -> int:
+    def unpriced(self, session_ids: Iterable[str | None]) -> int:
         """Ask at the end: Hermes' total for a session comes after the calls that it covers."""
-        return sum(not ledger.is_priced(session_id) for session_id in self._unpriced)
+        return sum(
+            all(one.cost_usd is None for one in self.sessions.get(session_id, ()))
+            for session_id in session_ids
+        )

@@ -32,9 +32,8 @@ class Block:
         start, stop, _ = part.indices(len(self))
         return self._values[start * width + self._names.index(name) : stop * width : width]
 
-    def flagged(self, name: str, part: slice = WHOLE) -> int:
-        """The sum of a column of zeros and ones. Only 1.0 has this byte, and bytes count faster."""
-        return self.column(name, part).tobytes().count(0xF0)
+    def total(self, name: str, part: slice = WHOLE) -> int:
+        return int(sum(self.column(name, part)))
 
     def split(self, edges: Sequence[float]) -> Iterator[tuple[int, slice]]:
         """The index of each interval between `edges` that has entries, and where those are."""

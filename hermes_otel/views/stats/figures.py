@@ -1,6 +1,6 @@
 """Sum a stream of spans into groups. Each figure is defined as it is on the page."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -9,9 +9,9 @@ from msgspec import Struct
 from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Kind, Span
 from hermes_otel.views.numbers import UNKNOWN, local_time
-from hermes_otel.views.percentiles import percentiles
 from hermes_otel.views.phrases import is_review
-from hermes_otel.views.spending import Charge, Ledger, Spend
+from hermes_otel.views.spending import Charge, Ledger
+from hermes_otel.views.sums import Calls, Spend
 
 By: TypeAlias = Literal["tool", "model", "platform", "job", "session", "day"]
 
@@ -59,13 +59,9 @@ class Row(Struct, gc=False):
 
 
 class _Group:
-    __slots__ = ("calls", "errors", "last_ts", "ms", "spend")
-
     def __init__(self) -> None:
-        self.calls = self.errors = 0
-        self.last_ts = 0.0
-        self.ms: Counter[float] = Counter()
-        self.spend = Spend()
+        self.calls, self.spend, self.last_ts = Calls(), Spend(), 0.0
+        self.unpriced: set[str | None] = set()
 
 
 class Figures:
@@ -78,16 +74,16 @@ class Figures:
     def add(self, spans: Sequence[Span]) -> None:
         for span in filter(self._counts, spans):
             group = self._groups[str(self._grouping.of_span(span) or "")]
-            group.calls += 1
-            group.errors += span.status == "error"
+            ms = span.duration_ms if span.timing == "measured" else None
+            group.calls.add_one(ms, span.status == "error")
             group.last_ts = max(group.last_ts, span.end_ts)
-            if span.timing == "measured":
-                group.ms[span.duration_ms or 0.0] += 1
         if name_of := self._grouping.of_charge:
             for charge in self._ledger.enter(spans):
                 name = name_of(charge) or ""
                 if charge.ts >= self._since_ts and (name or self._by != "job"):
-                    self._groups[name].spend.add(charge)
+                    self._groups[name].spend.merge(charge)
+                    if charge.cost_usd is None:
+                        self._groups[name].unpriced.add(charge.session_id)
 
     def rows(self) -> Iterator[Row]:
         """Days and sessions in the order of time; the rest with the busiest first."""
@@ -96,7 +92,7 @@ class Figures:
         if self._by == "session":
             names.sort(key=lambda name: groups[name].last_ts)
         elif self._by != "day":
-            names.sort(key=lambda name: -groups[name].calls)
+            names.sort(key=lambda name: -groups[name].calls.count)
         return (self._row(name, groups[name]) for name in names)
 
     def _counts(self, span: Span) -> bool:
@@ -110,22 +106,8 @@ class Figures:
         )
 
     def _row(self, name: str, group: _Group) -> Row:
-        measured, spend = group.ms.total(), group.spend
-        p50, p95, p99, longest = percentiles(group.ms, (50, 95, 99, 100))
-        used_tokens = spend.input_tokens or spend.output_tokens
-        return Row(
-            name=name or None,
-            calls=group.calls,
-            errors=group.errors,
-            error_rate=group.errors / group.calls if group.calls else None,
-            measured=measured,
-            unmeasured=group.calls - measured,
-            p50_ms=p50,
-            p95_ms=p95,
-            p99_ms=p99,
-            max_ms=longest,
-            input_tokens=spend.input_tokens if used_tokens else None,
-            output_tokens=spend.output_tokens if used_tokens else None,
-            cost_usd=None if spend.cost_usd is None else round(spend.cost_usd, 9),
-            unpriced_sessions=spend.unpriced_sessions(self._ledger),
-        )
+        spend = group.spend.public()
+        if not (group.spend.input_tokens or group.spend.output_tokens):
+            spend |= {"input_tokens": None, "output_tokens": None}
+        unpriced = self._ledger.unpriced(group.unpriced)
+        return Row(name or None, **group.calls.public(), **spend, unpriced_sessions=unpriced)

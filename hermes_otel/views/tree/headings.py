@@ -7,7 +7,8 @@ from rich.text import Text
 from hermes_otel.model import attributes as a
 from hermes_otel.sources.layout import DEFAULT_PROFILE
 from hermes_otel.views import numbers, phrases
-from hermes_otel.views.spending import Ledger, Spend
+from hermes_otel.views.spending import Ledger
+from hermes_otel.views.sums import Spend
 from hermes_otel.views.terminal import fitted, one_line, wrapped
 from hermes_otel.views.tree.choice import Story
 from hermes_otel.views.tree.families import Family
@@ -72,14 +73,13 @@ def _totals(story: Story) -> Iterator[str]:
     }
     yield from (numbers.plural(count, noun) for noun, count in counts.items() if count)
     ledger, spend = Ledger(), Spend()
-    for charge in ledger.enter(story.spans):
-        spend.add(charge)
+    for charge in (charges := ledger.enter(story.spans)):
+        spend.merge(charge)
     if spend.input_tokens or spend.output_tokens:
         yield f"tokens {numbers.tokens(spend.input_tokens, spend.output_tokens)}"
     if spend.cost_usd is not None:
-        yield ("at least " if spend.unpriced_sessions(ledger) else "") + numbers.money(
-            spend.cost_usd
-        )
+        partly = ledger.unpriced(one.session_id for one in charges if one.cost_usd is None)
+        yield ("at least " if partly else "") + numbers.money(spend.cost_usd)
 
 
 def _joined(facts: Iterable[str]) -> str:

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 
 from hermes_otel.model.finding import LAYERS
 from hermes_otel.store.queries import findings, series
+from hermes_otel.views.sums import Calls, Spend
 from hermes_otel.web.api import timeline
-from hermes_otel.web.api.figures import Calls, Spend
 from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
@@ -33,11 +33,11 @@ def compare(request: ApiRequest) -> JsonObject:
     models: defaultdict[str, _Model] = defaultdict(_Model)
     for block in series.read(db, "call", scope):
         models[block.name].calls.add(block)
-        models[block.name].with_call += block.flagged("with_call")
-        models[block.name].with_text += block.flagged("with_text")
+        models[block.name].with_call += block.total("with_call")
+        models[block.name].with_text += block.total("with_text")
     for block in series.read(db, "turn", scope):
         models[block.name].turns.add(block)
-        models[block.name].tool_calls += int(sum(block.column("tool_calls")))
+        models[block.name].tool_calls += block.total("tool_calls")
     for block in series.read(db, "redundant", scope):
         models[block.name].redundant += len(block)
     for block in series.read(db, "spend", scope):

@@ -7,8 +7,8 @@ from hermes_otel.model.finding import SEVERITIES
 from hermes_otel.redact.safe import span_metadata
 from hermes_otel.store.queries import findings, series
 from hermes_otel.store.queries import sessions as session_queries
+from hermes_otel.views.sums import Calls, Counts, Spend
 from hermes_otel.web.api import sessions, timeline, tools
-from hermes_otel.web.api.figures import Calls, Counts, Spend
 from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
 _FINDINGS = 5

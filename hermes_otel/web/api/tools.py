@@ -7,8 +7,8 @@ from itertools import compress
 from hermes_otel.store.queries import series, spans
 from hermes_otel.store.queries.series import Block
 from hermes_otel.store.rollups.blocks import UNMEASURED
+from hermes_otel.views.sums import Calls, Counts
 from hermes_otel.web.api import timeline
-from hermes_otel.web.api.figures import Calls, Counts
 from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
 
 _LISTED_CALLS = 10

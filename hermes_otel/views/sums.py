@@ -1,12 +1,13 @@
-"""Sums and percentiles over blocks of entries."""
+"""Sums and percentiles, for the page and the terminal alike."""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from hermes_otel.store.queries.series import WHOLE, Block
 from hermes_otel.store.rollups.blocks import UNMEASURED
 from hermes_otel.views.percentiles import percentiles
-from hermes_otel.web.api.request import JsonObject
+from hermes_otel.views.spending import Charge
 
 
 class Calls:
@@ -19,15 +20,20 @@ class Calls:
     def add(self, block: Block, part: slice = WHOLE) -> None:
         ms = block.column("ms", part)
         self.count += len(ms)
-        self.errors += block.flagged("failed", part)
+        self.errors += block.total("failed", part)
         self._ms.update(ms)
+
+    def add_one(self, ms: float | None, failed: bool) -> None:
+        self.count += 1
+        self.errors += failed
+        self._ms[UNMEASURED if ms is None else ms] += 1
 
     def merge(self, other: "Calls") -> None:
         self.count += other.count
         self.errors += other.errors
         self._ms.update(other._ms)
 
-    def public(self) -> JsonObject:
+    def public(self) -> dict[str, Any]:
         measured = dict(self._ms)
         unmeasured = measured.pop(UNMEASURED, 0)
         p50, p95, p99, longest = percentiles(measured, (50, 95, 99, 100))
@@ -50,18 +56,18 @@ class Spend:
         self.cost_usd: float | None = None  # unknown is never zero
 
     def add(self, block: Block, part: slice = WHOLE) -> None:
-        self.input_tokens += int(sum(block.column("input_tokens", part)))
-        self.output_tokens += int(sum(block.column("output_tokens", part)))
+        self.input_tokens += block.total("input_tokens", part)
+        self.output_tokens += block.total("output_tokens", part)
         if any(block.column("priced", part)):
             self.cost_usd = (self.cost_usd or 0) + sum(block.column("cost_usd", part))
 
-    def merge(self, other: "Spend") -> None:
+    def merge(self, other: "Spend | Charge") -> None:
         self.input_tokens += other.input_tokens
         self.output_tokens += other.output_tokens
         if other.cost_usd is not None:
             self.cost_usd = (self.cost_usd or 0) + other.cost_usd
 
-    def public(self) -> JsonObject:
+    def public(self) -> dict[str, Any]:
         return {
             "input_tokens": self.input_tokens,
             "output_tokens": self.output_tokens,
@@ -79,7 +85,7 @@ class Counts:
     def add(self, block: Block) -> None:
         for index, part in block.split(self._edges):
             self.calls[index] += part.stop - part.start
-            self.errors[index] += block.flagged("failed", part)
+            self.errors[index] += block.total("failed", part)
 
-    def public(self) -> JsonObject:
+    def public(self) -> dict[str, Any]:
         return {"calls": self.calls, "errors": self.errors}
