@@ -1,0 +1,1 @@
+-- Format 2. The scripts in this folder run in order of name, in one transaction.
