@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from datetime import datetime
 
-from hermes_otel.hermes.catalogue import ROUTINE_LOGGERS, ROUTINE_OPENINGS, identify, resembles
+from hermes_otel.hermes.catalogue import read_line, resembles
+from hermes_otel.hermes.lines.routine import ROUTINE_LOGGERS, ROUTINE_OPENINGS
+from hermes_otel.hermes.lines.tools import ToolFailure
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LEVELS, Level, LogEvent
 
@@ -20,7 +22,6 @@ _HEADER_IN_MID_LINE = re.compile(rb",\d\d\d [IWE](?<!\n.{25})(?:NFO|ARNING|RROR)
 _FOREIGN_RECORD = re.compile(rf"\n(?!{_HEADER})(?:\{{\"|\[?\d\d\d\d-\d\d-\d\d[T ])".encode())
 _WHOLE_HEADER = re.compile(_HEADER.encode())
 
-_QUOTES_OUTPUT = frozenset(("tool_error", "tool_failed"))
 _PREVIEW_CHARS = 200
 _DISORDER_S = 5.0
 
@@ -48,21 +49,18 @@ class LogParser:
             message = text.decode("utf-8", "replace").rstrip()
             if crlf:
                 message = message.replace("\r\n", "\n")
-            kind, fields = identify(message)
-            event = LogEvent(
+            event = read_line(
+                message,
                 second + int(stamp[20:]) / 1000,
                 stamp,
                 level.decode(),
                 tag.decode("utf-8", "replace"),
                 logger.decode("utf-8", "replace"),
-                kind,
-                fields,
-                message,
                 offset + record.start(),
             )
-            if not kind:
+            if not event.kind:
                 self._count_unknown(event, place)
-            elif kind in _QUOTES_OUTPUT and len(fields["preview"]) < _PREVIEW_CHARS:
+            elif isinstance(event, ToolFailure) and len(event.preview) < _PREVIEW_CHARS:
                 quoting = True
             events.append(event)
         return _without_imitations(events) if quoting else events
@@ -164,16 +162,15 @@ def _follows_torn_line(data: bytes, start: int) -> bool:
     host, stamp = data[line_start:start], data[start : start + STAMP_WIDTH]
     if not host.startswith(b"2") or stamp < host[:STAMP_WIDTH]:
         return False
-    return not identify(host.partition(b": ")[2].decode(errors="replace"))[0]
+    return not read_line(host.partition(b": ")[2].decode(errors="replace")).kind
 
 
 def _without_imitations(events: list[LogEvent]) -> list[LogEvent]:
     """Drop what only looks like a record: a line of a tool's output, inside its preview."""
     kept: list[LogEvent] = []
     for index, event in enumerate(events):
-        if kept and kept[-1].kind in _QUOTES_OUTPUT:
-            host = kept[-1]
-            room = _PREVIEW_CHARS - len(host.fields["preview"])
+        if kept and isinstance(host := kept[-1], ToolFailure):
+            room = _PREVIEW_CHARS - len(host.preview)
             adjacent = event.position - host.position < len(host.message) + _PREVIEW_CHARS + room
             later = events[index + 1].ts if index + 1 < len(events) else float("inf")
             out_of_order = later >= host.ts and not (

@@ -1,6 +1,6 @@
 """What the parsers make of Hermes' files. Text in here is raw: it has not passed the gate."""
 
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -9,17 +9,18 @@ LEVELS: tuple[Level, ...] = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 
 
 class LogEvent(Struct, gc=False):
-    """One log record."""
+    """One log record. Each kind of line in `hermes/lines/` is a subclass with its own fields."""
+
+    kind: ClassVar[str] = ""  # the subclass's name in output; "" for a line that is not listed
 
     ts: float
     stamp: str  # as written; ids derive from this, never from `ts`
     level: str
     tag: str  # the session in the header, or ""; it can be stale
     logger: str
-    kind: str  # the catalogue's name for the line, or "" for a line that it does not list
-    fields: dict[str, str]  # the named groups of the catalogue's pattern; absent ones are ""
     message: str
-    position: int = 0  # where it starts in its file
+    position: int  # where it starts in its file
+    fields: dict[str, str]  # the subclass's fields as text, for code that does not use them yet
 
 
 class Call(Struct, gc=False):

@@ -1,14 +1,17 @@
-"""The shape of each log line that the sidecar understands, as Hermes 0.13 to 0.19 write it."""
+"""The shape of each log line that the sidecar understands, as Hermes 0.13 to 0.22 write it."""
 
 # ruff: noqa: E501  # a table, one line of Hermes' to a row
 
+import random
 import re
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermes_otel.hermes.catalogue import LINES, identify, resembles
+from hermes_otel.hermes.catalogue import CATALOGUE, read_line, resembles
+from hermes_otel.model.events import LogEvent
 
 END = "model=m api_calls=2/90 budget=2/90 tool_turns=1 last_msg_role=tool response_len=7 session=s"
 ROUTE = "thread=Thread-1 (run):7 provider=p base_url=https://p.test model=m"
@@ -16,19 +19,19 @@ ROUTE = "thread=Thread-1 (run):7 provider=p base_url=https://p.test model=m"
 # A message, its kind, and the fields worth checking.
 # fmt: off
 EXAMPLES = [
-    ("conversation turn: session=s model=a b provider=p platform=cli history=4 msg='hi'", "turn_start", {"session": "s", "model": "a b", "history": "4", "preview": "'hi'"}),
-    (f"Turn ended: reason=text_response(finish_reason=stop) {END}", "turn_end", {"reason": "text_response", "detail": "(finish_reason=stop)", "length": "7"}),
+    ("conversation turn: session=s model=a b provider=p platform=cli history=4 msg='hi'", "turn_start", {"session": "s", "model": "a b", "history": 4, "preview": "'hi'"}),
+    (f"Turn ended: reason=text_response(finish_reason=stop) {END}", "turn_end", {"reason": "text_response", "detail": "(finish_reason=stop)", "length": 7}),
     (f"Turn ended: reason=local_processing_error(a (b)\nc) {END}", "turn_end", {"reason": "local_processing_error", "session": "s"}),
     (f"Turn ended with pending tool result (agent may appear stuck). Turn ended: reason=unknown {END} last_tool=t", "turn_end", {"reason": "unknown", "session": "s"}),
     ("Outer loop error in API call #3", "loop_error", {}),
     ("CLI cleanup calling memory shutdown for session s with 4 message(s)", "cli_exit", {"session": "s"}),
 
-    ("API call #1: model=m provider=p in=10 out=2 total=12 latency=1.5s", "llm_call", {"input": "10", "output": "2", "seconds": "1.5", "cached": ""}),
-    ("API call #2: model=m provider=p in=10 out=2 total=12 latency=1.5s cache=9/10 (90%)", "llm_call", {"cached": "9"}),
-    (f"API call failed (attempt 1/3) error_type=E {ROUTE} summary=HTTP 500", "llm_failed", {"attempt": "1", "model": "m", "error": "HTTP 500"}),
-    ("API call failed (attempt 2/3) error_type=E", "llm_failed", {"attempt": "2", "type": "E"}),
-    (f"Retrying API call in 2.618s (attempt 1/3) {ROUTE} policy=default error=x", "llm_backoff", {"seconds": "2.618"}),
-    ("Invalid API response (retry 1/3): no choices | Provider: p", "llm_invalid", {"attempt": "1"}),
+    ("API call #1: model=m provider=p in=10 out=2 total=12 latency=1.5s", "llm_call", {"input": 10, "output": 2, "seconds": 1.5, "cached": None}),
+    ("API call #2: model=m provider=p in=10 out=2 total=12 latency=1.5s cache=9/10 (90%)", "llm_call", {"cached": 9}),
+    (f"API call failed (attempt 1/3) error_type=E {ROUTE} summary=HTTP 500", "llm_failed", {"attempt": 1, "model": "m", "error": "HTTP 500"}),
+    ("API call failed (attempt 2/3) error_type=E", "llm_failed", {"attempt": 2, "type": "E"}),
+    (f"Retrying API call in 2.618s (attempt 1/3) {ROUTE} policy=default error=x", "llm_backoff", {"seconds": 2.618}),
+    ("Invalid API response (retry 1/3): no choices | Provider: p", "llm_invalid", {"attempt": 1}),
     ("[subagent-0] API call failed after 3 retries. HTTP 500 | provider=p", "llm_gave_up", {"error": "HTTP 500 | provider=p"}),
     ("Non-retryable client error: Error code: 401", "llm_gave_up", {"error": "Error code: 401"}),
     ("Invalid API response after 3 retries.", "llm_gave_up", {}),
@@ -43,10 +46,10 @@ EXAMPLES = [
     ("Primary provider auth failed: revoked — trying fallback", "provider_unusable", {"error": "auth failed: revoked"}),
     ("Fallback provider resolved: p model=b", "provider_replaced", {"provider": "p", "model": "b"}),
     ("Job 'j': fallback resolved to p", "provider_replaced", {"provider": "p", "model": ""}),
-    ("Stream stale for 180s (threshold 180s) — no chunks received.", "stream_stale", {"seconds": "180"}),
-    ("Non-streaming API call stale for 300s (threshold 300s).", "stream_stale", {"seconds": "300"}),
-    ("Bedrock stream stale for 90s (threshold 90s)", "stream_stale", {"seconds": "90"}),
-    ("Codex stream produced no bytes within TTFB cutoff (46s > 45s, model=m).", "stream_stale", {"seconds": "46"}),
+    ("Stream stale for 180s (threshold 180s) — no chunks received.", "stream_stale", {"seconds": 180}),
+    ("Non-streaming API call stale for 300s (threshold 300s).", "stream_stale", {"seconds": 300}),
+    ("Bedrock stream stale for 90s (threshold 90s)", "stream_stale", {"seconds": 90}),
+    ("Codex stream produced no bytes within TTFB cutoff (46s > 45s, model=m).", "stream_stale", {"seconds": 46}),
     ("Stream ended with no finish_reason after delivering text", "stream_dropped", {}),
     ("Streaming failed after partial delivery, not retrying: x", "stream_dropped", {}),
     ("Partial stream delivered before error; returning length-truncated stub", "stream_dropped", {}),
@@ -60,9 +63,9 @@ EXAMPLES = [
     ("Empty response (no content or reasoning) after 3 retries. No fallback", "empty_final", {}),
     ("Reasoning-only response (no visible content) after exhausting retries", "empty_final", {}),
 
-    ("tool patch completed (0.42s, 118 chars)", "tool_completed", {"tool": "patch", "seconds": "0.42", "chars": "118"}),
+    ("tool patch completed (0.42s, 118 chars)", "tool_completed", {"tool": "patch", "seconds": 0.42, "chars": 118}),
     ('tool patch failed (0.42s): {"error":\n', "tool_failed", {"preview": '{"error":\n'}),
-    ("tool patch cancelled (0.42s)", "tool_cancelled", {"seconds": "0.42"}),
+    ("tool patch cancelled (0.42s)", "tool_cancelled", {"seconds": 0.42}),
     ("Tool patch returned error (0.42s): no", "tool_error", {"tool": "patch", "preview": "no"}),
     ("Tool patch dispatch error: x", "tool_raised", {"tool": "patch"}),
     ("handle_function_call raised for patch: x", "tool_raised", {"tool": "patch"}),
@@ -78,15 +81,15 @@ EXAMPLES = [
     ("Failed to send approval request: x", "approval_notify_failed", {}),
 
     ("Preflight compression: ~90,000 tokens >= 80,000 threshold", "compression_preflight", {}),
-    ("context compression started: session=s messages=90 tokens=~9,000 model=m", "compression_start", {"messages": "90", "tokens": "9,000"}),
-    ("context compression done: session=t messages=90->9 tokens=~900", "compression_done", {"session": "t", "after": "9", "tokens": "900"}),
-    ("context compression done: session=t messages=90->9 rough_tokens=~900 awaiting_real_usage=true", "compression_done", {"tokens": "900"}),
+    ("context compression started: session=s messages=90 tokens=~9,000 model=m", "compression_start", {"messages": 90, "tokens": 9000}),
+    ("context compression done: session=t messages=90->9 tokens=~900", "compression_done", {"session": "t", "after": 9, "tokens": 900}),
+    ("context compression done: session=t messages=90->9 rough_tokens=~900 awaiting_real_usage=true", "compression_done", {"tokens": 900}),
     ("compression skipped: another path is compressing session=s (holder=h)", "compression_skipped", {"session": "s"}),
     ("Compression made no progress (session=s) — skipping boundary rewrite.", "compression_stuck", {"session": "s"}),
     ("Session DB compression split failed — new session will NOT be indexed: x", "compression_unsaved", {}),
     ("Failed to generate context summary: x", "summary_failed", {"error": "x"}),
-    ("Summary generation failed — inserting static fallback context marker", "summary_failed", {"kept": ""}),
-    ("Summary generation failed — aborting compression (x)", "summary_failed", {"kept": " — aborting compression"}),
+    ("Summary generation failed — inserting static fallback context marker", "summary_failed", {"kept": False}),
+    ("Summary generation failed — aborting compression (x)", "summary_failed", {"kept": True}),
     ("Context compression: no provider available for summary. Middle turns", "summary_failed", {}),
     ("context compression returned an empty transcript; refusing to rotate session=s", "summary_failed", {}),
     ("Compaction completed with a deterministic fallback summary. fallback_compression_streak=1", "summary_failed", {}),
@@ -108,7 +111,7 @@ EXAMPLES = [
 
     ("inbound message: platform=slack user=Sam E chat=4 msg='hi'", "message_in", {"user": "Sam E", "chat": "4"}),
     ("Watch pattern notification — injecting for slack chat=4 thread=None", "message_injected", {"chat": "4"}),
-    ("response ready: platform=slack chat=4 time=3.9s api_calls=2 response=57 chars", "message_ready", {"seconds": "3.9", "chars": "57"}),
+    ("response ready: platform=slack chat=4 time=3.9s api_calls=2 response=57 chars", "message_ready", {"seconds": 3.9, "chars": 57}),
     ("[Slack] Sending response (57 chars) to 4", "send_attempt", {"adapter": "Slack", "chat": "4"}),
     ("Suppressing normal final send for session a:b:4: final delivery already confirmed", "send_suppressed", {"key": "a:b:4"}),
     ("[Slack] Send failed (attempt 1/2, retrying in 2.4s): x", "send_retry", {"error": "x"}),
@@ -127,18 +130,18 @@ EXAMPLES = [
     ("[Slack] Extracted 2 image(s) to send as attachments", "attachment_sending", {}),
     ("Agent error in session k\nTraceback", "message_error", {"key": "k"}),
     ("[Slack] Error handling message: x", "message_error", {"error": "x"}),
-    ("Agent idle for 1801s (timeout 1800s) in session k | tool=none", "agent_idle", {"seconds": "1801", "key": "k"}),
+    ("Agent idle for 1801s (timeout 1800s) in session k | tool=none", "agent_idle", {"seconds": 1801, "key": "k"}),
     ("Unauthorized user: 7 (Sam) on slack", "user_unauthorized", {}),
 
     ("Starting Hermes Gateway...", "gateway_starting", {}),
-    ("Gateway running with 2 platform(s)", "gateway_running", {"count": "2"}),
+    ("Gateway running with 2 platform(s)", "gateway_running", {"count": 2}),
     ("Gateway will continue running for cron job execution.", "gateway_idle", {}),
     ("No adapter could be created for any of the 2 configured platform(s).", "gateway_idle", {}),
     ("Replacing existing gateway instance (PID 7) with --replace.", "gateway_replacing", {}),
-    ("Received SIGTERM — initiating shutdown", "gateway_signalled", {"signal": "SIGTERM", "planned": ""}),
-    ("Received SIGINT as a planned gateway stop — exiting cleanly", "gateway_signalled", {"planned": "as a planned ", "takeover": ""}),
-    ("Received SIGTERM as a planned --replace takeover — exiting cleanly", "gateway_signalled", {"takeover": "--replace"}),
-    ("Stopping gateway for restart...", "gateway_stopping", {"restart": " for restart"}),
+    ("Received SIGTERM — initiating shutdown", "gateway_signalled", {"signal": "SIGTERM", "planned": False}),
+    ("Received SIGINT as a planned gateway stop — exiting cleanly", "gateway_signalled", {"planned": True, "takeover": False}),
+    ("Received SIGTERM as a planned --replace takeover — exiting cleanly", "gateway_signalled", {"takeover": True}),
+    ("Stopping gateway for restart...", "gateway_stopping", {"restart": True}),
     ("scale-to-zero: gateway idle for >= 300s — going dormant (x)", "gateway_dormant", {}),
     ("Gateway stopped (total teardown 0.87s)", "gateway_stopped", {}),
     ("Gateway drain timed out after 60.0s with 1 active agent(s)", "gateway_drain_timeout", {}),
@@ -157,7 +160,7 @@ EXAMPLES = [
     ("Reconnect slack: non-retryable error (x), removing from retry queue", "platform_gave_up", {"platform": "slack"}),
     ("Giving up reconnecting slack after 20 attempts", "platform_gave_up", {"platform": "slack"}),
     ("No adapter for 'irc' — is the plugin installed?", "platform_gave_up", {"platform": "irc"}),
-    ("slack paused after 3 consecutive failures (paused via /platform pause) — fix", "platform_paused", {"manual": "paused via "}),
+    ("slack paused after 3 consecutive failures (paused via /platform pause) — fix", "platform_paused", {"manual": True}),
     ("No connected messaging platforms remain. Shutting down gateway cleanly.", "platforms_all_down", {}),
     ("[Telegram] Telegram polling restarted after network error (attempt 1)", "link_restored", {"platform": "Telegram"}),
     ("Signal SSE: connected", "link_restored", {"platform": "Signal"}),
@@ -176,7 +179,7 @@ EXAMPLES = [
     ("Prompt: x", "cron_prompt", {}),
     ("Job 'Sam's digest' completed successfully", "cron_done", {"job": "Sam's digest"}),
     ("Job 'n' failed: RuntimeError: x", "cron_failed", {"job": "n"}),
-    ("Job 'n' idle for 601s (inactivity limit 600s)", "cron_idle", {"seconds": "601"}),
+    ("Job 'n' idle for 601s (inactivity limit 600s)", "cron_idle", {"seconds": 601}),
     ("Job 'j': delivered to slack:4 via live adapter", "cron_delivered", {"platform": "slack"}),
     ("Job 'j': agent returned [SILENT] — skipping delivery", "cron_silent", {"job": "j"}),
     ("Job 'n' (ID: j): wakeAgent=false, skipping agent run", "cron_gated", {"id": "j"}),
@@ -184,8 +187,8 @@ EXAMPLES = [
     ("Job 'n' missed its scheduled time (2026-07-21T08:00:00+00:00, grace=120s). Running now; x", "cron_late", {"due": "2026-07-21T08:00:00+00:00", "action": "Running now"}),
     ("Job 'n' already running — skipping", "cron_overlap", {}),
     ("Job 'digest' not dispatched: no threads", "cron_dropped", {}),
-    ("Job 'j': delivery error: x", "cron_note", {"undelivered": "delivery error"}),
-    ("Job 'j': media send failed for x: y", "cron_note", {"doubtful": "media send failed"}),
+    ("Job 'j': delivery error: x", "cron_note", {"undelivered": True}),
+    ("Job 'j': media send failed for x: y", "cron_note", {"doubtful": True}),
     ("Job 'j': using workdir x", "cron_note", {"error": "using workdir x"}),
     ("Delivery failed for job j: x", "cron_undelivered", {"job": "j"}),
     ("Error processing job j: x", "cron_crashed", {"job": "j"}),
@@ -194,8 +197,8 @@ EXAMPLES = [
 
     ("MCP server 'w' (stdio): registered 3 tool(s): a, b, c", "mcp_registered", {"server": "w"}),
     ("MCP server 'w' keepalive failed, triggering reconnect: x", "mcp_retrying", {"server": "w"}),
-    ("MCP server 'w' failed after 5 reconnection attempts, giving up: x", "mcp_gave_up", {"parked": "", "error": "x"}),
-    ("MCP server 'w' failed initial connection after 3 attempts, parking until a reconnect is requested: x", "mcp_gave_up", {"parked": ", parking", "error": "x"}),
+    ("MCP server 'w' failed after 5 reconnection attempts, giving up: x", "mcp_gave_up", {"parked": False, "error": "x"}),
+    ("MCP server 'w' failed initial connection after 3 attempts, parking until a reconnect is requested: x", "mcp_gave_up", {"parked": True, "error": "x"}),
     ("MCP server 'w': attempting revival from parked state", "mcp_reviving", {"server": "w"}),
     ("Failed to connect to MCP server 'w' (command=npx): x", "mcp_connect_failed", {"server": "w"}),
     ("MCP tool w/find call failed: x", "mcp_call_failed", {"server": "w", "tool": "find"}),
@@ -215,29 +218,86 @@ EXAMPLES = [
     ("state.db FTS indexes rebuilt in place (2); retrying the failed write.", "database_repaired", {}),
 
     ("ws accepted peer=127.0.0.1:5", "ws_open", {"peer": "127.0.0.1:5"}),
-    ("ws closed peer=h:5 reason=client_disconnect(code=1000,reason=) messages=3 parse_errors=0", "ws_close", {"reason": "client_disconnect", "messages": "3"}),
+    ("ws closed peer=h:5 reason=client_disconnect(code=1000,reason=) messages=3 parse_errors=0", "ws_close", {"reason": "client_disconnect", "messages": 3}),
     ("ws write slow (loop stalled >10s) peer=h:5 — frame left in flight", "ws_trouble", {"peer": "h:5"}),
 
     ('HTTP Request: POST https://example.com/v1 "HTTP/1.1 200 OK"', "chatter", {}),
     ("Sent shutdown notification to home channel telegram:1", "chatter", {}),
     ("delegate_task: async delivery unsupported on this session", "chatter", {}),
-    ("[Telegram] Flushing text batch agent:main:telegram:dm:1 (50 chars)", "chatter", {}),
+    ("[Telegram] Flushing text batch agent:main:telegram:dm:1 (50 chars)", "message_batched", {"chars": 50}),
+
+    # From 0.20 on.
+    ("conversation turn: session=s model=m provider=p platform=cli history=4 msg='a origin=b' origin=background_review", "turn_start", {"preview": "'a origin=b'", "origin": "background_review"}),
+    (f"Turn ended: reason=interrupted_by_system(gateway_shutdown) {END} origin=background_review", "turn_end", {"detail": "(gateway_shutdown)", "session": "s", "origin": "background_review"}),
+    ("Delivered /steer to agent after tool batch (9 chars) as new user message: x", "steer_delivered", {}),
+    ("Turn liveness watchdog aborted turn for session s: no progress for 601.0s; turn interrupted", "turn_hung", {"session": "s", "seconds": 601, "aborted": True}),
+    ("Background review complete: thread=bg-review calls=2 in=10 out=3 cache_read=0 result=none", "review_done", {"calls": 2, "input": 10, "cached": 0}),
+    ("API call #3: model=m provider=p in=? out=? total=? latency=1.5s usage=unavailable", "llm_call", {"input": None, "output": None, "seconds": 1.5}),
+    ("API call #3: model=m provider=p in=9 out=1 total=10 latency=1.5s write=7 id=gen-1 upstream=Google Vertex", "llm_call", {"cache_written": 7, "response_id": "gen-1", "upstream": "Google Vertex"}),
+    (f"API call failed (attempt 1/3, not retryable) error_type=E {ROUTE} summary=bad model=x", "llm_failed", {"final": True, "model": "m", "error": "bad model=x"}),
+    (f"Provider unavailable (overloaded) — auto-recovery cycle 1/5, retrying in 15s {ROUTE}", "llm_recovery_wait", {"cycle": 1, "seconds": 15}),
+    ("Non-streaming unmask probe failed: Error code: 500", "llm_probe", {"error": "Error code: 500"}),
+    ("Primary provider auth failed (revoked). Falling back to p/vendor/b", "provider_replaced", {"provider": "p", "model": "vendor/b", "error": "auth failed (revoked)"}),
+    ("Primary provider rate-limited (429) (x). Falling through to fallback: p/b", "provider_replaced", {"model": "b"}),
+    ("Inline non-streaming API call stale for 300s (threshold 300s).", "stream_stale", {"seconds": 300}),
+    ("Codex stream produced no parsed stream event within TTFB cutoff (46s > 45s, model=m).", "stream_stale", {"seconds": 46}),
+    ("Clean EOF, no finish_reason: server ended the stream", "stream_dropped", {}),
+    ("Repeated empty response detected (model=m provider=p finish_reason=stop) — skipping remaining retries", "empty_retry", {}),
+    ("finish_reason=tool_calls with empty tool_calls array (narration only) — re-prompting", "narration_retry", {}),
+    ("Degenerate final: 3-char fragment 'The' ended the turn", "narration_retry", {}),
+    ("Stall guard: turn ending on trailing continue-intent with no tool calls — re-prompting", "stall_guard", {}),
+    ("Reasoning-only clean stop (90 chars) — returning the reasoning as the final response", "reasoning_as_reply", {}),
+    ("sequential tool patch timed out after 420.0s", "tool_abandoned", {"tool": "patch", "seconds": 420, "why": ""}),
+    ("sequential tool patch abandoned due to user interrupt (3.5s elapsed)", "tool_abandoned", {"why": "user interrupt", "seconds": 3.5}),
+    ("foreground command yielded to background as proc_1 (pid 7)", "command_yielded", {}),
+    ("Telegram button resolved 1 approval(s) for session a:b:4 (choice=once, user=Sam)", "approval_answered", {"key": "a:b:4", "denied": False}),
+    ("Telegram button resolved 1 approval(s) for session a:b:4 (choice=deny, user=Sam)", "approval_answered", {"denied": True}),
+    ('context compression attempt telemetry: {"session_id":"s"}', "compression_telemetry", {"report": '{"session_id":"s"}'}),
+    ("Queued inbound message during gateway startup restore: platform=slack chat=4", "message_held", {"chat": "4"}),
+    ("Queued follow-up for session a:b:4: final stream delivery not confirmed; sending first response", "follow_up_queued", {"key": "a:b:4", "silent": False}),
+    ("response ready: platform=slack chat=4 session=a:b:4 time=3.9s api_calls=2 response=57 chars", "message_ready", {"chat": "4", "key": "a:b:4"}),
+    ("[Slack] Failed to send local file (.pdf): too large", "attachment_lost", {}),
+    ("Skipping MEDIA directive path (not found): /srv/a.pdf", "attachment_lost", {}),
+    ("Redelivered recovered final response to slack:4 (obligation o1, attempt 2)", "redelivered", {"chat": "4", "obligation": "o1"}),
+    ("[Slack] Dropping inbound message: no gateway message handler is installed", "message_dropped", {"adapter": "Slack"}),
+    ("Session stall detected: session=a:b:4 idle=301s (timeout=300s, ~5 min); pending", "session_stalled", {"key": "a:b:4", "seconds": 301}),
+    ("Previous gateway life (pid=7, started_at=x) exited UNCLEANLY (no exit path ran). last_mem=None suspected_oom=True", "gateway_crashed", {"out_of_memory": True}),
+    ("Gateway event loop missed 3 consecutive liveness probes; dumping", "gateway_frozen", {}),
+    ("Supervised task kanban died 5 times in rapid succession (each within 300s of restart) — giving up restarts", "gateway_task_dead", {"task": "kanban"}),
+    ("✓ slack connected (profile: work)", "platform_connected", {"profile": "work"}),
+    ("No adapter for 'irc' -- is the plugin installed?", "platform_gave_up", {"platform": "irc"}),
+    ("1 configured platform(s) failed to start and are parked (fix the reported error, then `hermes gateway restart`): slack: bad token. The gateway is DEGRADED", "platforms_parked", {"error": "slack: bad token"}),
+    ("Job 'j': delivered to Bot Chat of profile 'work'", "cron_delivered", {"platform": ""}),
+    ("kanban stop-loop nudge issued (attempt 1) task=t_1", "task_nudged", {"task": "t_1"}),
+    ("kanban dispatcher [default]: spawned=1 reclaimed=0 crashed=2 timed_out=0 promoted=0 auto_blocked=0", "tasks_dispatched", {"spawned": 1, "crashed": 2}),
+    ("kanban dispatcher stuck: ready queue non-empty for 6 consecutive ticks but 0 workers spawned.", "dispatcher_stuck", {"ticks": 6}),
+    ("kanban dispatcher: tick failed on board default", "dispatcher_failed", {}),
+    ("kanban dispatcher: embedded in gateway (interval=60.0s)", "chatter", {}),
+    ("MCP server 'w': tools/call find found the stdio subprocess dead (x); respawning and retrying once.", "mcp_retrying", {"server": "w"}),
+    ("MCP server 'w' failed after 5 reconnection attempts, parking; will self-probe every 300s until it recovers (state: degraded → parked): OSError: x", "mcp_gave_up", {"parked": True, "error": "OSError: x"}),
+    ("MCP server 'w' failed initial authentication, parking until credentials change; re-authenticate with `hermes mcp login w` (state: connecting → parked): E: x", "mcp_gave_up", {"error": "E: x"}),
+    ("state.db write lock unavailable for 60s (state.db): held", "save_failed", {}),
+    ("state.db FAILED integrity check after an unclean gateway exit: x", "database_damaged", {}),
+    ("state.db /h/state.db reported structural corruption outside the FTS indexes (x)", "database_damaged", {}),
 ]
 # fmt: on
 
 
 @pytest.mark.parametrize(("message", "kind", "fields"), EXAMPLES, ids=[e[1] for e in EXAMPLES])
 def test_each_line_is_known_by_its_kind_and_gives_its_fields(message, kind, fields):
-    found_kind, found = identify(message)
-    assert (found_kind, {name: found.get(name) for name in fields}) == (kind, fields)
+    event = read_line(message)
+    assert (event.kind, {name: getattr(event, name) for name in fields}) == (kind, fields)
 
 
-def test_every_pattern_has_an_example():
-    def shown(line):
-        pattern = re.compile(line.pattern, re.DOTALL)
-        return any(kind == line.kind and pattern.match(message) for message, kind, _ in EXAMPLES)
+def test_every_form_has_an_example():
+    def shown(entry):
+        messages = (message for message, kind, _ in EXAMPLES if kind == entry.kind.kind)
+        return any(
+            (m := entry.form.opening.match(one)) and entry.form.read(m) is not None
+            for one in messages
+        )
 
-    assert [line for line in LINES if not shown(line)] == []
+    assert [entry.form.opening.pattern for entry in CATALOGUE if not shown(entry)] == []
 
 
 @pytest.mark.parametrize(
@@ -245,23 +305,95 @@ def test_every_pattern_has_an_example():
     [
         "Received 3 updates",
         "Invalidated run generation for k → 2 (stale_running_agent_eviction)",
-        "[Telegram] Connecting to Telegram (attempt 1/8)…",
         "[Telegram] Disconnected from Telegram",
         "No adapter for platform slack in background task 1",
         "MCP server 'w': reconnect requested — tearing down HTTP session",
     ],
 )
 def test_look_alikes_are_not_listed(message):
-    assert (identify(message), resembles(message)) == (("", {}), "")
+    assert (read_line(message).kind, resembles(message)) == ("", "")
 
 
-def test_a_later_release_may_append_fields_but_a_new_form_is_noticed():
-    assert identify(f"Turn ended: reason=unknown {END} cost=1")[1]["session"] == "s"
-    changed = "API call #1 took 1500 ms"
-    assert (identify(changed)[0], resembles(changed)) == ("", "llm_call")
+def fields_of(message):
+    event = read_line(message)
+    own = [name for name in event.__struct_fields__ if name not in LogEvent.__struct_fields__]
+    return event.kind, {name: getattr(event, name) for name in own}
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        "conversation turn:|session=s|model=a b|provider=p|platform=cli|history=4|msg='set model=x session=y'",
+        "Turn ended:|reason=local_processing_error(no reason=x model=y)|model=m|api_calls=2/90|response_len=7|session=s",
+        "API call #2:|model=m|provider=p|in=10|out=2|total=12|latency=1.5s|cache=9/10 (90%)|upstream=Google Vertex",
+        "inbound message:|platform=slack|user=Sam E|chat=4|msg=\"it's chat=5\"|reply_to_text='in chat=6'",
+        "response ready:|platform=slack|chat=4|session=a:b:4|time=3.9s|api_calls=2|response=57 chars",
+        "context compression done:|session=t|messages=90->9|rough_tokens=~900",
+    ],
+    ids=lambda parts: parts.partition("|")[0],
+)
+def test_pairs_are_read_in_any_order_and_among_any_others(parts):
+    opening, *pairs = parts.split("|")
+    expected = fields_of(" ".join([opening, *pairs]))
+    assert expected[0]
+    dice = random.Random(1)
+    others = [
+        "lane=7",
+        "route=a:b:c",
+        "trace.id=",
+        "note='a model=b'",
+        "why=two words",
+        "x_session=9",
+    ]
+    for _ in range(50):
+        mixed = [*pairs, *dice.sample(others, 2)]
+        dice.shuffle(mixed)
+        assert fields_of(" ".join([opening, *mixed])) == expected
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "tool patch completed (0.42s, 118 chars)",
+        "tool patch failed (0.42s): a=b (x): y",
+        "Tool patch returned error (0.42s): {}",
+    ],
+)
+@pytest.mark.parametrize(
+    "change",
+    [
+        (r"\(", "id=7 ("),
+        (r"\(", "(id=7, "),
+        (r"s\b", "s, id=7"),
+        (r"\)", ", id=7)"),
+        (r"\)", ") id=7"),
+    ],
+)
+def test_a_pair_added_to_a_tool_line_changes_nothing(message, change):
+    assert fields_of(re.sub(*change, message, count=1)) == fields_of(message)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        "API call #1 took 1500 ms",
+        "API call #1: model=m provider=p in=10 out=2 latency=1500ms",
+        "API call #1: model=m provider=p in=1.2k out=2 latency=1.5s",
+        "API call #1: model=m provider=p input=10 output=2 latency=1.5s",
+    ],
+)
+def test_a_new_form_or_unit_is_noticed_and_not_misread(changed):
+    assert (read_line(changed).kind, resembles(changed)) == ("", "llm_call")
+
+
+def test_a_preview_that_lost_its_closing_quote_gives_no_fields():
+    event = read_line("inbound message: platform=slack user=S chat=4 msg='token=*** chat=5")
+    assert (event.chat, event.preview) == ("4", "'token=*** chat=5")
 
 
 @given(st.sampled_from(EXAMPLES), st.integers(0, 120), st.text())
-def test_a_damaged_line_gives_only_text_fields(example, cut, junk):
-    _, fields = identify(example[0][:cut] + junk)
-    assert all(isinstance(value, str) for value in fields.values())
+def test_a_damaged_line_gives_fields_of_the_declared_types(example, cut, junk):
+    event = read_line(example[0][:cut] + junk)
+    for field in msgspec.structs.fields(event):
+        if field.name not in LogEvent.__struct_fields__:
+            assert isinstance(getattr(event, field.name), field.type)

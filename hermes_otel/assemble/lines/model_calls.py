@@ -48,8 +48,8 @@ class ModelLines:
                 known(fields["provider"]),
                 turn.failures + 1,
                 not retried,
-                int(fields["input"][:15]),
-                int(fields["output"][:15]),
+                int(fields["input"][:15]) if fields["input"].isdecimal() else 0,
+                int(fields["output"][:15]) if fields["output"].isdecimal() else 0,
                 int(fields["cached"][:15]) if fields["cached"] else None,
                 fallback_from=turn.fallback_from,
             )

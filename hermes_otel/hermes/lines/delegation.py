@@ -1,0 +1,34 @@
+"""Subagents, and the delegations that run in the background."""
+
+from hermes_otel.hermes.lines.forms import SECONDS, line
+from hermes_otel.model.events import LogEvent
+
+
+@line(r"Subagent \d+ (?P<how>timed out|raised \S+) after " + SECONDS, r"\[subagent-\d+\] failed")
+class SubagentFailed(LogEvent):
+    how: str = ""  # "timed out", or "raised" and the exception's class
+    seconds: float | None = None
+
+
+@line(r"Subagent \d+ appears stale")
+class SubagentStale(LogEvent):
+    pass
+
+
+@line(r"Dispatched async delegation (?:batch )?(?P<delegation>\S+)")
+class DelegationDispatched(LogEvent):
+    delegation: str
+
+
+@line(
+    r"Async delegation (?:batch )?(?P<delegation>[^\s:]+)(?: crashed|: failed to enqueue| finished but)",
+    r"Async delegation injection error",
+    r"Async-delegation completion pinned to .*? dropping injection",
+)
+class DelegationLost(LogEvent):
+    delegation: str = ""
+
+
+@line(r"Interrupted \d+ async delegation")
+class DelegationCancelled(LogEvent):
+    pass

@@ -1,0 +1,204 @@
+"""A chat message on its way through the gateway, and the reply on its way out.
+
+A `key` is a session key, such as `agent:main:telegram:dm:42`, and not a session id.
+"""
+
+from hermes_otel.hermes.lines.forms import ADAPTER, QUOTED, SECONDS, Keyed, line
+from hermes_otel.model.events import LogEvent
+
+
+@line(
+    Keyed(
+        "inbound message:",
+        "platform",
+        "chat",
+        "msg=(?P<preview>.*)",
+        optional=("user",),
+        free_text={"msg": QUOTED, "reply_to_text": QUOTED},
+    )
+)
+class MessageIn(LogEvent):
+    platform: str
+    chat: str
+    preview: str  # a Python string literal, which `unquote` reads
+    user: str
+
+
+@line(Keyed("Queued inbound message during gateway startup restore:", "platform", "chat"))
+class MessageHeld(LogEvent):
+    """A message came while the gateway was starting. Its `MessageIn` follows later."""
+
+    platform: str
+    chat: str
+
+
+@line(ADAPTER + r"Flushing text batch (?P<key>\S+) \((?P<chars>\d+) chars")
+class MessageBatched(LogEvent):
+    """The adapter passes a text on. If no `MessageIn` follows, it was queued or steered a turn."""
+
+    adapter: str
+    key: str
+    chars: int
+
+
+@line(r"Queued follow-up for session (?P<key>\S+): (?P<silent>suppressing)?")
+class FollowUpQueued(LogEvent):
+    """A turn has ended, and a queued message's turn is about to start."""
+
+    key: str
+    silent: bool = False  # the first turn's reply is not sent
+
+
+@line(r"Watch pattern notification — injecting for (?P<platform>\S+) (?:\S+ )*?chat=(?P<chat>\S+)")
+class MessageInjected(LogEvent):
+    platform: str
+    chat: str
+
+
+@line(
+    Keyed(
+        "response ready:",
+        "platform",
+        "chat",
+        f"time={SECONDS}",
+        r"api_calls=(?P<calls>\d+)",
+        r"response=(?P<chars>\d+)",
+        optional=("session=(?P<key>.*)",),
+    )
+)
+class MessageReady(LogEvent):
+    platform: str
+    chat: str
+    seconds: float
+    calls: int
+    chars: int
+    key: str = ""
+
+
+@line(ADAPTER + r"Sending response \([^)]*\) to (?P<chat>.*?)(?= [\w.-]+=|$)")
+class SendAttempt(LogEvent):
+    adapter: str
+    chat: str
+
+
+@line(
+    r"Suppressing (?:normal final send|intentional silence marker) for session (?P<key>\S+?):?(?:\s|$)"
+)
+class SendSuppressed(LogEvent):
+    key: str
+
+
+class SendTrouble(LogEvent):
+    """Something went wrong in sending."""
+
+    error: str
+    adapter: str = ""
+    chat: str = ""
+
+
+@line(ADAPTER + r"Send failed(?: \(attempt [^)]*\))?: ?(?P<error>.*)")
+class SendRetry(SendTrouble):
+    pass
+
+
+@line(ADAPTER + r"Send succeeded on retry")
+class SendRecovered(LogEvent):
+    adapter: str
+
+
+@line(
+    ADAPTER
+    + r"(?:Failed to deliver response after \d+ retries|Fallback send also failed): ?(?P<error>.*)",
+    ADAPTER + r"response_delivery_dropped: (?P<error>.*? for (?P<chat>\S+).*)",
+)
+class SendFailed(SendTrouble):
+    pass
+
+
+@line(
+    ADAPTER + r"(?:Failed to send (?:\w+ )?message|[Ss]end (?:error|failed to=\S+)): ?(?P<error>.*)"
+)
+class SendError(SendTrouble):
+    pass
+
+
+@line(ADAPTER + r"(?P<error>Telegram flood control on send .*? retrying in " + SECONDS + ".*)")
+class SendDelayed(SendTrouble, kw_only=True):
+    seconds: float
+
+
+@line(
+    ADAPTER
+    + r"(?P<error>(?:Failed to send (?:media \(|local file \(|image:)|Error sending (?:media|image|local file)|Post-stream [a-z ]+ delivery failed).*)",
+    r"(?P<error>Skipping (?:unsafe MEDIA directive path|MEDIA directive path \().*)",
+)
+class AttachmentLost(SendTrouble):
+    pass
+
+
+@line(r"Failed to send first response before queued message: ?(?P<error>.*)")
+class QueuedReplyLost(SendTrouble):
+    pass
+
+
+@line(
+    r"Redelivered recovered final response to (?P<platform>[^:\s]+):(?P<chat>\S+) \(obligation (?P<obligation>[^\s,)]+)"
+)
+class Redelivered(LogEvent):
+    """A reply that had been lost was sent after all."""
+
+    platform: str
+    chat: str
+    obligation: str
+
+
+@line(
+    r"Dropping busy-mode follow-up for session",
+    ADAPTER + r"Dropping inbound message: no gateway message handler",
+)
+class MessageDropped(LogEvent):
+    adapter: str = ""
+
+
+@line(
+    r"(?:HARD )?STOP (?:\([a-z ]+\) )?(?:for session|by) ",
+    r"Invalidated run generation for (?P<key>\S+) .*\((?!stale_running)",
+    ADAPTER + r"Suppressing stale response for interrupted session",
+)
+class MessageWithdrawn(LogEvent):
+    key: str = ""
+    adapter: str = ""
+
+
+@line(ADAPTER + r"(?:Extracted \d+ image|extract_local_files found|Sending \d+ image)")
+class AttachmentSending(LogEvent):
+    adapter: str
+
+
+@line(
+    r"Agent error in session (?P<key>\S+)(?P<error>.*)",
+    ADAPTER + r"Error handling message: ?(?P<error>.*)",
+)
+class MessageError(LogEvent):
+    error: str
+    key: str = ""
+    adapter: str = ""
+
+
+@line(r"Agent idle for " + SECONDS + r" .*?in session (?P<key>\S+)")
+class AgentIdle(LogEvent):
+    seconds: float
+    key: str
+
+
+@line(Keyed("Session stall detected:", r"session=(?P<key>\S+)", f"idle={SECONDS}"))
+class SessionStalled(LogEvent):
+    """A message waits behind a turn that has been idle for `seconds`."""
+
+    key: str
+    seconds: float
+
+
+@line(r"Unauthorized user: ")
+class UserUnauthorized(LogEvent):
+    pass

@@ -1,0 +1,123 @@
+"""The gateway's connections to chat platforms."""
+
+from hermes_otel.hermes.lines.forms import line
+from hermes_otel.model.events import LogEvent
+
+# How an adapter names itself on its connection lines: "[Telegram] ", "[QQBot:102] ", "Signal SSE: ".
+_LINK = r"\[?(?P<platform>(?<=\[)\w+|Signal|Matrix|Mattermost|SimpleX|IRC)(?:(?::\w+)?\]|(?: SSE| WS)?:?) "
+# A gateway that serves several profiles names the one whose bot it is.
+_PROFILE = r"(?=(?:[^\n]*?\(profile: (?P<profile>[^)\s]+)\))?)"
+
+
+class PlatformEvent(LogEvent):
+    platform: str
+    error: str = ""
+    profile: str = ""
+
+
+@line(r"Connecting to (?P<platform>\w+)" + _PROFILE + r"(?:\.\.\.| \(profile)")
+class PlatformConnecting(PlatformEvent):
+    pass
+
+
+@line(r"✓ (?P<platform>\S+) (?:re)?connected" + _PROFILE)
+class PlatformConnected(PlatformEvent):
+    pass
+
+
+@line(r"✓ (?P<platform>\S+) disconnected" + _PROFILE)
+class PlatformDisconnected(PlatformEvent):
+    pass
+
+
+@line(
+    r"✗ (?P<platform>\S+) (?:failed to connect|error)" + _PROFILE + "(?P<error>.*)",
+    r"Fatal (?P<platform>\S+) adapter error (?P<error>.*)",
+)
+class PlatformFailed(PlatformEvent):
+    pass
+
+
+@line(
+    r"(?P<platform>\S+) queued for background reconnection",
+    r"Reconnecting (?P<platform>\S+) \(attempt",
+    r"Reconnect (?P<platform>\S+) (?:failed|error:? ?(?P<error>.*))",
+)
+class PlatformRetrying(PlatformEvent):
+    pass
+
+
+@line(
+    r"Reconnect (?P<platform>[^\s:]+): (?:non-retryable error|no bot credential|adapter creation returned None)(?P<error>.*)",
+    r"Giving up reconnecting (?P<platform>\S+)",
+    r"No adapter (?:available for |for ')(?P<platform>\w+)(?:$|' (?:—|--) is the plugin installed)",
+)
+class PlatformGaveUp(PlatformEvent):
+    pass
+
+
+@line(
+    r"(?P<platform>\w+) paused after \d+ consecutive failures \((?P<manual>paused via )?(?P<error>.*?)\) — "
+)
+class PlatformPaused(PlatformEvent):
+    manual: bool = False
+
+
+@line(
+    r"\d+ configured platform\(s\) failed to start and are parked \(.*?\): (?P<error>.*?)(?:\. The gateway is DEGRADED|$)"
+)
+class PlatformsParked(LogEvent):
+    """Some platforms failed at the start and will not be retried. The gateway serves the others."""
+
+    error: str  # names each platform, with its error
+
+
+@line(r"No connected messaging platforms remain")
+class PlatformsAllDown(LogEvent):
+    pass
+
+
+@line(
+    _LINK
+    + r"(?:Telegram polling (?:resumed|restarted)|(?:WebSocket |Socket Mode |Pub/Sub stream )?(?:[Rr]ec|[Cc])onnected\b(?! in degraded)|Session resumed|Ready\b)"
+)
+class LinkRestored(PlatformEvent):
+    """An adapter's own connection is up."""
+
+
+@line(
+    _LINK
+    + r"(?P<error>Max reconnect attempts reached|Too many quick disconnects|Session expired; pausing|[^\n]{0,200}— stopping reconnect)"
+)
+class LinkAbandoned(PlatformEvent):
+    pass
+
+
+@line(
+    _LINK
+    + r"(?P<error>(?:Telegram (?:network error \(attempt|polling (?:conflict|degraded|reconnect failed|retry)|updater is not running)|Connected in degraded|Updater (?:not running|made no getUpdates progress)|getUpdates consumer appears wedged).*)",
+    _LINK
+    + r"(?P<error>(?:Telegram (?:polling could not|reconnect task wedged)|Discord Gateway WebSocket remained unhealthy).*)",
+    r"\[(?P<platform>QQBot)(?::\w+)?\] (?P<error>(?:WebSocket (?:closed|error)|Reconnect failed).*)",
+)
+class LinkLost(PlatformEvent):
+    """An adapter's connection is down, and a line will say when it is up again."""
+
+
+@line(
+    _LINK
+    + r"(?P<error>(?:[^\n]{0,160}?(?:[Rr]econnecting|[Rr]econnect(?:ion)? failed|forcing reconnect)|getUpdates failed|(?:[Ss]ync|[Pp]oll|IMAP fetch|WebSocket|Telegram polling) (?:error|_redact)).*)"
+)
+class LinkTrouble(PlatformEvent):
+    """An adapter's connection failed, and no line will say that it recovered."""
+
+
+@line(
+    r"(?P<error>Attempting a reconnect in .*)",
+    r"(?P<error>receive message loop exit.*)",
+    r"(?P<error>connect failed, err.*)",
+)
+class LibraryTrouble(LogEvent):
+    """The same from a platform's client library. Only the logger tells the platform."""
+
+    error: str
