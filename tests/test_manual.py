@@ -5,8 +5,8 @@ from typing import get_args
 
 import pytest
 
+from hermes_otel.detect.rules import KINDS
 from hermes_otel.model import attributes
-from hermes_otel.model.finding import KINDS
 from hermes_otel.model.reasons import Reason
 from tests.support.command import run
 from tests.support.outside import ROOT

@@ -17,7 +17,7 @@ import msgspec
 from hermes_otel.cli import options
 from hermes_otel.cli.reading import read
 from hermes_otel.cli.stdout import reader_may_leave
-from hermes_otel.detect.casebook import details_hint
+from hermes_otel.detect.tracker import details_hint
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.finding import SEVERITIES, Finding, Severity
 from hermes_otel.settings.load import load

@@ -1,1 +1,1 @@
-"""Silent failures: one small detector a file."""
+"""Finds silent failures. The rules are in `rules/`; the rest is what runs them."""

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from hermes_otel.detect.kind import kind_names
 from hermes_otel.model.durations import parse_duration
 from hermes_otel.model.errors import InputError
-from hermes_otel.model.finding import KINDS
 
 _Factor = Annotated[float, Meta(ge=1)]
 _Tokens = Annotated[int, Meta(gt=0)]
@@ -29,8 +29,8 @@ class DetectSettings(Struct, kw_only=True, frozen=True):
     token_budget: _Tokens | None = None  # for a UTC day
 
     def __post_init__(self) -> None:
-        for kind in self.severity.keys() - set(KINDS):
-            nearest = difflib.get_close_matches(kind, KINDS, n=1, cutoff=0)[0]
+        for kind in (kind for kind in self.severity if kind not in kind_names()):
+            nearest = difflib.get_close_matches(kind, kind_names(), n=1, cutoff=0)[0]
             raise ValueError(
                 f"severity: '{kind}' is not a kind of finding; the nearest is {nearest}"
             )

@@ -12,40 +12,6 @@ Layer: TypeAlias = Literal["environment", "harness", "model"]
 SEVERITIES: tuple[Severity, ...] = ("notice", "suspect", "alert")
 LAYERS: tuple[Layer, ...] = ("environment", "harness", "model")  # the order of blame
 
-KINDS = (
-    "unverified_claim",
-    "contradicted_claim",
-    "missing_file",
-    "tool_call_as_text",
-    "narration_only",
-    "empty_response",
-    "truncated_response",
-    "iteration_limit",
-    "repeated_failure",
-    "argument_markup",
-    "garbled_text",
-    "write_denied",
-    "fence_bypass",
-    "turn_stalled",
-    "turn_abandoned",
-    "subagent_failed",
-    "provider_failure",
-    "model_fallback",
-    "token_burn",
-    "context_lost",
-    "reply_undelivered",
-    "platform_down",
-    "gateway_down",
-    "cron_missed",
-    "cron_failed",
-    "cron_undelivered",
-    "transcript_lost",
-    "mcp_down",
-    "approval_timeout",
-    "secret_exposed",
-    "source_blind",
-)
-
 
 class Finding(Struct, kw_only=True):
     id: str

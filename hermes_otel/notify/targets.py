@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from hermes_otel.detect.kind import kind_names
 from hermes_otel.model.errors import InputError
-from hermes_otel.model.finding import KINDS, Finding, Severity
+from hermes_otel.model.finding import Finding, Severity
 from hermes_otel.model.span import Capture
 from hermes_otel.notify.alertmanager import Alertmanager
 from hermes_otel.notify.apprise_service import AppriseService
@@ -64,8 +65,8 @@ def resolve(settings: NotifySettings, capture: Capture) -> list[Target]:
 
 
 def checked_kind(kind: str) -> str:
-    if kind not in KINDS:
-        (nearest,) = difflib.get_close_matches(kind, KINDS, n=1, cutoff=0)
+    if kind not in kind_names():
+        (nearest,) = difflib.get_close_matches(kind, kind_names(), n=1, cutoff=0)
         raise InputError(f"{kind!r} is not a kind of finding. Did you mean '{nearest}'?")
     return kind
 

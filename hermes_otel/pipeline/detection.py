@@ -27,6 +27,7 @@ class Detection:
             instance=config.settings.instance,
             profile=layout.profile,
             redactor=config.gate.redactor,
+            counts=config.health.counts,
             saved=saved,
         )
 

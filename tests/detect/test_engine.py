@@ -1,16 +1,18 @@
 """The engine as `run` drives it: a clock that ticks, restarts, sleep and settings."""
 
+from collections import Counter
+
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_otel.detect.engine import Detectors
+from hermes_otel.detect.rules import KINDS, RULES
 from hermes_otel.detect.settings import DetectSettings
 from hermes_otel.hermes.catalogue import identify
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LogEvent
-from hermes_otel.model.finding import KINDS
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import GatewayStatus, HomeStatus, Job
@@ -27,14 +29,21 @@ OUTAGE = "Fatal telegram adapter error (network): cannot reach /srv/private"
 class Live:
     """An engine that is restarted from its saved state after every step, if asked."""
 
-    def __init__(self, restarts=False, saved=None, **settings):
+    def __init__(self, restarts=False, saved=None, rules=RULES, **settings):
+        self.rules, self.counts = rules, Counter()
         self.settings, self.restarts, self.saved = DetectSettings(**settings), restarts, saved
         self.engine = self._start()
 
     def _start(self):
         redactor = Redactor(RedactSettings())
         return Detectors(
-            self.settings, instance="i", profile="p", redactor=redactor, saved=self.saved
+            self.settings,
+            instance="i",
+            profile="p",
+            redactor=redactor,
+            counts=self.counts,
+            rules=self.rules,
+            saved=self.saved,
         )
 
     def line(self, at, message, place=None):

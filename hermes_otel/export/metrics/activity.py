@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from hermes_otel.detect.kind import kind_names
 from hermes_otel.export.metrics import catalogue
 from hermes_otel.export.metrics.series import UNKNOWN, Labels, Names, Series
 from hermes_otel.model import attributes
-from hermes_otel.model.finding import KINDS
 from hermes_otel.redact.safe import SafeFinding, SafeSpan
 
 RECENT_S = 900
@@ -53,7 +53,7 @@ class Activity:
         series = self._totals.copy()
         # increase() cannot see a counter that is born at 1, so those that page start at 0.
         for profile in {self._profiles.label(profile) for profile in profiles}:
-            for kind in KINDS:
+            for kind in kind_names():
                 series.add(catalogue.FINDINGS, (profile, kind, "alert"), 0)
         for came, labels in self._recent.values():
             if labels is not None:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from hermes_otel.model.finding import KINDS, LAYERS, SEVERITIES
+from hermes_otel.detect.kind import kind_names
+from hermes_otel.model.finding import LAYERS, SEVERITIES
 from hermes_otel.store.queries import findings
 from hermes_otel.store.queries.findings import Filter
 from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
@@ -11,7 +12,7 @@ from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, Jso
 def search(request: ApiRequest) -> JsonObject:
     page, state = request.page(), request.choice("state", ("open", "resolved"))
     only = Filter(
-        kind=request.choice("kind", KINDS),
+        kind=request.choice("kind", kind_names()),
         severity=request.choice("severity", SEVERITIES),
         layer=request.choice("layer", LAYERS),
         model=request.text("model"),

@@ -1,0 +1,42 @@
+"""Bounded ways for a rule to remember things."""
+
+from typing import TypeVar
+
+from msgspec import Struct
+
+from hermes_otel.model.events import LogEvent
+
+_REMEMBERED = 128
+Value = TypeVar("Value")
+
+
+class Streak(Struct, array_like=True):
+    """Repeats of one trouble."""
+
+    first_ts: float
+    first_stamp: str
+    last_ts: float
+    count: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return self.last_ts - self.first_ts
+
+
+def extend(streaks: dict[str, Streak], name: str, event: LogEvent, within_s: float) -> Streak:
+    """Count a line in its streak, which starts afresh after a pause longer than `within_s`."""
+    streak = streaks.get(name)
+    if streak is None or event.ts - streak.last_ts > within_s:
+        streak = Streak(event.ts, event.stamp, event.ts)
+    streak.last_ts = event.ts
+    streak.count += 1
+    remember(streaks, name, streak)
+    return streak
+
+
+def remember(memory: dict[str, Value], key: str, value: Value) -> None:
+    """Keep a value, forgetting the stalest once there are many."""
+    memory.pop(key, None)
+    memory[key] = value
+    if len(memory) > _REMEMBERED:
+        del memory[next(iter(memory))]

@@ -1,0 +1,52 @@
+"""The list of rules."""
+
+from hermes_otel.detect.rule import Rule
+from hermes_otel.detect.rules.conversation.adapter import Conversation
+from hermes_otel.detect.rules.cron.cron_failed import CronFailed
+from hermes_otel.detect.rules.cron.cron_missed import CronMissed
+from hermes_otel.detect.rules.cron.cron_undelivered import CronUndelivered
+from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
+from hermes_otel.detect.rules.gateway.mcp_down import McpDown
+from hermes_otel.detect.rules.gateway.platform_down import PlatformDown
+from hermes_otel.detect.rules.gateway.reply_undelivered import ReplyUndelivered
+from hermes_otel.detect.rules.model.context_lost import ContextLost
+from hermes_otel.detect.rules.model.model_fallback import ModelFallback
+from hermes_otel.detect.rules.model.provider_failure import ProviderFailure
+from hermes_otel.detect.rules.model.token_burn import TokenBurn
+from hermes_otel.detect.rules.model.truncated_response import TruncatedResponse
+from hermes_otel.detect.rules.source_blind import SourceBlind
+from hermes_otel.detect.rules.turn.approval_timeout import ApprovalTimeout
+from hermes_otel.detect.rules.turn.iteration_limit import IterationLimit
+from hermes_otel.detect.rules.turn.ongoing_loop import OngoingLoop
+from hermes_otel.detect.rules.turn.secret_exposed import SecretExposed
+from hermes_otel.detect.rules.turn.subagent_failed import SubagentFailed
+from hermes_otel.detect.rules.turn.transcript_lost import TranscriptLost
+from hermes_otel.detect.rules.turn.turn_abandoned import TurnAbandoned
+from hermes_otel.detect.rules.turn.turn_stalled import TurnStalled
+
+# They are called in this order, so a condition stands before those that it explains.
+RULES: tuple[type[Rule], ...] = (
+    SourceBlind,
+    GatewayDown,
+    PlatformDown,
+    McpDown,
+    TranscriptLost,
+    TurnStalled,
+    TurnAbandoned,
+    ProviderFailure,
+    TruncatedResponse,
+    ModelFallback,
+    ContextLost,
+    ApprovalTimeout,
+    OngoingLoop,
+    IterationLimit,
+    SubagentFailed,
+    ReplyUndelivered,
+    CronMissed,
+    CronFailed,
+    CronUndelivered,
+    TokenBurn,
+    SecretExposed,
+    Conversation,
+)
+KINDS = {kind.name: kind for rule in RULES for kind in rule.kinds}

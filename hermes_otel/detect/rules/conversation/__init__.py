@@ -1,0 +1,1 @@
+"""Rules that read what was said and done in a turn."""

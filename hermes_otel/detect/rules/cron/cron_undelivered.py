@@ -1,0 +1,91 @@
+"""A job ran and its output reached nobody."""
+
+import re
+from collections.abc import Mapping
+
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import Location, at_line
+from hermes_otel.detect.memory import remember
+from hermes_otel.detect.rule import LineHandler
+from hermes_otel.detect.rules.cron.runs import CronRunRule, CronRunState
+from hermes_otel.hermes.outcomes import provider_reason
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.status import HomeStatus
+
+KIND = Kind(
+    name="cron_undelivered",
+    severity="alert",
+    layer="environment",
+    next_step="The output is kept under cron/output/. Check the job's `deliver` target.",
+    caused_by=("cron_failed",),
+    caused_during=("platform_down",),
+)
+_DELIVERY_S = 300
+_PLATFORM = re.compile(r"(?:delivery to |platform '|delivery error: )(\w+)")
+
+
+class State(CronRunState):
+    awaited: dict[str, Location] = {}  # by job id: a finished run with no word of its delivery
+
+
+class CronUndelivered(CronRunRule):
+    name = "cron_undelivered"
+    kinds = (KIND,)
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        return {
+            "cron_done": self._finished,
+            "cron_delivered": self._settled,
+            "cron_silent": self._settled,
+            "cron_note": self._noted,
+            "cron_undelivered": self._noted,
+        }
+
+    def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        for job in status.jobs or ():
+            if job.delivery_error and (where := self.unlogged(job)):
+                self.findings.report(_draft(where, job.delivery_error), where)
+            run = self.state.awaited.get(job.id)
+            if run is None or moment.now - max(run.ts, self.history.woke_ts) < _DELIVERY_S:
+                continue
+            del self.state.awaited[job.id]
+            if job.delivers and not (job.failed or job.delivery_error or self.blind):
+                draft = _draft(run, "")
+                draft.severity, draft.evidence = "suspect", ["no delivery was logged"]
+                self.findings.report(draft, run)
+
+    def _finished(self, event: LogEvent, place: Place | None) -> None:
+        where = at_line(event, place)
+        where.job_id, where.job_name = self.history.job(event.fields["job"])
+        if where.job_id is not None:
+            remember(self.state.awaited, where.job_id, where)
+
+    def _settled(self, event: LogEvent, place: Place | None) -> None:
+        self.state.awaited.pop(event.fields["job"], None)
+
+    def _noted(self, event: LogEvent, place: Place | None) -> None:
+        fields = event.fields
+        doubtful = fields.get("doubtful")
+        if event.kind == "cron_note" and not (doubtful or fields.get("undelivered")):
+            return
+        self._settled(event, place)
+        where = self.logged(event, place)
+        where.job_id = fields["job"]
+        draft = _draft(where, fields["error"].partition("\n")[0])
+        if doubtful:
+            draft.severity = "suspect"
+            draft.summary = f"Some output of the job '{where.job_name}' was sent to nobody."
+        self.findings.report(draft, where)
+
+
+def _draft(where: Location, error: str) -> Draft:
+    reason, named = provider_reason(error), _PLATFORM.search(error)
+    where.platform = named[1].lower() if named else None
+    return Draft(
+        KIND,
+        f"The job '{where.job_name}' ran, but its output was not delivered.",
+        [f"reason: {'delivery_failed' if reason == 'provider_error' else reason}"],
+        quotes=[error and f"error: {error}"],
+    )

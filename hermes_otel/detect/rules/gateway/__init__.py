@@ -1,0 +1,1 @@
+"""Rules about the gateway, its platforms and its replies."""

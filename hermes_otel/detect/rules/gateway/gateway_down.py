@@ -1,0 +1,229 @@
+"""The gateway died, froze, failed to start, or never came back from a restart."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import Location
+from hermes_otel.detect.memory import Streak, extend
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.saving import SavedState
+from hermes_otel.model.durations import format_duration
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.status import GatewayStatus, HomeStatus
+
+KIND = Kind(
+    name="gateway_down",
+    severity="alert",
+    layer="harness",
+    next_step="Run `hermes gateway status`, then read errors.log and the system's log.",
+    caused_during=("platform_down",),
+    affects="gateway",
+)
+NAME = "gateway"
+_TRANSITION_S = 420  # beyond the grace: draining, or connecting to each platform in turn
+_RESTARTS, _RESTART_PAUSE_S = 4, 300
+# `docker stop` sends the same signal as a stray kill, and people do stop and restart at will.
+_PERHAPS_MEANT = ("signal", "mid_turn", "loop")
+_SUMMARIES = {
+    "loop": "The gateway keeps restarting.",
+    "crash": "The gateway died without shutting down.",
+    "frozen": "The gateway's heartbeat has stopped: it is dead or frozen.",
+    "restart": "The gateway stopped in order to restart, and did not come back in time.",
+    "signal": "The gateway was stopped from outside Hermes, and did not come back in time.",
+    "mid_turn": "The gateway was stopped in mid-turn, perhaps by its own agent, and stayed down.",
+    "failure": "The gateway exited with an error.",
+    "starting": "The gateway began to start, and never finished.",
+}
+
+
+class State(SavedState):
+    phase: Literal["unknown", "starting", "running", "stopping"] = "unknown"
+    why: str = ""  # of stopping: a key of the summaries, or "" for on purpose
+    run: str = ""  # the stamp of this process's first line, which names its death
+    alive_ts: float = 0.0
+    frozen_ts: float = 0.0  # the last heartbeat that was found stale
+    restarts: dict[str, Streak] = {}
+    lost_platform: str | None = None  # the last to fail, which may be why the gateway exits
+
+
+class GatewayDown(Rule):
+    name = "gateway_down"
+    kinds = (KIND,)
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        signs = ("gateway_running", "gateway_idle", "platform_connected", "message_in")
+        return {
+            **dict.fromkeys((*signs, "message_ready", "platform_retrying"), self._alive),
+            "gateway_starting": self._starting,
+            "gateway_signalled": self._signalled,
+            "gateway_replacing": self._stopping,
+            "gateway_stopping": self._stopping,
+            "gateway_dormant": self._stopping,
+            "gateway_drain_timeout": self._cut_turns,
+            "gateway_stopped": self._stopped,
+            "gateway_refused": self._count_restart,
+            "gateway_failed": self._failed,
+            "platforms_all_down": self._all_down,
+            "platform_failed": self._platform_failed,
+        }
+
+    def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        gateway, history = status.gateway, self.history
+        written_ts = (gateway.updated_ts or 0.0) if gateway else 0.0
+        if gateway is not None and written_ts >= history.gateway_since:
+            self._read(gateway, written_ts)
+        beat_ts = status.heartbeat_ts or 0.0
+        # One that other signs of life have long outlasted is left from another version.
+        current = beat_ts >= max(history.started_ts, self.state.alive_ts - _TRANSITION_S)
+        if not beat_ts or not current or self.state.phase == "stopping":
+            return
+        last_ts, grace_s = max(beat_ts, self.state.alive_ts), self.limits.gateway_grace
+        if moment.now - max(last_ts, history.woke_ts) > grace_s:
+            evidence = f"no heartbeat for over {format_duration(grace_s)}"
+            self.state.frozen_ts = last_ts
+            self._begin("frozen", evidence, last_ts, 0.0)
+        elif self.state.phase != "starting" and last_ts > self.state.frozen_ts:
+            self.findings.end(KIND, NAME, last_ts)
+
+    def _read(self, gateway: GatewayStatus, ts: float) -> None:
+        """The status file tells what the log does not, where that is missing or has no INFO."""
+        state, grace_s = gateway.state, self.limits.gateway_grace
+        if state != "starting":
+            self.findings.end(KIND, "starting", ts)
+        if ts < self.state.alive_ts:
+            return
+        if state in ("running", "degraded"):
+            # After an outside signal, Hermes 0.19 writes "running" as it exits.
+            exited_ts = self.state.alive_ts + (_TRANSITION_S if self.state.why == "signal" else 2)
+            revived = self.state.phase == "stopping" and ts > exited_ts
+            if revived or self.state.phase == "starting":
+                self._come_up(ts)
+            return
+        why = None
+        if state == "startup_failed" or (state == "stopped" and gateway.exit_reason):
+            why = "failure"
+        if gateway.restart_requested and state in ("stopped", "draining"):
+            why = "restart"
+        if state == "starting" and not self.findings.has(KIND, NAME):
+            draft = _draft(state, "its state: starting", "")
+            due_ts = ts + grace_s + _TRANSITION_S
+            self.findings.begin(state, draft, Location(f"{state} {ts:.0f}", ts), due_ts=due_ts)
+        if why is not None:
+            wait_s = grace_s + _TRANSITION_S * (state == "draining")
+            self._begin(why, f"its state: {state}", ts, wait_s, gateway.exit_reason)
+        if state in ("stopped", "startup_failed") and self.state.phase != "stopping":
+            self._stop(why or "", ts)
+
+    def _starting(self, event: LogEvent, place: Place | None) -> None:
+        if self.state.phase in ("starting", "running") and not self.blind:
+            evidence = "a new one started, with no stop logged before it"
+            self._begin("crash", evidence, self.state.alive_ts, 0.0)
+        elif self.state.phase == "stopping" and self.state.why != "failure":
+            self.findings.end(KIND, NAME, event.ts)
+        if self.state.phase == "stopping" and self.state.why in ("signal", "restart"):
+            self._count_restart(event, place)
+        self.state.phase, self.state.run, self.state.alive_ts = "starting", event.stamp, event.ts
+        history = self.history
+        if history.stopped_on_purpose:
+            history.resumed_ts = event.ts
+        history.started_ts = history.gateway_since = event.ts
+        history.stopped_on_purpose = False
+        wait_s = self.limits.gateway_grace + _TRANSITION_S
+        self._begin("starting", "no platform has connected", event.ts, wait_s)
+
+    def _count_restart(self, event: LogEvent, place: Place | None) -> None:
+        """Each may be quick and clean, as when two supervisors keep replacing each other's."""
+        streak = extend(self.state.restarts, NAME, event, _RESTART_PAUSE_S)
+        if streak.count >= _RESTARTS and not self.findings.is_raised(KIND, NAME):
+            evidence = f"{streak.count} restarts in {format_duration(streak.seconds)}"
+            where = Location(f"loop {streak.first_stamp}", streak.first_ts)
+            self.findings.begin("loop", _draft("loop", evidence, ""), where)
+            self.findings.expire(KIND, "loop", event.ts + 2 * _RESTART_PAUSE_S)
+
+    def _alive(self, event: LogEvent, place: Place | None) -> None:
+        if self.state.phase == "running":
+            self.state.alive_ts = event.ts
+            if self.findings.has(KIND, NAME):
+                self.findings.end(KIND, NAME, event.ts)
+        # A gateway that is stopping still takes and answers messages for a while.
+        elif self.state.phase != "stopping" or event.ts > self.state.alive_ts + _TRANSITION_S:
+            if self.state.phase != "starting":
+                self.state.run, self.history.gateway_since = event.stamp, event.ts
+            self._come_up(event.ts)
+
+    def _come_up(self, ts: float) -> None:
+        self.state.phase, self.state.alive_ts, self.state.lost_platform = "running", ts, None
+        self.history.stopped_on_purpose = False
+        self.findings.end(KIND, NAME, ts)
+
+    def _signalled(self, event: LogEvent, place: Place | None) -> None:
+        fields = event.fields
+        if fields["takeover"]:
+            self._stop("restart", event.ts)
+        elif fields["planned"] or fields["signal"] == "SIGINT":
+            self._stop("", event.ts)
+        elif self.state.phase != "stopping":
+            self._stop("signal", event.ts)
+
+    def _stopping(self, event: LogEvent, place: Place | None) -> None:
+        if event.kind == "gateway_replacing" or event.fields.get("restart"):
+            self._stop("restart", event.ts)
+        elif self.state.phase != "stopping":
+            self._stop("", event.ts)
+
+    def _cut_turns(self, event: LogEvent, place: Place | None) -> None:
+        """An agent that runs `hermes gateway restart` waits for its own end, and dies with it."""
+        if self.state.phase == "stopping" and not self.state.why:
+            self.state.why = "mid_turn"
+
+    def _stopped(self, event: LogEvent, place: Place | None) -> None:
+        if self.state.phase != "stopping":
+            self._stop("", event.ts)
+        self.state.alive_ts = event.ts
+        if self.state.why:
+            reboot_s = _TRANSITION_S * (self.state.why in _PERHAPS_MEANT)
+            grace_s = self.limits.gateway_grace + reboot_s
+            evidence = f"no new start within {format_duration(grace_s)}"
+            self._begin(self.state.why, evidence, event.ts, grace_s)
+
+    def _failed(self, event: LogEvent, place: Place | None) -> None:
+        self.state.phase, self.state.why, self.state.alive_ts = "stopping", "failure", event.ts
+        self.history.stopped_on_purpose = False
+        evidence, grace_s = "it has not come up since", self.limits.gateway_grace
+        self._begin("failure", evidence, event.ts, grace_s, event.fields.get("error", ""))
+
+    def _all_down(self, event: LogEvent, place: Place | None) -> None:
+        if event.level == "ERROR":  # as a warning, it stays up and retries
+            self._failed(event, place)
+
+    def _platform_failed(self, event: LogEvent, place: Place | None) -> None:
+        self.state.lost_platform = event.fields["platform"].lower()
+
+    def _stop(self, why: str, ts: float) -> None:
+        if self.state.phase == "starting" and not self.findings.is_raised(KIND, NAME):
+            self.findings.cancel(KIND, NAME)
+        self.state.phase, self.state.why, self.state.alive_ts = "stopping", why, ts
+        self.history.stopped_on_purpose = not why
+        if why:
+            wait_s = self.limits.gateway_grace + _TRANSITION_S
+            self._begin(why, "it never finished stopping", ts, wait_s)
+        else:
+            self.findings.end(KIND, NAME, ts)
+
+    def _begin(self, why: str, evidence: str, ts: float, wait_s: float, error: str = "") -> None:
+        where = Location(self.state.run or f"{ts:.0f}", ts)
+        where.platform = self.state.lost_platform if why == "failure" else None
+        self.findings.begin(NAME, _draft(why, evidence, error), where, due_ts=ts + wait_s)
+
+
+def _draft(why: str, evidence: str, error: str) -> Draft:
+    return Draft(
+        KIND,
+        _SUMMARIES[why],
+        [evidence],
+        severity="suspect" if why in _PERHAPS_MEANT else "alert",
+        quotes=[error and f"error: {error}"],
+    )

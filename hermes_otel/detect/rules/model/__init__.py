@@ -1,0 +1,1 @@
+"""Rules about model calls and their context."""

@@ -1,0 +1,125 @@
+"""Model calls failed for good."""
+
+from collections.abc import Mapping
+
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import at_line, at_span, text_of
+from hermes_otel.detect.memory import Streak, extend
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.outcomes import http_status, provider_reason
+from hermes_otel.model import attributes
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.status import HomeStatus
+from hermes_otel.model.turn import Turn
+
+KIND = Kind(
+    name="provider_failure",
+    severity="alert",
+    layer="environment",
+    next_step="Read its error, and check its status page.",
+    caused_by=("turn_stalled",),
+)
+_ENDLESS_TRIES, _ENDLESS_S = 6, 300
+_FALLBACK_S = 30  # for the gateway to find a fallback when it cannot sign in
+
+# By reason: what the provider did, and what to do about it.
+REASONS = {
+    "auth": ("refused the credentials", "Renew the key or sign in again: `hermes model`."),
+    "billing": ("wants payment", "Top up the account, or choose another provider."),
+    "rate_limit": ("kept rate-limiting", "Check the plan's quota, or set a fallback model."),
+    "not_found": ("does not know the model", "Check the model's name and the base URL."),
+    "bad_request": ("rejected the request", "Read its error; a new session often gets past it."),
+    "content_filter": ("declined to answer", "Reword the request, or use another model."),
+    "invalid_response": ("sent unusable answers", "Check that the endpoint speaks the chosen API."),
+    "server_error": ("kept failing", "Check its status page, or set a fallback model."),
+    "connection": ("could not be reached", "Check the network, and that the endpoint is up."),
+    "timeout": ("kept timing out", "Check the endpoint's load, or raise Hermes' timeout."),
+    "provider_error": ("failed", "Read its error, and check its status page."),
+}
+
+
+class State(SavedState):
+    failing: dict[str, Streak] = {}  # by turn: failed attempts since its last answer
+
+
+class ProviderFailure(Rule):
+    name = "provider_failure"
+    kinds = (KIND,)
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        return {
+            "llm_failed": self._failed,
+            "llm_call": self._answered,
+            "llm_gave_up": self._gave_up,
+            "provider_unusable": self._unusable,
+            "provider_replaced": self._replaced,
+        }
+
+    def on_turn(self, turn: Turn) -> None:
+        self.state.failing.pop(turn.span.span_id, None)
+        reason = turn.span.attributes.get(attributes.ERROR_TYPE)
+        if not isinstance(reason, str) or reason not in REASONS:
+            return
+        failed = [call for call in turn.model_calls if call.status == "error"]
+        if reason == "timeout" and not failed:
+            return  # the gateway gave up on a stalled turn
+        last = failed[-1] if failed else turn.span
+        error = (last.content or turn.span.content or {}).get(attributes.ERROR_MESSAGE, "")
+        draft = _draft(reason, text_of(last, attributes.HTTP_STATUS), error)
+        draft.evidence.append(f"failed attempts: {len(failed)}")
+        draft.subject = text_of(last, attributes.MODEL)
+        if provider := text_of(last, attributes.PROVIDER):
+            draft.evidence.append(f"provider: {provider}")
+        if turn.origin == "background_review":
+            draft.severity = "suspect"  # nobody was waiting for it
+        self.findings.report(draft, at_span(turn.span))
+
+    def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        for turn in moment.open_turns:
+            streak = self.state.failing.get(turn.span.span_id)
+            if streak and streak.count >= _ENDLESS_TRIES and streak.seconds >= _ENDLESS_S:
+                draft = _draft("provider_error", None, "")
+                draft.severity = "suspect"
+                draft.summary = "The model provider keeps failing, and a turn is still retrying."
+                draft.evidence = [f"failed attempts in a row: {streak.count}"]
+                self.findings.report(draft, at_span(turn.span))
+
+    def _failed(self, event: LogEvent, place: Place | None) -> None:
+        if place is not None and place.span_id is not None:
+            extend(self.state.failing, place.span_id, event, within_s=3600)
+
+    def _answered(self, event: LogEvent, place: Place | None) -> None:
+        if self.state.failing and place is not None:
+            self.state.failing.pop(place.span_id or "", None)
+
+    def _gave_up(self, event: LogEvent, place: Place | None) -> None:
+        if place is None:  # its turn is not in the log
+            self.findings.report(_from_error(event.fields["error"]), at_line(event, place))
+
+    def _unusable(self, event: LogEvent, place: Place | None) -> None:
+        draft, due_ts = _from_error(event.fields["error"]), event.ts + _FALLBACK_S
+        where = at_line(event, place)
+        where.session_id = None  # no turn has begun, so the line's tag is a stale one
+        self.findings.begin("sign-in", draft, where, due_ts=due_ts, condition=False)
+
+    def _replaced(self, event: LogEvent, place: Place | None) -> None:
+        self.findings.cancel(KIND, "sign-in")
+
+
+def _from_error(error: str) -> Draft:
+    reason = "auth" if error.startswith("auth failed") else provider_reason(error)
+    return _draft(reason if reason in REASONS else "provider_error", http_status(error), error)
+
+
+def _draft(reason: str, status: object, error: str) -> Draft:
+    what, next_step = REASONS[reason]
+    return Draft(
+        KIND,
+        f"The model provider {what}, and the turn got no answer.",
+        [f"reason: {reason}" + (f" (HTTP {status})" if status else "")],
+        next_step=next_step,
+        quotes=[error and f"error: {error}"],
+    )

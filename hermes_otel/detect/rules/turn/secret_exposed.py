@@ -1,0 +1,63 @@
+"""A credential lies in the clear in Hermes' own files. The finding never holds the value."""
+
+from collections.abc import Mapping
+
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import Location, at_line, at_span, in_trace
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.hermes.catalogue import LINES
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Place
+from hermes_otel.model.turn import Turn
+
+KIND = Kind(
+    name="secret_exposed",
+    severity="notice",
+    layer="harness",
+    next_step="Revoke and replace it. Do not share these files or their backups as they are.",
+)
+# The commonest lines, which hold only names and numbers.
+_NO_FREE_TEXT = ("llm_call", "tool_completed", "turn_end", "message_ready", "send_attempt")
+_PREVIEWS = ("turn_start", "message_in")
+
+
+class SecretExposed(Rule):
+    name = "secret_exposed"
+    kinds = (KIND,)
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        kinds = {"", *(line.kind for line in LINES)}.difference(_NO_FREE_TEXT)
+        return dict.fromkeys(kinds, self._logged)
+
+    def on_turn(self, turn: Turn) -> None:
+        if turn.prompt is None:
+            return
+        parts = {
+            "the user's message": turn.prompt,
+            "a tool's arguments": "\n".join([tool.arguments or "" for tool in turn.tools]),
+            "a tool's result": "\n".join([tool.result or "" for tool in turn.tools]),
+            "a reply": "\n".join([f"{one.reasoning}\n{one.text}" for one in turn.replies]),
+        }
+        evidence = [
+            f"in {part}: {', '.join(sorted(set(families)))}"
+            for part, text in parts.items()
+            if text and (families := self.find_secrets(text))
+        ]
+        if evidence:
+            self._report("saved conversation", evidence, at_span(turn.span))
+
+    def _logged(self, event: LogEvent, place: Place | None) -> None:
+        # A preview is the only free text of a turn's first line.
+        text = event.fields["preview"] if event.kind in _PREVIEWS else event.message
+        if families := self.find_secrets(text):
+            found = ", ".join(sorted(set(families)))
+            where = in_trace(at_line(event, place))
+            if where.trace_id is None:  # such a line often repeats, so once a day is enough
+                where.key = f"{event.stamp[:10]} {event.logger} {found}"
+            evidence = [f"in the line of {event.stamp} from {event.logger}: {found}"]
+            self._report("logs", evidence, where)
+
+    def _report(self, place: str, evidence: list[str], where: Location) -> None:
+        where.key += f" {place}"
+        draft = Draft(KIND, f"A credential lies in the clear in Hermes' {place}.", evidence)
+        self.findings.report(draft, where)

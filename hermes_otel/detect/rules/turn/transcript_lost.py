@@ -1,0 +1,140 @@
+"""Hermes could not save its conversation."""
+
+from collections.abc import Mapping
+
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import Location, at_line, at_span
+from hermes_otel.detect.memory import Streak, extend, remember
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Place
+from hermes_otel.model.turn import Turn
+
+KIND = Kind(
+    name="transcript_lost",
+    severity="alert",
+    layer="environment",
+    next_step="Check free space and the owner of state.db, then run `hermes doctor`.",
+)
+_REASONS = {
+    "locked": "database locked",
+    "full": "disk full",
+    "no space": "disk full",
+    "malformed": "database damaged",
+    "readonly": "not writable",
+    "permission": "not writable",
+    "unable to open": "not writable",
+    "disk i/o": "disk error",
+}
+_LOCKED_TRIES, _LOCKED_S = 3, 30
+_REPAIR_S = 120
+_BLANK_STARTS = 3
+_LONG_HISTORY = 10  # messages: more than /undo or /retry usually takes back
+# These bring their own history, or have none by design.
+_STATELESS = (*LOCAL_PLATFORMS, "api_server", "cron", "webhook")
+
+
+class State(SavedState):
+    failures: dict[str, Streak] = {}
+    blank_starts: dict[str, int] = {}  # by session: turns in a row that began with no history
+    long_chats: dict[str, int] = {}  # by session: the history that its last turn began with
+
+
+class TranscriptLost(Rule):
+    name = "transcript_lost"
+    kinds = (KIND,)
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        return {
+            "save_failed": self._save_failed,
+            "compression_unsaved": self._lost,
+            "save_lagged": self._lost,
+            "database_damaged": self._damaged,
+            "database_repaired": self._repaired,
+            "turn_start": self._started,
+        }
+
+    def on_turn(self, turn: Turn) -> None:
+        if turn.span.status != "ok":  # a turn that failed may be left out on purpose
+            self.state.blank_starts.pop(turn.span.session_id or "", None)
+        streak = self.state.failures.get("save")
+        if streak and turn.replies and turn.span.start_ts > streak.last_ts:
+            del self.state.failures["save"]
+            self.findings.end(KIND, "save", turn.span.end_ts)
+        elif streak and _last_save_failed(turn, streak) and not self.findings.has(KIND, "save"):
+            summary = "A turn's last save failed: it is lost unless its session goes on."
+            draft = _draft(summary, "reason: database locked", "")
+            draft.severity = "suspect"
+            self.findings.report(draft, at_span(turn.span))
+
+    def _save_failed(self, event: LogEvent, place: Place | None) -> None:
+        streak = extend(self.state.failures, "save", event, within_s=3600)
+        error = event.message.partition("\n")[0]
+        reason = next((why for word, why in _REASONS.items() if word in error.lower()), "other")
+        # Hermes writes what is missing at its next save, so one busy moment loses nothing.
+        persistent = streak.count >= _LOCKED_TRIES or streak.seconds >= _LOCKED_S
+        if reason == "database locked" and not persistent and "store not available" not in error:
+            return
+        draft = _draft("Hermes cannot save its conversations.", f"reason: {reason}", error)
+        self.findings.begin("save", draft, _locate(event, place))
+
+    def _damaged(self, event: LogEvent, place: Place | None) -> None:
+        extend(self.state.failures, "save", event, within_s=3600)
+        summary = "Hermes' database is damaged, and it could not repair it."
+        draft = _draft(summary, "reason: database damaged", event.message)
+        self.findings.begin("save", draft, _locate(event, place), due_ts=event.ts + _REPAIR_S)
+
+    def _repaired(self, event: LogEvent, place: Place | None) -> None:
+        self.findings.end(KIND, "save", event.ts)
+
+    def _lost(self, event: LogEvent, place: Place | None) -> None:
+        if self.findings.has(KIND, "save"):
+            return
+        lagged = event.kind == "save_lagged"
+        evidence = "fewer messages on disk than in memory" if lagged else "lost in compression"
+        draft = _draft("Part of a conversation was not saved.", evidence, event.message)
+        draft.severity = "suspect" if lagged else "alert"
+        where = at_line(event, place)
+        where.session_id = event.fields.get("session") or where.session_id
+        where.key = where.session_id or where.key
+        self.findings.report(draft, where)
+
+    def _started(self, event: LogEvent, place: Place | None) -> None:
+        """Before 0.19 the gateway's failed saves are not logged, but the chat has no memory."""
+        fields = event.fields
+        if fields["platform"] in _STATELESS:
+            return
+        session, history = fields["session"], int(fields["history"][:9])
+        before = self.state.long_chats.pop(session, 0)
+        if history >= _LONG_HISTORY:
+            remember(self.state.long_chats, session, history)
+        if history:
+            self.state.blank_starts.pop(session, None)
+            return
+        count = self.state.blank_starts.get(session, 0) + 1
+        remember(self.state.blank_starts, session, count)
+        if (before or count == _BLANK_STARTS) and not self.findings.has(KIND, "save"):
+            summary = "A turn of a chat began with no memory of the last."
+            evidence = f"turns in a row with an empty history: {count}"
+            draft = _draft(summary, f"history: {before}, then 0" if before else evidence, "")
+            draft.severity = "suspect"
+            self.findings.report(draft, at_line(event, place))
+
+
+def _last_save_failed(turn: Turn, failures: Streak) -> bool:
+    if "save_failed" not in turn.marks or turn.replies or not turn.model_calls:
+        return False
+    return failures.last_ts >= turn.model_calls[-1].end_ts
+
+
+def _locate(event: LogEvent, place: Place | None) -> Location:
+    where = at_line(event, place)
+    where.key = event.stamp
+    return where
+
+
+def _draft(summary: str, evidence: str, error: str) -> Draft:
+    return Draft(KIND, summary, [evidence], quotes=[error and f"log: {error}"])

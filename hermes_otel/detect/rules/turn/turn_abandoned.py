@@ -1,0 +1,89 @@
+"""A turn that will never end."""
+
+from collections.abc import Mapping
+
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import at_span
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, PLATFORM
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Place
+from hermes_otel.model.turn import Turn
+
+KIND = Kind(
+    name="turn_abandoned",
+    severity="alert",
+    layer="harness",
+    next_step="Check what it left half done, then send the request again.",
+    caused_by=("turn_stalled",),
+    caused_during=("gateway_down",),
+)
+_INTERRUPTING_S = 30
+_SUMMARIES = {
+    "restart": "A turn was still under way when Hermes stopped, and never ended.",
+    "next_turn": "A turn never ended: the next one in its session began without it.",
+    "silence": "A turn has shown no sign of life for six hours.",
+    "drain": "A turn was cut short because the gateway was stopping.",
+    "error": "An error inside Hermes ended a turn before it could answer.",
+}
+
+
+class State(SavedState):
+    drained_ts: float = 0.0  # when a stopping gateway last gave up waiting for its turns
+    drained_on_purpose: bool = False
+
+
+class TurnAbandoned(Rule):
+    name = "turn_abandoned"
+    kinds = (KIND,)
+    depends_on = ("turn_start", "turn_end")
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        return {"gateway_drain_timeout": self._drained}
+
+    def on_turn(self, turn: Turn) -> None:
+        span = turn.span
+        if span.status == "ok" or turn.origin in ("background_review", "subagent"):
+            return
+        why = self._why(turn)
+        if why is None or self.blind:
+            return
+        # At a terminal, someone was watching, and probably closed it.
+        watched = span.attributes.get(PLATFORM) in LOCAL_PLATFORMS
+        if watched and why == "next_turn" and _was_backing_off(turn):
+            return  # Ctrl-C between two attempts leaves no line
+        meant = self.state.drained_on_purpose and self.state.drained_ts >= span.start_ts
+        doubtful = watched or meant or not turn.logged or why in ("next_turn", "drain")
+        draft = Draft(
+            KIND,
+            _SUMMARIES[why],
+            [f"model calls: {len(turn.model_calls)}, tool calls: {len(turn.tools)}"],
+            severity="suspect" if doubtful else "alert",
+        )
+        self.findings.report(draft, at_span(span))
+
+    def _why(self, turn: Turn) -> str | None:
+        span = turn.span
+        if turn.abandoned_by is not None:
+            # In a transcript alone, two messages in a row are as likely an interruption.
+            provable = turn.logged or (turn.abandoned_by == "silence" and bool(turn.tools))
+            return turn.abandoned_by if provable else None
+        if (
+            span.status == "cancelled"
+            and 0 <= span.end_ts - self.state.drained_ts <= _INTERRUPTING_S
+        ):
+            return "drain"
+        # Without an end reason it was the gateway that failed, and the message is reported.
+        crashed = span.attributes.get(ERROR_TYPE) == "agent_error" and END_REASON in span.attributes
+        return "error" if crashed else None
+
+    def _drained(self, event: LogEvent, place: Place | None) -> None:
+        self.state.drained_ts = event.ts
+        self.state.drained_on_purpose = self.history.stopped_on_purpose
+
+
+def _was_backing_off(turn: Turn) -> bool:
+    return bool(turn.model_calls) and turn.model_calls[-1].status == "error"

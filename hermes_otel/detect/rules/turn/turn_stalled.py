@@ -1,0 +1,201 @@
+"""A turn makes no progress, judged by how slow its model and its tools have been before."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from hermes_otel.assemble.grace import SILENCE_S
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import at_line, at_span
+from hermes_otel.detect.memory import Streak, extend, remember
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.model.attributes import MODEL, PLATFORM, PROVIDER
+from hermes_otel.model.durations import format_duration
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.span import Span
+from hermes_otel.model.status import HomeStatus
+from hermes_otel.model.turn import OpenTurn, Turn
+
+KIND = Kind(
+    name="turn_stalled",
+    severity="alert",
+    layer="environment",
+    next_step="Check the model's endpoint and any running command; /stop frees the session.",
+    caused_during=("gateway_down",),
+)
+_ENOUGH_CALLS = 20
+_FADE = 0.995  # what is left of the slowest time after each later call
+_TOOL_PATIENCE = 1.5  # Hermes allows 10 minutes for a command, after 5 for its approval
+_NEW_MODEL_PATIENCE = 3  # a local model may take long over its first prompt
+_LOCAL_PROVIDERS = ("", "auto", "custom", "lmstudio", "ollama")  # that may be on this machine
+_DEAD_STREAMS = 3
+
+
+class Pace(Struct, array_like=True):
+    slowest_s: float = 0.0
+    calls: int = 0
+
+
+class State(SavedState):
+    models: dict[str, Pace] = {}
+    tools: dict[str, Pace] = {}
+    dead_streams: dict[str, Streak] = {}
+    quiet_since: dict[str, float] = {}
+
+
+class TurnStalled(Rule):
+    name = "turn_stalled"
+    kinds = (KIND,)
+    depends_on = ("llm_call", "tool_completed", "turn_end")
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        return {
+            "llm_call": self._answered,
+            "tool_completed": self._tool_ended,
+            "stream_stale": self._stream_died,
+            "agent_idle": self._timed_out,
+            "tool_batch_timeout": self._timed_out,
+        }
+
+    def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        waiting = {turn.span.span_id: turn.span.end_ts for turn in moment.open_turns}
+        for span_id, since in list(self.state.quiet_since.items()):
+            if waiting.get(span_id, since) > since:
+                del self.state.quiet_since[span_id]
+                self.findings.end(KIND, span_id, waiting[span_id])
+        if self.blind:
+            return
+        for turn in moment.open_turns:
+            if self._is_excused(turn, moment):
+                continue
+            draft, limit_s = self._judge(turn.span, turn.running_tools)
+            if moment.now - max(turn.span.end_ts, self.history.woke_ts) > limit_s:
+                if not turn.logged:
+                    draft.severity = "suspect"
+                remember(self.state.quiet_since, turn.span.span_id, turn.span.end_ts)
+                self.findings.begin(turn.span.span_id, draft, at_span(turn.span))
+
+    def on_turn(self, turn: Turn) -> None:
+        span = turn.span
+        if span.status == "ok" and not self.state.quiet_since and not self.state.dead_streams:
+            return
+        if span.status == "unfinished" and turn.abandoned_by is None:
+            return  # only the input has ended
+        over_ts = max(span.end_ts, self.findings.now) if turn.abandoned_by else span.end_ts
+        # A terminal that stays silent for good was probably closed.
+        if turn.abandoned_by == "silence" and span.attributes.get(PLATFORM) not in LOCAL_PLATFORMS:
+            over_ts = max(over_ts, span.end_ts + SILENCE_S)
+            self._look_back(turn, over_ts)
+        elif span.status == "cancelled" or turn.abandoned_by in ("restart", "next_turn"):
+            self._look_back(turn, over_ts)
+        self.state.quiet_since.pop(span.span_id, None)
+        self.state.dead_streams.pop(span.span_id, None)
+        self.findings.end(KIND, span.span_id, over_ts)
+
+    def _look_back(self, turn: Turn, over_ts: float) -> None:
+        """Find the stall that made someone stop the turn, though nobody was watching the clock."""
+        if not turn.logged or turn.origin == "background_review" or self.blind:
+            return
+        where = at_span(turn.span)
+        if turn.span.status == "cancelled":
+            signs = [call.end_ts for call in turn.model_calls if call.status in ("ok", "error")]
+            signs += [tool.ts for tool in turn.tools if tool.status in ("ok", "error")]
+            where.ts = max(signs, default=turn.span.start_ts)
+        draft, limit_s = self._judge(turn.span, None)
+        waited = any(tool.name in ("clarify", "delegate_task") for tool in turn.tools[-1:])
+        if not waited and over_ts - max(where.ts, self.history.woke_ts) > limit_s:
+            draft.severity = "suspect"  # or the machine slept
+            self.findings.begin(turn.span.span_id, draft, where)
+
+    def _judge(self, span: Span, tools: list[str] | None) -> tuple[Draft, float]:
+        """What a stall of this turn would be, and after how long a silence."""
+        floor_s, model = self.limits.stall_after, str(span.attributes.get(MODEL, ""))
+        model_pace = self.state.models.get(model, Pace())
+        if tools:
+            awaited, paces = (
+                ", ".join(tools),
+                [self.state.tools.get(name, Pace()) for name in tools],
+            )
+        elif tools is None:
+            slowest_s = max((pace.slowest_s for pace in self.state.tools.values()), default=0.0)
+            awaited, paces = "the model or a tool", [model_pace, Pace(slowest_s, _ENOUGH_CALLS)]
+        else:
+            awaited, paces = "the model", [model_pace]
+        is_new = not tools and not model_pace.calls
+        if is_new and str(span.attributes.get(PROVIDER, "")).partition(":")[0] in _LOCAL_PROVIDERS:
+            floor_s *= _NEW_MODEL_PATIENCE
+        elif is_new or tools != []:
+            floor_s *= _TOOL_PATIENCE
+        slowest_s, calls = max(p.slowest_s for p in paces), min(p.calls for p in paces)
+        limit_s = max(floor_s, self.settings.stall_factor * slowest_s)
+        draft = Draft(
+            KIND,
+            f"A turn has made no progress for over {format_duration(limit_s)}.",
+            [
+                f"waiting for: {awaited}",
+                f"slowest of late: {format_duration(slowest_s)}" if calls else "no earlier calls",
+            ],
+            severity="alert" if calls >= _ENOUGH_CALLS else "suspect",
+            layer="harness" if tools else "environment",
+            subject=tools[0] if tools else model or None,
+        )
+        return draft, limit_s
+
+    def _answered(self, event: LogEvent, place: Place | None) -> None:
+        _learn(self.state.models, event.fields["model"], event.fields["seconds"])
+        if (
+            self.state.dead_streams
+            and place
+            and self.state.dead_streams.pop(place.span_id or "", None)
+        ):
+            self.findings.end(KIND, place.span_id or "", event.ts)
+
+    def _tool_ended(self, event: LogEvent, place: Place | None) -> None:
+        _learn(self.state.tools, event.fields["tool"], event.fields["seconds"])
+
+    def _stream_died(self, event: LogEvent, place: Place | None) -> None:
+        if place is None or place.span_id is None:
+            return
+        streak = extend(self.state.dead_streams, place.span_id, event, within_s=3600)
+        if streak.count >= _DEAD_STREAMS:
+            summary = "The model keeps accepting a request and then sending nothing."
+            draft = _announced(summary, f"calls killed as stale, in a row: {streak.count}")
+            self.findings.begin(place.span_id, draft, at_line(event, place))
+
+    def _timed_out(self, event: LogEvent, place: Place | None) -> None:
+        idle = format_duration(float(event.fields["seconds"]))
+        draft = _announced("The gateway gave up on a turn that did nothing.", f"idle for {idle}")
+        if event.kind == "tool_batch_timeout":  # the turn goes on without their results
+            draft.severity, draft.summary = "suspect", "Hermes gave up on tools that hung."
+        where = at_line(event, place)
+        traced = self.findings.name_in_trace(KIND, where.trace_id)
+        self.findings.begin(traced or where.key, draft, where)
+        self.findings.end(KIND, traced or where.key, event.ts)
+
+    def _is_excused(self, turn: OpenTurn, moment: Moment) -> bool:
+        if turn.origin == "background_review" or "clarify" in (turn.running_tools or ()):
+            return True
+        in_gateway = turn.span.attributes.get(PLATFORM) not in LOCAL_PLATFORMS
+        if in_gateway and self.history.stopped_on_purpose:
+            return True
+        # A turn that waits for a subagent is not the one that is stuck.
+        return turn.origin != "subagent" and any(
+            other.origin == "subagent" and other.span.trace_id == turn.span.trace_id
+            for other in moment.open_turns
+        )
+
+
+def _learn(paces: dict[str, Pace], name: str, seconds: str) -> None:
+    pace = paces.get(name)
+    if pace is None:
+        remember(paces, name, pace := Pace())
+    pace.slowest_s = max(min(float(seconds), 86_400), pace.slowest_s * _FADE)
+    pace.calls += 1
+
+
+def _announced(summary: str, evidence: str) -> Draft:
+    return Draft(KIND, summary, [evidence])
