@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.deadlines import Deadlines, due_time
 from hermes_otel.assemble.delegation import Delegations
 from hermes_otel.assemble.finishing import Finisher, Output
 from hermes_otel.assemble.ids import own_span_id
-from hermes_otel.assemble.join.verdict import final_reply
+from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.lines.compressions import Compressions
 from hermes_otel.assemble.lines.connections import Connections
 from hermes_otel.assemble.lines.endings import ENDS_ITS_TURNS, close_turns_of, cut_gateway_work
@@ -32,7 +32,7 @@ from hermes_otel.model.moment import Place
 class Assembler:
     def __init__(
         self,
-        context: Context,
+        context: JoinContext,
         conversations: Iterable[Conversation] = (),
         containers: Iterable[Container] = (),
     ) -> None:
@@ -102,7 +102,7 @@ class Assembler:
         for row in rows:
             self._rows.add(row)
         conversation = self.conversations.of(session_id)
-        info = self._context.library.session(session_id)
+        info = self._context.lookup.session(session_id)
         turns = [turn for turn in conversation.turns if not turn.logged]
         if turns and provider_error:
             add_saved_failure(turns[-1], provider_error)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.ids import own_span_id, work_key
 from hermes_otel.assemble.join import content
 from hermes_otel.assemble.times import to_millisecond
@@ -17,7 +17,7 @@ Handlers = dict[str, Callable[[LogEvent], Container | None]]
 
 
 class Containers:
-    def __init__(self, context: Context, saved: list[Container]) -> None:
+    def __init__(self, context: JoinContext, saved: list[Container]) -> None:
         self._context = context
         self.open = {container.key: container for container in saved}  # oldest first
         self.changed: dict[str, Container | None] = {}  # since last saved; None if finished
@@ -79,7 +79,7 @@ def due_time(container: Container) -> float:
     )
 
 
-def container_span(container: Container, context: Context) -> Span:
+def container_span(container: Container, context: JoinContext) -> Span:
     own = {**context.attributes, **container.attributes}
     if container.session_id:
         own[names.CONVERSATION] = container.session_id

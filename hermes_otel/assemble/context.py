@@ -19,19 +19,19 @@ def fingerprint(pseudonyms: Pseudonyms, prompt: str) -> str:
     return pseudonyms.of(gist(prompt))
 
 
-class Context:
+class JoinContext:
     def __init__(
         self,
         *,
         profile: str,
         instance: str,
-        library: SessionLookup,
+        lookup: SessionLookup,
         pseudonyms: Pseudonyms,
         prices: Mapping[str, Price],
         with_content: bool,
         counts: Counter[str],
     ) -> None:
-        self.profile, self.library, self.pseudonyms = profile, library, pseudonyms
+        self.profile, self.lookup, self.pseudonyms = profile, lookup, pseudonyms
         self.with_content, self.counts = with_content, counts
         self.attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}
         self._prices = prices

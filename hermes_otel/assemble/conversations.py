@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.work import Conversation, TurnWork
 
 _LONGEST_GAP = 100
 
 
 class Conversations:
-    def __init__(self, context: Context, saved: list[Conversation]) -> None:
+    def __init__(self, context: JoinContext, saved: list[Conversation]) -> None:
         self._context = context
         self._by_session = {session: one for one in saved for session in one.sessions}
         # These three are keyed by a conversation's first session.
@@ -74,7 +74,7 @@ class Conversations:
     def _continued_by(self, session_id: str) -> Conversation | None:
         """A turn that compresses twice passes through a session that may have no rows."""
         for _ in range(_LONGEST_GAP):
-            info = self._context.library.session(session_id)
+            info = self._context.lookup.session(session_id)
             if info is None or info.relation != "continuation" or info.parent_id is None:
                 break
             session_id = info.parent_id

@@ -1,10 +1,10 @@
 """When a turn has waited long enough, and what becomes of one that never ended."""
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.finishing import Finisher
-from hermes_otel.assemble.join.verdict import final_reply
+from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.placing import Placer
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Conversation, TurnWork
@@ -15,7 +15,7 @@ _SESSION_END_S = 600.0
 
 class Deadlines:
     def __init__(
-        self, conversations: Conversations, placer: Placer, finisher: Finisher, context: Context
+        self, conversations: Conversations, placer: Placer, finisher: Finisher, context: JoinContext
     ) -> None:
         self._conversations, self._placer = conversations, placer
         self._finisher, self._context = finisher, context
@@ -36,7 +36,7 @@ class Deadlines:
         return finished
 
     def _give_up(self, turn: TurnWork, now: float) -> None:
-        info = None if turn.logged else self._context.library.session(turn.session_id)
+        info = None if turn.logged else self._context.lookup.session(turn.session_id)
         if (
             info
             and info.ended_ts
@@ -47,15 +47,15 @@ class Deadlines:
         turn.close(now, "silence")
 
     def _has_live_subagent(self, turn: TurnWork, now: float) -> bool:
-        library = self._context.library
+        lookup = self._context.lookup
         return any(
-            (info := library.session(other.session_id)) and info.parent_id == turn.session_id
+            (info := lookup.session(other.session_id)) and info.parent_id == turn.session_id
             for _, other in self._conversations.open_turns()
             if other.closed_at is None and due_time(other) > now
         )
 
     def _has_due_parent(self, turn: TurnWork, due: list[tuple[Conversation, TurnWork]]) -> bool:
-        info = self._context.library.session(turn.session_id)
+        info = self._context.lookup.session(turn.session_id)
         return any(
             info
             and info.parent_id in conversation.sessions

@@ -1,9 +1,9 @@
 """Find the `delegate_task` call that started a subagent. No line and no row names it."""
 
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
-from hermes_otel.assemble.join.calls import Draft
-from hermes_otel.assemble.join.joined import Joined
+from hermes_otel.assemble.join.calls import DraftSpan
+from hermes_otel.assemble.join.joined import JoinedTurn
 from hermes_otel.assemble.work import Conversation, Delegation, TurnWork
 from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.hermes.wording import DELEGATE_TOOL
@@ -15,20 +15,20 @@ _ROUNDING_S = 0.1
 
 
 class Delegations:
-    def __init__(self, conversations: Conversations, context: Context) -> None:
+    def __init__(self, conversations: Conversations, context: JoinContext) -> None:
         self._conversations, self._context = conversations, context
-        self._lately: list[Conversation] = []  # those that last delegated
+        self._recent: list[Conversation] = []  # those that last delegated
 
-    def remember(self, conversation: Conversation, turn: TurnWork, joined: Joined) -> None:
+    def remember(self, conversation: Conversation, turn: TurnWork, joined: JoinedTurn) -> None:
         if made := self._made_by(turn, joined):
             conversation.delegations = [*conversation.delegations, *made][-_REMEMBERED:]
-            self._lately = [*self._lately[1 - _REMEMBERED :], conversation]
+            self._recent = [*self._recent[1 - _REMEMBERED :], conversation]
 
     def parent_of(self, child: TurnWork, session_id: str | None) -> Delegation | None:
         """`session_id` is the parent's. Without it, the times must leave no choice."""
         covering = [
             delegation
-            for conversation in self._suspects(session_id)
+            for conversation in self._candidates(session_id)
             for delegation in self._known(conversation, child)
             if delegation.earliest <= child.start <= (delegation.latest or child.start)
         ]
@@ -39,7 +39,7 @@ class Delegations:
 
     def may_yet_appear(self, child: TurnWork, session_id: str | None) -> bool:
         """Whether a call that could have started the subagent has still to be logged or saved."""
-        for conversation in self._suspects(session_id):
+        for conversation in self._candidates(session_id):
             for turn in conversation.turns:
                 # A later model call shows that the turn's tools had all returned by then.
                 moved_on = bool(turn.attempts) and turn.attempts[-1].end > child.start
@@ -47,14 +47,14 @@ class Delegations:
                     continue
                 if turn is not child and (turn.start <= child.start or not turn.logged):
                     return True
-        if session_id is None or self._context.library.saves_promptly:
+        if session_id is None or self._context.lookup.saves_promptly:
             return False
         parent = self._conversations.find(session_id)
         return parent is None or parent.finished_until < child.start
 
-    def _suspects(self, session_id: str | None) -> list[Conversation]:
+    def _candidates(self, session_id: str | None) -> list[Conversation]:
         if session_id is None:
-            every = (*self._conversations.active.values(), *self._lately)
+            every = (*self._conversations.active.values(), *self._recent)
             return list({id(conversation): conversation for conversation in every}.values())
         parent = self._conversations.find(session_id)
         return [parent] if parent else []
@@ -63,14 +63,14 @@ class Delegations:
         known = list(conversation.delegations)
         for turn in conversation.turns:
             if turn is not child and turn.trace_id and _delegates(turn):
-                joined = Joined(turn, self._context)
+                joined = JoinedTurn(turn, self._context)
                 # Until a turn has its rows, the ids of its calls are not settled.
-                if joined.calls.timed or not self._context.library.rows_expected:
+                if joined.calls.timed or not self._context.lookup.rows_expected:
                     known += self._made_by(turn, joined, saved_only=joined.calls.timed)
         return known
 
     def _made_by(
-        self, turn: TurnWork, joined: Joined, *, saved_only: bool = False
+        self, turn: TurnWork, joined: JoinedTurn, *, saved_only: bool = False
     ) -> list[Delegation]:
         return [
             self._delegation(turn, draft)
@@ -80,7 +80,7 @@ class Delegations:
             and not (saved_only and draft.use.arguments is None)
         ]
 
-    def _delegation(self, turn: TurnWork, draft: Draft) -> Delegation:
+    def _delegation(self, turn: TurnWork, draft: DraftSpan) -> Delegation:
         span, use = draft.span, draft.use
         assert use is not None
         arguments = leading_object(use.arguments or "") or {}

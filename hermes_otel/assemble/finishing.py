@@ -4,13 +4,13 @@ from msgspec import Struct
 
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers, container_span, due_time
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.delegation import Delegations
 from hermes_otel.assemble.ids import own_span_id
-from hermes_otel.assemble.join.calls import Draft
-from hermes_otel.assemble.join.joined import Joined
-from hermes_otel.assemble.join.verdict import final_reply
+from hermes_otel.assemble.join.calls import DraftSpan
+from hermes_otel.assemble.join.joined import JoinedTurn
+from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.rows import remember
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
@@ -33,7 +33,7 @@ class Finisher:
         conversations: Conversations,
         containers: Containers,
         delegations: Delegations,
-        context: Context,
+        context: JoinContext,
         output: Output,
     ) -> None:
         self._conversations, self._containers = conversations, containers
@@ -44,7 +44,7 @@ class Finisher:
         return self._drained.get(turn.key) != _size(turn)
 
     def release_ready(self, conversation: Conversation, turn: TurnWork, now: float) -> None:
-        drafts = Joined(turn, self._context).drafts
+        drafts = JoinedTurn(turn, self._context).drafts
         settled = [draft for draft in drafts if draft.settles_after <= now - grace.OTHER_SOURCE_S]
         for draft in _unsent(settled, turn):
             turn.emitted.update(draft.positions)
@@ -55,7 +55,7 @@ class Finisher:
 
     def finish_turn(self, conversation: Conversation, turn: TurnWork) -> None:
         with ErrorBoundary(self._context.counts, "joining a turn"):
-            self._give_out(conversation, turn)
+            self._emit_turn(conversation, turn)
         self._drained.pop(turn.key, None)
         remember(conversation, turn)
         self._conversations.remove(conversation, turn)
@@ -92,11 +92,11 @@ class Finisher:
                 span.attributes[names.PLATFORM] = turn.platform
         return span
 
-    def _give_out(self, conversation: Conversation, turn: TurnWork) -> None:
+    def _emit_turn(self, conversation: Conversation, turn: TurnWork) -> None:
         if turn.logged and not turn.raw.rows and turn.origin != "background_review":
             self._find_rows(conversation, turn)
         compressions = [one for one in self._containers.open.values() if one.turn == turn.key]
-        joined = Joined(turn, self._context)
+        joined = JoinedTurn(turn, self._context)
         span = joined.span()
         self._output.spans += [draft.span for draft in _unsent(joined.drafts, turn)]
         for compression in compressions:
@@ -121,14 +121,14 @@ class Finisher:
 
     def _find_rows(self, conversation: Conversation, turn: TurnWork) -> None:
         """A rewrite may have moved them further on in the database, or a transcript has them."""
-        library = self._context.library
-        if turn.attempts and library.saves_promptly:
-            rows = library.turn_saved_between(turn.session_id, turn.start, turn.last)
+        lookup = self._context.lookup
+        if turn.attempts and lookup.saves_promptly:
+            rows = lookup.turn_saved_between(turn.session_id, turn.start, turn.last)
             if rows:
                 turn.raw.rows, turn.fingerprint = rows, self._context.fingerprint(rows[0].text)
                 return
         for session_id in reversed(conversation.sessions):
-            rows = library.claim_transcript(session_id, turn.fingerprint, turn.history)
+            rows = lookup.claim_transcript(session_id, turn.fingerprint, turn.history)
             if rows:
                 for row in rows:  # the file was written after the turn, or says nothing of when
                     row.ts, row.timed = turn.last, False
@@ -153,6 +153,6 @@ def _size(turn: TurnWork) -> int:
     return len(turn.raw.rows) + len(turn.lines) + len(turn.attempts) + len(turn.marks)
 
 
-def _unsent(drafts: list[Draft], turn: TurnWork) -> list[Draft]:
+def _unsent(drafts: list[DraftSpan], turn: TurnWork) -> list[DraftSpan]:
     emitted = turn.emitted
     return [draft for draft in drafts if emitted.isdisjoint(draft.positions)] if emitted else drafts

@@ -3,10 +3,10 @@
 from msgspec import Struct
 
 from hermes_otel.assemble.containers import Containers
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.finishing import Finisher
-from hermes_otel.assemble.join.joined import Joined
+from hermes_otel.assemble.join.joined import JoinedTurn
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import OpenTurn
 
@@ -18,18 +18,18 @@ class OpenWork(Struct):
 
 
 def open_work(
-    conversations: Conversations, containers: Containers, finisher: Finisher, context: Context
+    conversations: Conversations, containers: Containers, finisher: Finisher, context: JoinContext
 ) -> OpenWork:
     work = OpenWork([], [], [])
     latest: dict[str, float] = {}
     for _, turn in conversations.open_turns():
-        joined = Joined(turn, context)
+        joined = JoinedTurn(turn, context)
         span = joined.span()
         work.spans += [d.span for d in joined.drafts if turn.emitted.isdisjoint(d.positions)]
         work.spans.append(span)
         if turn.closed_at is None and span.status == "unfinished":
             work.turns.append(joined.open(span))
-        info = context.library.session(turn.session_id)
+        info = context.lookup.session(turn.session_id)
         for key in (span.trace_id, info.parent_id if info else None):
             if key is not None:
                 latest[key] = max(latest.get(key, 0.0), span.end_ts)

@@ -1,7 +1,7 @@
 """Give a turn its trace and its parent: a message, a cron run, a `delegate_task` call, or none."""
 
 from hermes_otel.assemble.containers import Containers
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.delegation import Delegations
 from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.lines.jobs import Jobs
@@ -20,7 +20,7 @@ class Placer:
         messages: Messages,
         jobs: Jobs,
         delegations: Delegations,
-        context: Context,
+        context: JoinContext,
     ) -> None:
         self._containers, self._messages, self._jobs = containers, messages, jobs
         self._delegations, self._context = delegations, context
@@ -52,9 +52,9 @@ class Placer:
         """Whether the turn has its place. `now`: it cannot wait, and is a root if need be."""
         if turn.trace_id:
             return True
-        library = self._context.library
-        info = library.session(turn.session_id)
-        if info is None and library.rows_expected and not (now or turn.closed_at or turn.raw.rows):
+        lookup = self._context.lookup
+        info = lookup.session(turn.session_id)
+        if info is None and lookup.rows_expected and not (now or turn.closed_at or turn.raw.rows):
             return False  # a session's row is saved a moment after its first line is logged
         parent_id = info.parent_id if info and info.relation == "subagent" else None
         if turn.history:  # a subagent starts with none; this is a branch that Hermes did not mark
@@ -78,6 +78,6 @@ class Placer:
         return True
 
     def add_identities(self, turn: TurnWork) -> None:
-        if info := self._context.library.session(turn.session_id):
+        if info := self._context.lookup.session(turn.session_id):
             turn.platform = turn.platform or info.platform
             turn.inherited = turn.inherited | self._context.identities(info.chat_id, info.user_id)

@@ -1,10 +1,10 @@
 """The database's side of a turn: each row is added to the turn that it belongs to."""
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.ids import work_key
-from hermes_otel.assemble.join.verdict import GIVEN_UP
+from hermes_otel.assemble.join.outcome import GIVEN_UP
 from hermes_otel.assemble.times import LOOSELY_S, QUEUE_S
 from hermes_otel.assemble.work import Attempt, Conversation, TurnWork
 from hermes_otel.hermes.outcomes import http_status, provider_reason
@@ -15,7 +15,7 @@ REMEMBERED_PROMPTS = 32
 
 
 class TurnRows:
-    def __init__(self, conversations: Conversations, context: Context) -> None:
+    def __init__(self, conversations: Conversations, context: JoinContext) -> None:
         self._conversations, self._context = conversations, context
 
     def add(self, row: Row) -> TurnWork | None:
@@ -39,7 +39,7 @@ class TurnRows:
         turn = _awaiting_rows(conversation, row, fingerprint)
         # An old prompt that a rewrite put back can arrive in the middle of a later turn.
         doubtful = turn is None or (not row.reinserted and row.ts <= conversation.finished_until)
-        if doubtful and _has_left(conversation, row, fingerprint):
+        if doubtful and _already_finished(conversation, row, fingerprint):
             return None
         for other in conversation.turns:
             if other is not turn and other.raw.rows and not other.logged:
@@ -71,7 +71,7 @@ class TurnRows:
         stamp = repr(row.ts) if row.timed else ""
         key = work_key(context.profile, "saved turn", row.session_id, str(row.id), stamp)
         turn = TurnWork(key=key, session_id=row.session_id, start=row.ts, last=row.ts)
-        if info := context.library.session(row.session_id):
+        if info := context.lookup.session(row.session_id):
             turn.platform, turn.model, turn.provider = info.platform, info.model, info.provider
         turn.origin = origin_of("", turn.platform)
         self._conversations.begin(conversation, turn)
@@ -133,7 +133,7 @@ def _could_have_saved(turn: TurnWork, ts: float) -> bool:
     return ts <= turn.closed_at + (0 if turn.closed_by in GIVEN_UP else grace.OTHER_SOURCE_S)
 
 
-def _has_left(conversation: Conversation, row: Row, fingerprint: str) -> bool:
+def _already_finished(conversation: Conversation, row: Row, fingerprint: str) -> bool:
     # With a full memory, a prompt that is not in it may be from further back.
     full = len(conversation.prompts) == REMEMBERED_PROMPTS
     if not row.timed:  # the snapshots of sessions that carry on one another repeat their turns

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from hermes_otel.assemble.assembler import Assembler
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.ids import span_id
-from hermes_otel.assemble.work import Container, Conversation, Raw
+from hermes_otel.assemble.work import Container, Conversation, RawText
 from hermes_otel.model.events import Row
 
 _CONVERSATION, _CONTAINER = "conversation:", "container:"
@@ -36,10 +36,12 @@ def drop_changes(assembler: Assembler) -> None:
 
 
 def restore(
-    context: Context, saved: Mapping[str, bytes], rows_by_id: Callable[[Sequence[int]], list[Row]]
+    context: JoinContext,
+    saved: Mapping[str, bytes],
+    rows_by_id: Callable[[Sequence[int]], list[Row]],
 ) -> Assembler:
-    def read_again(_: type, ids: list[int]) -> Raw:
-        raw = Raw()
+    def read_again(_: type, ids: list[int]) -> RawText:
+        raw = RawText()
         raw.rows = rows_by_id(ids)
         return raw
 
@@ -51,5 +53,5 @@ def restore(
     return Assembler(context, decoded(_CONVERSATION, Conversation), containers)
 
 
-def _row_ids(raw: Raw) -> list[int]:
+def _row_ids(raw: RawText) -> list[int]:
     return [row.id for row in raw.rows if row.timed]

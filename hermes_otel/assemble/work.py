@@ -1,4 +1,4 @@
-"""Open work. It is saved across restarts, so new fields need defaults, and only `Raw` has text."""
+"""Open work. Only `RawText` holds text. `saved_format` says what is kept across a restart."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from hermes_otel.model.span import Attributes, Kind, Status
 from hermes_otel.model.turn import Origin
 
 
-class Raw:
+class RawText:
     """Unredacted text. Only the ids of its rows are saved, and they are read again on a restart."""
 
     __slots__ = ("errors", "rows")
@@ -99,7 +99,7 @@ class TurnWork(Struct, omit_defaults=True, kw_only=True):
     failure: Reason | None = None
 
     emitted: set[str] = set()  # positions of the spans that have left
-    raw: Raw = field(default_factory=Raw)
+    raw: RawText = field(default_factory=RawText)
 
     @property
     def running(self) -> bool:
@@ -110,7 +110,7 @@ class TurnWork(Struct, omit_defaults=True, kw_only=True):
         if self.closed_at is None:
             self.closed_at, self.closed_by = ts, why
 
-    def spoke(self) -> float:
+    def last_call_end(self) -> float:
         """The time of its last call. Unlike `last`, it does not depend on when rows were read."""
         spoke = self.attempts[-1].end if self.attempts else self.start
         own = next((line.end for line in reversed(self.lines) if line.ours != "unlikely"), spoke)
@@ -136,7 +136,7 @@ class Container(Struct, omit_defaults=True, kw_only=True):
     turn: str = ""  # of a compression: the key of the turn that it is part of
     turns: int = 0  # how many it has had
     open_turns: int = 0
-    raw: Raw = field(default_factory=Raw)
+    raw: RawText = field(default_factory=RawText)
 
 
 class Delegation(Struct, gc=False):

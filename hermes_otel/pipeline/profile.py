@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from hermes_otel.assemble import grace, saving
-from hermes_otel.assemble.context import Context, fingerprint
+from hermes_otel.assemble.context import JoinContext, fingerprint
 from hermes_otel.assemble.work import Container, TurnWork
 from hermes_otel.feed.feed import Feed, TimedEvents
 from hermes_otel.feed.logfile import Writer
@@ -50,10 +50,10 @@ class ProfilePipeline:
         settings, saved = config.settings, saved or {}
         hashed = partial(fingerprint, config.pseudonyms)
         self.feed = Feed(layout, config.feed, saved, config.health, hashed)
-        context = Context(
+        context = JoinContext(
             profile=layout.profile,
             instance=settings.instance,
-            library=self.feed.lookup,
+            lookup=self.feed.lookup,
             pseudonyms=config.pseudonyms,
             prices=settings.prices,
             with_content=config.capture == "content",

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.ids import own_span_id, span_id
 from hermes_otel.assemble.join.pairing import pair
 from hermes_otel.assemble.join.steps import prompt_of, steps_of
@@ -15,7 +15,7 @@ from hermes_otel.model.turn import ToolUse
 SHORTEST_CALL_S = 0.1
 
 
-class Draft(Struct, gc=False):
+class DraftSpan(Struct, gc=False):
     span: Span
     positions: tuple[str, ...]  # it has left already if any of these has
     # 0: it is final. Else it is so once the other source has had its time after this moment.
@@ -23,14 +23,14 @@ class Draft(Struct, gc=False):
     use: ToolUse | None = None
 
 
-class Calls:
-    def __init__(self, turn: TurnWork, context: Context, shared: Attributes) -> None:
+class TurnCalls:
+    def __init__(self, turn: TurnWork, context: JoinContext, shared: Attributes) -> None:
         """`shared` holds the attributes of every span in the turn."""
         self.turn, self.context, self.shared = turn, context, shared
         self.prompt = prompt_of(turn.raw.rows)
         self.steps = steps_of(turn)
         self.timed = self._rows_are_timed()
-        self.rows_expected = context.library.rows_expected and turn.origin != "background_review"
+        self.rows_expected = context.lookup.rows_expected and turn.origin != "background_review"
         self.floor = max(turn.start, turn.floor)
         self._parent_id = own_span_id(turn.key)
         pair(self.steps, turn.attempts, turn.lines, timed=self.timed)
@@ -66,12 +66,12 @@ class Calls:
     def _rows_are_timed(self) -> bool:
         """Whether the rows were saved as things happened, rather than together at the end."""
         rows, turn = self.turn.raw.rows, self.turn
-        if not rows or not rows[0].timed or not self.context.library.saves_promptly:
+        if not rows or not rows[0].timed or not self.context.lookup.saves_promptly:
             return False
         if self.prompt and turn.attempts:
             return self.prompt.ts < turn.attempts[0].end
         return len(rows) == 1 or rows[-1].ts - rows[0].ts >= SHORTEST_CALL_S
 
 
-def by_end(draft: Draft) -> float:
+def by_end(draft: DraftSpan) -> float:
     return draft.span.end_ts

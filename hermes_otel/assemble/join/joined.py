@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join import content
-from hermes_otel.assemble.join.calls import Calls
+from hermes_otel.assemble.join.calls import TurnCalls
 from hermes_otel.assemble.join.model_spans import model_spans
+from hermes_otel.assemble.join.outcome import GIVEN_UP, final_reply, turn_outcome
 from hermes_otel.assemble.join.steps import to_steps
 from hermes_otel.assemble.join.tool_spans import tool_spans
-from hermes_otel.assemble.join.verdict import GIVEN_UP, final_reply, verdict
 from hermes_otel.assemble.times import to_millisecond
 from hermes_otel.assemble.work import TurnWork
 from hermes_otel.hermes.outcomes import tool_outcome
@@ -23,8 +23,8 @@ _AGENT = "hermes"
 _ENDED_IN_THE_LOG = ("turn_end", "llm_gave_up", "llm_refused", "context_overflow")
 
 
-class Joined:
-    def __init__(self, turn: TurnWork, context: Context) -> None:
+class JoinedTurn:
+    def __init__(self, turn: TurnWork, context: JoinContext) -> None:
         self._turn, self._context = turn, context
         shared = {**context.attributes, names.CONVERSATION: turn.session_id, **turn.inherited}
         if turn.platform:
@@ -33,13 +33,13 @@ class Joined:
             shared[names.BACKGROUND_REVIEW] = True
         self._shared = shared
         self._others: list[ToolUse] | None = None
-        self.calls = Calls(turn, context, shared)
+        self.calls = TurnCalls(turn, context, shared)
         self.models, self.tools = model_spans(self.calls), tool_spans(self.calls)
         self.drafts = self.models + self.tools
 
     def span(self) -> Span:
         turn, calls = self._turn, self.calls
-        outcome = verdict(turn)
+        outcome = turn_outcome(turn)
         own = self._attributes()
         if outcome.reason is not None:
             own[names.ERROR_TYPE] = outcome.reason
@@ -105,7 +105,7 @@ class Joined:
             self._others = [
                 _saved_use(call, result)
                 for step in to_steps(
-                    self._context.library.related_rows(session_id, before_id, until + 1)
+                    self._context.lookup.related_rows(session_id, before_id, until + 1)
                 )
                 for call, result in zip(step.row.calls, step.results, strict=True)
                 if result is not None
@@ -116,7 +116,7 @@ class Joined:
         if not (rows := self._turn.raw.rows):
             return ()
         session_id = rows[0].session_id
-        related = self._context.library.related_rows(session_id, rows[0].id, until + 1)
+        related = self._context.lookup.related_rows(session_id, rows[0].id, until + 1)
         return [row.text for row in related if row.role == "user" and row.session_id == session_id]
 
     def _end(self) -> float:
@@ -155,7 +155,7 @@ class Joined:
         if answered := [attempt for attempt in turn.attempts if attempt.failure is None]:
             own[names.TURN_INPUT_TOKENS] = sum(attempt.input_tokens for attempt in answered)
             own[names.TURN_OUTPUT_TOKENS] = sum(attempt.output_tokens for attempt in answered)
-        if info := self._context.library.session(turn.session_id):
+        if info := self._context.lookup.session(turn.session_id):
             facts[names.PARENT_SESSION] = turn.parent_session or info.parent_id
             facts[names.SESSION_COST] = info.cost_usd
             facts[names.SESSION_INPUT_TOKENS] = info.input_tokens

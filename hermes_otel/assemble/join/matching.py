@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 from msgspec import Struct
 
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import LOOSELY_S, NEVER, ROUNDING_S, SAME_MOMENT_S
 from hermes_otel.assemble.work import ToolLine, TurnWork
@@ -24,7 +24,7 @@ class Match(Struct, gc=False):
 class Matcher:
     """Goes through one turn's steps, in order."""
 
-    def __init__(self, turn: TurnWork, context: Context, *, timed: bool) -> None:
+    def __init__(self, turn: TurnWork, context: JoinContext, *, timed: bool) -> None:
         self._turn, self._context, self._timed = turn, context, timed
         self._ends = [attempt.end for attempt in turn.attempts]
         self._free = list(range(len(turn.lines)))

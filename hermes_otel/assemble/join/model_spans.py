@@ -1,7 +1,7 @@
 """A span for each attempt at a model call, whether it was logged, saved or both."""
 
 from hermes_otel.assemble.join import content
-from hermes_otel.assemble.join.calls import SHORTEST_CALL_S, Calls, Draft, by_end
+from hermes_otel.assemble.join.calls import SHORTEST_CALL_S, DraftSpan, TurnCalls, by_end
 from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Attempt
@@ -10,7 +10,7 @@ from hermes_otel.model.events import Row
 from hermes_otel.model.span import Attributes
 
 
-def model_spans(calls: Calls) -> list[Draft]:
+def model_spans(calls: TurnCalls) -> list[DraftSpan]:
     steps = {id(step.attempt): (n, step) for n, step in enumerate(calls.steps) if step.attempt}
     drafts = []
     for index, attempt in enumerate(calls.turn.attempts):
@@ -28,8 +28,8 @@ def model_spans(calls: Calls) -> list[Draft]:
 
 
 def _logged_call(
-    calls: Calls, attempt: Attempt, step: Step | None, positions: tuple[str, ...]
-) -> Draft:
+    calls: TurnCalls, attempt: Attempt, step: Step | None, positions: tuple[str, ...]
+) -> DraftSpan:
     own = _model_attributes(calls, attempt.model, attempt.provider, step)
     own[names.ATTEMPT] = attempt.number
     if attempt.fallback_from:
@@ -56,11 +56,11 @@ def _logged_call(
     no_row_to_come = attempt.failure or attempt.discarded or not calls.rows_expected
     final = no_row_to_come or (step is not None and step.row.calls and calls.timed)
     if not final:
-        return Draft(span, positions, NEVER)
-    return Draft(span, positions, step.row.ts if step and step.guessed else 0)
+        return DraftSpan(span, positions, NEVER)
+    return DraftSpan(span, positions, step.row.ts if step and step.guessed else 0)
 
 
-def _unlogged_call(calls: Calls, step: Step, position: str) -> Draft:
+def _unlogged_call(calls: TurnCalls, step: Step, position: str) -> DraftSpan:
     turn, end = calls.turn, step.row.ts
     start = turn.raw.rows[step.position - 1].ts if step.position else end
     bounded = calls.timed and not step.nudged and end - start >= SHORTEST_CALL_S
@@ -76,22 +76,22 @@ def _unlogged_call(calls: Calls, step: Step, position: str) -> Draft:
     )
     if calls.context.with_content:
         span.content = content.exchange(_asked(calls, step), step.row, None)
-    return Draft(span, (position,), end if bounded and step.row.calls else NEVER)
+    return DraftSpan(span, (position,), end if bounded and step.row.calls else NEVER)
 
 
-def _interrupted_call(calls: Calls) -> Draft:
+def _interrupted_call(calls: TurnCalls) -> DraftSpan:
     turn = calls.turn
-    start = max(turn.spoke(), turn.resume)
+    start = max(turn.last_call_end(), turn.resume)
     if calls.timed and calls.steps:
         start = max([start, *(result.ts for result in calls.steps[-1].results if result)])
     end = turn.closed_at or start
     own = _model_attributes(calls, turn.model, turn.provider, None)
     name, position = f"chat {turn.model}".rstrip(), "interrupted"
     span = calls.span("llm", name, position, min(start, end), end, "inferred", "cancelled", own)
-    return Draft(span, (position,), NEVER)
+    return DraftSpan(span, (position,), NEVER)
 
 
-def _model_attributes(calls: Calls, model: str, provider: str, step: Step | None) -> Attributes:
+def _model_attributes(calls: TurnCalls, model: str, provider: str, step: Step | None) -> Attributes:
     own = {**calls.shared, names.OPERATION: "chat"}
     if model:
         own[names.MODEL] = model
@@ -104,7 +104,7 @@ def _model_attributes(calls: Calls, model: str, provider: str, step: Step | None
     return own
 
 
-def _add_usage(calls: Calls, own: Attributes, attempt: Attempt) -> None:
+def _add_usage(calls: TurnCalls, own: Attributes, attempt: Attempt) -> None:
     own[names.INPUT_TOKENS] = attempt.input_tokens
     own[names.OUTPUT_TOKENS] = attempt.output_tokens
     cached = attempt.cached_tokens
@@ -114,7 +114,7 @@ def _add_usage(calls: Calls, own: Attributes, attempt: Attempt) -> None:
         own[names.COST] = price.cost(attempt.input_tokens, cached or 0, attempt.output_tokens)
 
 
-def _asked(calls: Calls, step: Step | None) -> list[Row]:
+def _asked(calls: TurnCalls, step: Step | None) -> list[Row]:
     """The rows between the reply before this one and this one."""
     if step is None:
         return []

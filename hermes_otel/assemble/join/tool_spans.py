@@ -1,7 +1,7 @@
 """A span for each tool call, whether it was logged, saved or both."""
 
 from hermes_otel.assemble.join import content
-from hermes_otel.assemble.join.calls import Calls, Draft, by_end
+from hermes_otel.assemble.join.calls import DraftSpan, TurnCalls, by_end
 from hermes_otel.assemble.join.matching import Match, Matcher
 from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import NEVER
@@ -15,7 +15,7 @@ from hermes_otel.model.turn import ToolUse
 _UNFINISHED = Outcome("unfinished")
 
 
-def tool_spans(calls: Calls) -> list[Draft]:
+def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
     turn, drafts = calls.turn, []
     matcher = Matcher(turn, calls.context, timed=calls.timed)
     made: set[tuple[str, str, str]] = set()
@@ -36,8 +36,8 @@ def tool_spans(calls: Calls) -> list[Draft]:
 
 
 def _asked_tool(
-    calls: Calls, step: Step, call: Call, result: Row | None, match: Match, position: str
-) -> Draft:
+    calls: TurnCalls, step: Step, call: Call, result: Row | None, match: Match, position: str
+) -> DraftSpan:
     line = None if match.line is None else calls.turn.lines[match.line]
     if result is not None:
         outcome = tool_outcome(call.name, result.text)
@@ -68,11 +68,11 @@ def _asked_tool(
         span.content = content.tool_call(call, result, text)
     use = ToolUse(call.name, call.arguments, text, *outcome, span.span_id, span.end_ts)
     if result is None or not calls.timed:
-        return Draft(span, positions, NEVER, use)
-    return Draft(span, positions, 0 if match.settled else result.ts, use)
+        return DraftSpan(span, positions, NEVER, use)
+    return DraftSpan(span, positions, 0 if match.settled else result.ts, use)
 
 
-def _unsaved_tool(calls: Calls, index: int) -> Draft:
+def _unsaved_tool(calls: TurnCalls, index: int) -> DraftSpan:
     line: ToolLine = calls.turn.lines[index]
     position = f"line/{index}"
     outcome = Outcome(line.status, line.reason, line.exit_code)
@@ -99,10 +99,10 @@ def _unsaved_tool(calls: Calls, index: int) -> Draft:
         span.content = content.tool_call(None, None, preview)
     use = ToolUse(line.name, None, preview, *outcome, span.span_id, span.end_ts)
     # A failure's second line may yet say whose a guessed call was.
-    return Draft(span, (position,), NEVER if guessed or calls.rows_expected else 0, use)
+    return DraftSpan(span, (position,), NEVER if guessed or calls.rows_expected else 0, use)
 
 
-def _tool_attributes(calls: Calls, name: str, outcome: Outcome) -> Attributes:
+def _tool_attributes(calls: TurnCalls, name: str, outcome: Outcome) -> Attributes:
     own = {**calls.shared, names.OPERATION: "execute_tool", names.TOOL_NAME: name}
     if outcome.exit_code is not None:
         own[names.EXIT_CODE] = outcome.exit_code

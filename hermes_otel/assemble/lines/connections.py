@@ -1,14 +1,14 @@
 """WebSocket connections of the dashboard and the desktop app."""
 
 from hermes_otel.assemble.containers import Containers, Handlers
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.work import Container
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 
 
 class Connections:
-    def __init__(self, containers: Containers, context: Context) -> None:
+    def __init__(self, containers: Containers, context: JoinContext) -> None:
         self._containers, self._context = containers, context
         self.handlers: Handlers = {
             "ws_open": self._opened,

@@ -1,7 +1,7 @@
 """Lines that end a turn from outside: its message was answered, or its gateway restarted."""
 
 from hermes_otel.assemble.containers import Containers
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.work import Container
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
@@ -23,13 +23,13 @@ def close_turns_of(conversations: Conversations, container: Container, event: Lo
 
 
 def cut_gateway_work(
-    conversations: Conversations, containers: Containers, context: Context, event: LogEvent
+    conversations: Conversations, containers: Containers, context: JoinContext, event: LogEvent
 ) -> None:
     restart = event.kind == "gateway_starting"
     running = [pair for pair in conversations.open_turns() if pair[1].logged]
     cut = {turn.session_id for _, turn in running if turn.platform not in LOCAL_PLATFORMS}
     for conversation, turn in running:
-        info = context.library.session(turn.session_id)
+        info = context.lookup.session(turn.session_id)
         if turn.session_id in cut or (
             info and info.relation == "subagent" and info.parent_id in cut
         ):

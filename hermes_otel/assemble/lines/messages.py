@@ -2,7 +2,7 @@
 
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers, Handlers
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
 from hermes_otel.hermes.wording import unquote
 from hermes_otel.model import attributes as names
@@ -13,7 +13,7 @@ _UNDER_WAY = ("attempted", "retrying")
 
 
 class Messages:
-    def __init__(self, containers: Containers, context: Context) -> None:
+    def __init__(self, containers: Containers, context: JoinContext) -> None:
         self._containers, self._context = containers, context
         self._injected_for = ""
         self.handlers: Handlers = {
@@ -35,7 +35,7 @@ class Messages:
         if not unanswered:
             return None
         waiting = [one for one in unanswered if not one.turns]
-        info = self._context.library.session(turn.session_id)
+        info = self._context.lookup.session(turn.session_id)
         chat = self._chat(turn.platform, info.chat_id) if info and info.chat_id else None
         alike = [one for one in waiting if one.fingerprint == turn.fingerprint]
         own_chat = [one for one in alike or waiting if one.match == chat]

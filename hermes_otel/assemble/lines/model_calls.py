@@ -103,7 +103,7 @@ class ModelLines:
 
 def _add_failure(turn: TurnWork, event: LogEvent, reason: Reason, error: str) -> None:
     # No start is logged. It began when the wait before it ended, or when the turn last spoke.
-    start = min(event.ts, max(turn.spoke(), turn.resume if turn.failures else 0))
+    start = min(event.ts, max(turn.last_call_end(), turn.resume if turn.failures else 0))
     turn.failures += 1
     turn.raw.errors[f"llm/{len(turn.attempts)}"] = error
     turn.attempts.append(

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.lines.turns import Handlers, TurnLines
 from hermes_otel.assemble.times import LOOSELY_S, ROUNDING_S
@@ -16,7 +16,9 @@ _DOUBT = {"surely": 0, "likely": 1, "unlikely": 2}
 
 
 class ToolLines:
-    def __init__(self, turns: TurnLines, conversations: Conversations, context: Context) -> None:
+    def __init__(
+        self, turns: TurnLines, conversations: Conversations, context: JoinContext
+    ) -> None:
         self._turns, self._conversations, self._context = turns, conversations, context
         self.handlers: Handlers = {
             "tool_completed": self._tool,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hermes_otel.assemble.context import Context
+from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.ids import work_key
 from hermes_otel.assemble.join.steps import prompt_of
@@ -19,7 +19,7 @@ _UNTAGGED_MARKS = frozenset(("stream_dropped", "stream_stale", "stream_retry"))
 
 
 class TurnLines:
-    def __init__(self, conversations: Conversations, context: Context) -> None:
+    def __init__(self, conversations: Conversations, context: JoinContext) -> None:
         self._conversations, self._context = conversations, context
         self.handlers: Handlers = {
             "turn_end": self._end,
@@ -83,10 +83,12 @@ class TurnLines:
             return conversation.turns[0] if conversation.turns[0].running else None
         turns = [turn for turn in conversation.turns if turn.running]
         # A review shares its tag with the next turn. A call begins when its own turn last spoke.
-        if began is not None and (idle := [t for t in turns if t.spoke() <= began + ROUNDING_S]):
+        if began is not None and (
+            idle := [t for t in turns if t.last_call_end() <= began + ROUNDING_S]
+        ):
             turns = idle
         turns = [turn for turn in turns if _could_count_to(turn, number)] or turns
-        return max(turns, key=TurnWork.spoke, default=None)
+        return max(turns, key=TurnWork.last_call_end, default=None)
 
     def turn_of(
         self, event: LogEvent, began: float | None = None, number: int = 0

@@ -20,7 +20,7 @@ _BY_END_REASON: dict[str, Reason] = {
 }
 
 
-def verdict(turn: TurnWork) -> Outcome:
+def turn_outcome(turn: TurnWork) -> Outcome:
     if turn.failure is not None:
         return Outcome("error", turn.failure)
     if turn.end_reason.startswith("interrupted"):
