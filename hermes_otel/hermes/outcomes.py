@@ -1,9 +1,11 @@
 """How a tool call or a model call went, as a status and a reason from the fixed vocabulary."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hermes_otel.hermes.jsontext import leading_object
+from hermes_otel.hermes.results import APPROVAL_TIMED_OUT, subagent_failures, unwrapped
+from hermes_otel.hermes.tools import DELEGATE, TERMINAL
 from hermes_otel.model.reasons import Reason
 from hermes_otel.model.span import Status
 
@@ -30,10 +32,11 @@ def _rules(*rules: tuple[Reason, str]) -> Rules:
 # The first match wins. Text is put in lower case first.
 _TOOL_RULES = _rules(
     ("write_denied", r"write denied"),
-    ("approval_timeout", r"blocked.{0,80}timed out|approval.{0,40}timed out"),
+    ("approval_timeout", APPROVAL_TIMED_OUT),
     ("blocked", r"^blocked|\"blocked|pending_approval|approval_required|command denied"),
     ("unknown_tool", r"^tool '.*' does not exist|unknown tool"),
     ("invalid_arguments", r"invalid json|missing required|invalid (?:tool )?argument|is required"),
+    ("connection", r"stdio subprocess"),  # its text says "this is not a timeout"
     ("timeout", r"timed out|timeout"),
     ("permission_denied", r"permission denied|access denied|not permitted|read-only file"),
     ("not_found", r"not found|no such file|does not exist"),
@@ -71,6 +74,7 @@ def tool_outcome(name: str, result: str) -> Outcome:
     """Judge a whole result. Hermes' own verdict is a guess from keywords, so it is not used."""
     if result.endswith('"exit_code": 0, "error": null}'):
         return _EXITED_CLEANLY
+    result = unwrapped(result)
     fields = leading_object(result)
     if fields is None:
         if result.startswith(_NOT_RUN):
@@ -87,7 +91,7 @@ def tool_outcome(name: str, result: str) -> Outcome:
         return _exited(code, str(fields.get("output")))
     if state in _FAILED_STATES or fields.get("success") is False:
         return Outcome("error", _tool_reason(f"{fields.get('message', '')} {state}"), code)
-    if name == "delegate_task" and _all_subagents_failed(fields):
+    if name == DELEGATE and (failures := subagent_failures(result)) and all(failures):
         return Outcome("error", "subagent_failed")
     return Outcome("ok", None, code)
 
@@ -99,6 +103,7 @@ def never_ran(result: str) -> bool:
 
 def preview_outcome(name: str, preview: str) -> Outcome:
     """Judge the first 200 characters of a result that Hermes logged as a failure."""
+    preview = unwrapped(preview)
     if leading_object(preview) is not None or not preview.startswith("{"):
         outcome = tool_outcome(name, preview)
         whole = preview.startswith("{")
@@ -106,15 +111,15 @@ def preview_outcome(name: str, preview: str) -> Outcome:
     found = _EXIT_CODE.search(preview)
     code = int(found[1][:18]) if found else None
     if error := _ERROR_TEXT.search(preview):
-        reason = "subagent_failed" if name == "delegate_task" else _tool_reason(error[1])
+        reason = "subagent_failed" if name == DELEGATE else _tool_reason(error[1])
         return Outcome("error", reason, code)
     if '"exit_code_meaning"' in preview:
         return Outcome("ok", None, code)
     if code:
         return _exited(code, preview)
-    if name == "delegate_task" and '"status": "completed"' in preview:
+    if name == DELEGATE and '"status": "completed"' in preview:
         return OK  # the keyword that Hermes tripped over is an empty or later field
-    return Outcome("error", "nonzero_exit" if name == "terminal" else "tool_error")
+    return Outcome("error", "nonzero_exit" if name == TERMINAL else "tool_error")
 
 
 def provider_reason(error: str) -> Reason:
@@ -140,13 +145,6 @@ def _exited(code: int, output: str) -> Outcome:
     if code == _INTERRUPT_EXIT and "interrupted" in output[-_READ_CHARS:].lower():
         return Outcome("cancelled", None, code)
     return Outcome("error", "timeout" if code == _TIMEOUT_EXIT else "nonzero_exit", code)
-
-
-def _all_subagents_failed(fields: dict[str, Any]) -> bool:
-    results = fields.get("results")
-    if not results or not isinstance(results, list):
-        return False
-    return all(isinstance(one, dict) and one.get("status") in _FAILED_STATES for one in results)
 
 
 def _tool_reason(error: str) -> Reason:

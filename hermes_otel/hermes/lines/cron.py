@@ -109,3 +109,9 @@ class CronNote(JobEvent):
 
     undelivered: bool = False
     doubtful: bool = False
+
+    @property
+    def is_final_warning(self) -> bool:
+        """A warning or an error after which Hermes does not try another way."""
+        tries_again = "falling back" in self.error or "retrying" in self.error
+        return self.level != "INFO" and not tries_again

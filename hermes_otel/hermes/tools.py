@@ -1,0 +1,70 @@
+"""The names of Hermes' tools, and the bridge through which the model calls the hidden ones."""
+
+import re
+from typing import Final
+
+from hermes_otel.hermes.jsontext import leading_object, to_text
+from hermes_otel.model.events import Call
+
+TERMINAL: Final = "terminal"
+EXECUTE_CODE: Final = "execute_code"
+PROCESS: Final = "process_manage"
+READ_FILE: Final = "read_file"
+SEARCH_FILES: Final = "search_files"
+WRITE_FILE: Final = "write_file"
+PATCH: Final = "patch"
+DELEGATE: Final = "delegate_task"
+CLARIFY: Final = "clarify"
+TODO: Final = "todo_list"
+CRONJOB: Final = "cronjob_manage"
+MEMORY: Final = "memory"
+SKILLS: Final = "skill_manage"
+SEND_MESSAGE: Final = "send_message"
+SESSION_SEARCH: Final = "session_search"
+BRIDGE: Final = "tool_call"
+
+_RENAMED = {  # in 0.21, which still accepts the old names
+    "process": PROCESS,
+    "todo": TODO,
+    "cronjob": CRONJOB,
+    "tour": "gui_tour",
+    "tip": "show_tip",
+}
+_CONNECTOR_PREFIX, _CONNECTOR_BATCH = "connectors__", "connectors__execute"
+_MCP_PREFIX = "mcp_"
+
+
+def current_name(name: str) -> str:
+    """A tool's name in the newest release. Compare this with the names above."""
+    return _RENAMED.get(name, name)
+
+
+def unbridged(call: Call) -> Call:
+    """The call that Hermes makes for a `tool_call`, and names in the log and in the result's row.
+
+    Any other call comes back as it is, and so does a `tool_call` that Hermes refuses.
+    """
+    if call.name != BRIDGE:
+        return call
+    envelope = leading_object(call.arguments) or {}
+    entries = envelope.get("calls", envelope)
+    if isinstance(entries, str):  # some models encode it twice
+        entries = (leading_object(f'{{"calls": {entries}}}') or {}).get("calls")
+    entries = entries if isinstance(entries, list) else [entries]
+    names = [str(one.get("name") or "").strip() if isinstance(one, dict) else "" for one in entries]
+    if names and all(name.startswith(_CONNECTOR_PREFIX) for name in names):
+        return Call(call.id, _CONNECTOR_BATCH, call.arguments)
+    if len(names) != 1 or not names[0]:
+        return call
+    arguments = entries[0].get("arguments") or {}
+    return Call(call.id, names[0], arguments if isinstance(arguments, str) else to_text(arguments))
+
+
+def is_mcp_tool(name: str) -> bool:
+    return name.startswith(_MCP_PREFIX)
+
+
+def is_served_by(name: str, server: str) -> bool:
+    """Whether a tool is of this MCP server: `mcp__server__tool`, or `mcp_server_tool` of old."""
+    part = re.sub(r"[^A-Za-z0-9_]", "_", server)
+    return name.startswith((f"mcp__{part}__", f"mcp_{part}_"))
