@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from hermes_otel.feed.logfile import Writer
 from hermes_otel.feed.periods import Focus
+from hermes_otel.feed.source import Writer
 from hermes_otel.model import attributes as names
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.health import Health

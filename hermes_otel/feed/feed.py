@@ -1,4 +1,4 @@
-"""One profile's log events and rows, merged by time."""
+"""One profile's sources, merged by time."""
 
 import hashlib
 import time
@@ -9,30 +9,35 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hermes_otel.feed.buffer import NEVER, merged
-from hermes_otel.feed.database import DatabaseSource
-from hermes_otel.feed.logfile import Writer
-from hermes_otel.feed.logs import HOLD_S, Logs, LogsState
+from hermes_otel.feed.log_source import LogSource
+from hermes_otel.feed.logs import Logs, LogsState
 from hermes_otel.feed.lookup import HomeLookup
+from hermes_otel.feed.message_source import MessageSource
 from hermes_otel.feed.periods import Focus, Period, last_id_before, period_of
 from hermes_otel.feed.rows import RowsState
+from hermes_otel.feed.snapshots import Snapshots
+from hermes_otel.feed.source import Source, TimedEvents, Writer
+from hermes_otel.feed.tables import TableCursor, TableSource
 from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
-from hermes_otel.model.anomalies import warn_and_count
-from hermes_otel.model.events import Level, LogEvent, Row
-from hermes_otel.model.health import Health, SourceHealth
+from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
+from hermes_otel.model.events import Level, Row
+from hermes_otel.model.health import Health, SourceHealth, SourceName
+from hermes_otel.model.status import HomeStatus
 from hermes_otel.sources.access import DatabaseAccess
-from hermes_otel.sources.database import DatabaseError
+from hermes_otel.sources.database import Database, DatabaseError
 from hermes_otel.sources.layout import Layout, unreadable
 
 S = TypeVar("S", bound=Struct)
-TimedEvents = list[tuple[float, LogEvent | Row]]
 
 _TRANSCRIPT_SCAN_S = 60.0  # beside a database, transcripts are old or repeat it
 # A snapshot is written in mid-turn, and the database may only get that turn when it ends.
 _TRANSCRIPT_QUIET_S = 6 * 3600.0
+_TABLE_SCAN_S = 5.0  # a new board is a new database
 _TAKEN = "transcript:"
+_REPORTED: tuple[SourceName, ...] = ("logs", "database", "cron", "kanban")
 
 
 class FeedOptions(Struct, frozen=True, kw_only=True):
@@ -52,66 +57,74 @@ class Feed:
         health: Health,
         fingerprint: Callable[[str], str],
     ) -> None:
-        self._counts = counts = health.counts
+        self._layout, self._options, self._counts = layout, options, health.counts
+        self._saved = {key: value for key, value in saved.items() if not key.startswith(_TAKEN)}
+        self._databases: dict[Path | None, Database] = {}
         self.logs = Logs(
             layout.logs,
-            _restore(saved, "logs", LogsState),
-            counts,
+            _restore(saved, LogSource.key, LogsState),
+            health.counts,
             zone=options.zone,
             routine_from=options.routine_from,
             trust_file_times=options.trust_file_times,
         )
-        self.database = DatabaseSource(
-            layout.database,
-            options.access,
-            options.copies,
-            _restore(saved, "rows", RowsState),
-            counts,
-        )
-        self.rows = self.database.rows
+        rows_state = _restore(saved, MessageSource.key, RowsState)
+        self.database = MessageSource(self._open(layout.database), rows_state, health.counts)
         taken = dict(msgspec.json.decode(saved[key]) for key in saved if key.startswith(_TAKEN))
         transcripts_state = _restore(saved, "transcripts", TranscriptsState)
         self.transcripts = TranscriptStore(
-            layout.transcripts, transcripts_state, taken, counts, fingerprint
+            layout.transcripts, transcripts_state, taken, health.counts, fingerprint
         )
-        self.lookup = HomeLookup(self.transcripts, counts)
-        self.health = {
+        self.lookup = HomeLookup(self.transcripts, health.counts)
+        self._snapshots = Snapshots(layout, self._open)
+        # The logs first: Hermes saves a turn's rows before it logs the turn's end.
+        self._sources: list[Source] = [
+            LogSource(self.logs, self.lookup, health.counts),
+            self.database,
+        ]
+        self._tables: dict[str, TableSource] = {}
+        self.health: dict[str, SourceHealth] = {
             name: SourceHealth(profile=layout.profile, source=name, present=False)
-            for name in ("logs", "database", "transcripts")
+            for name in (*_REPORTED, "transcripts")
         }
         self.more = True  # whether another `read` would get further at once
+        self.blocked_by: DatabaseError | None = None  # what all sources are waiting out
         self._period = Period()
-        self._transcripts_due = -NEVER
-        self._grew_at: dict[str, float] = {}
-        self._awaits_database = self._moved = False
+        self._transcripts_due = self._tables_due = -NEVER
+        self._moved: set[str] = set()  # the sources whose cursors may differ from those saved
 
     @property
     def holding(self) -> bool:
         """Whether events were read, or could not be, and wait for another source."""
-        waiting = self.logs.events or self.rows.events
-        return bool(waiting) or self.logs.holding or self._awaits_database
+        return self.blocked_by is not None or any(source.holding for source in self._sources)
 
     @property
     def moved(self) -> bool:
         """Whether `state` may differ from when it was last called."""
-        return self._moved or bool(self.transcripts.changed)
+        return bool(self._moved or self.transcripts.changed)
 
     def read(self, wall: float, writer: Writer) -> TimedEvents:
         """A bounded step. `wall` is any clock that runs steadily."""
-        logs_more, rows_more = self._fill(wall, writer)
-        horizon = min(
-            self._limit("logs", self.logs.reached, logs_more, wall, writer),
-            self._limit("database", self.rows.reached, rows_more, wall, writer),
-            -NEVER if self._awaits_database or self.logs.awaits_zone else NEVER,
-        )
-        runs: list[TimedEvents] = [list(self.logs.take(horizon)), list(self.rows.take(horizon))]
+        sources = self._sources
+        self._fill(wall, writer)
+        self.blocked_by = next(filter(None, (source.blocked_by for source in sources)), None)
+        horizon = min(source.horizon(wall, writer) for source in sources)
+        runs = [source.take(-NEVER if self.blocked_by else horizon) for source in sources]
+        self._moved.update(source.key for source, run in zip(sources, runs, strict=True) if run)
         self._report(runs, wall)
-        timeline = merged(runs)
-        self._moved |= bool(timeline)
-        self.more = (logs_more and not self.logs.events) or (rows_more and not self.rows.events)
-        if self._awaits_database or (timeline and timeline[0][0] > self._period.end):
+        events = merged(runs)
+        self.more = self.blocked_by is None and any(source.more for source in sources)
+        if events and events[0][0] > self._period.end:
             self.more = False
-        return [] if timeline and timeline[-1][0] < self._period.start else timeline
+        return [] if events and events[-1][0] < self._period.start else events
+
+    def status(self) -> HomeStatus:
+        """How things stand now, by the status files and the tables that hold present state."""
+        return structs.replace(
+            self._snapshots.read(self.lookup.database),
+            records_deliveries=self.lookup.records_deliveries,
+            records_job_runs=self.lookup.records_job_runs,
+        )
 
     def transcripts_due(
         self, now: float, writer: Writer, is_open: Callable[[str], bool]
@@ -135,7 +148,7 @@ class Feed:
             self.logs.scan()
             self.logs.skip_to_end(keep_bytes)
         if self.database.exists():
-            self.rows.skip_to(self.database.db.last_id() - keep_rows)
+            self.database.rows.skip_to(self.database.db.last_id() - keep_rows)
 
     def narrow(self, focus: Focus) -> None:
         """Read only the period that `focus` is about. If that cannot be told, all is read."""
@@ -143,82 +156,73 @@ class Feed:
         with suppress(DatabaseError):
             period = period_of(focus, db) if self.database.exists() else Period()
             if period.start > -NEVER:
-                self.rows.skip_to(last_id_before(period.start, db))
+                self.database.rows.skip_to(last_id_before(period.start, db))
             self._period = period
         self.release()
 
     def state(self) -> dict[str, object]:
-        """The cursors, as of the last event that `read` gave."""
+        """The cursors that have moved, as of the last event that `read` gave."""
         taken = {
             _TAKEN + _hashed(session_id): (session_id, self.transcripts.taken[session_id])
             for session_id in self.transcripts.changed
         }
+        cursors = {
+            source.key: source.state() for source in self._sources if source.key in self._moved
+        }
         self.transcripts.changed.clear()
-        self._moved = False
-        cursors = {"logs": self.logs.state(), "rows": self.rows.state()}
+        self._moved.clear()
         return {**cursors, "transcripts": self.transcripts.state, **taken}
 
     def release(self) -> None:
         """Call after each step, once the join has made its look-ups."""
-        self.database.release()
+        for database in self._databases.values():
+            database.release()
+        self.database.db.forget()
 
     def close(self) -> None:
         self.logs.close()
-        self.database.close()
+        for database in self._databases.values():
+            database.close()
         self.transcripts.close()
 
-    def _fill(self, wall: float, writer: Writer) -> tuple[bool, bool]:
-        """Returns whether the logs, and the database, have more to give at once."""
-        database, lookup = self.database, self.lookup
-        present = self.health["database"].present = database.exists()
-        lookup.has_had_database |= present
-        given_up = database.error is not None and not self._awaits_database
-        lookup.database = database.db if present and not given_up else None
-        logs_more = False
+    def _open(self, path: Path | None) -> Database:
+        """One connection a file: closing a second would drop the first one's locks."""
+        if path not in self._databases:
+            access = self._options.access if path else "off"
+            self._databases[path] = Database(path or Path(), access, self._options.copies)
+        return self._databases[path]
+
+    def _fill(self, wall: float, writer: Writer) -> None:
+        messages, lookup = self.database, self.lookup
+        lookup.has_had_database |= messages.exists()
+        given_up = messages.error is not None and messages.blocked_by is None
+        lookup.database = messages.db if messages.present and not given_up else None
+        if wall >= self._tables_due:
+            self._tables_due = wall + _TABLE_SCAN_S
+            self._find_tables()
         try:
-            # The logs first: Hermes saves a turn's rows before it logs the turn's end.
-            logs_more = self._fill_logs(wall, writer)
-            if present:
-                self._fill_rows(wall)
-                lookup.database = database.db
-            self._fill_transcripts(wall)
-            database.error = None
-        except DatabaseError as error:
-            database.fail(error, wall, report=writer is Writer.ACTIVE)
+            for source in self._sources:
+                if source.fill(wall, writer):
+                    self._moved.add(source.key)
+            lookup.database = messages.db if messages.present and not messages.error else None
+            if messages.blocked_by is None:
+                self._fill_transcripts(wall)
+        except DatabaseError as error:  # the logs and the transcripts also consult the database
+            self._moved.add(LogSource.key)
+            messages.fail(error, wall, writer)
             lookup.database = None
-        # Whoever does not follow the home is told of the error, and decides whether to try again.
-        self._awaits_database = database.error is not None and (
-            writer is not Writer.ACTIVE or database.worth_waiting_for(wall)
-        )
-        return logs_more, present and database.error is None and self.rows.more
+        recorded = {source.table.name for source in self._tables.values() if source.present}
+        lookup.records_deliveries = deliveries.NAME in recorded
+        lookup.records_job_runs = job_runs.NAME in recorded
 
-    def _fill_logs(self, wall: float, writer: Writer) -> bool:
-        health = self.health["logs"]
-        try:
-            idle = not self.logs.unread
-            self._moved |= self.logs.scan() or not idle
-            if not self.logs.events:
-                self.logs.fill(wall, writer, self.lookup.database)
-                if idle and self.logs.events:
-                    self._grew_at["logs"] = wall
-        except (FileNotFoundError, NotADirectoryError):
-            health.present, health.problem = False, None
-            return False
-        except OSError as error:
-            problem = unreadable("a log", error)
-            if problem != health.problem:
-                warn_and_count(self._counts, "unreadable_files", problem)
-            health.present, health.problem = True, problem
-            return False
-        health.present, health.problem = self.logs.present, self.logs.problem
-        return self.logs.more
-
-    def _fill_rows(self, wall: float) -> None:
-        idle = not self.rows.more
-        if self.database.fill():
-            self._moved = True
-            if idle and self.rows.events:
-                self._grew_at["database"] = wall
+    def _find_tables(self) -> None:
+        for table in tables_of(self._layout, self._snapshots.job):
+            if table.key not in self._tables:
+                cursor = _restore(self._saved, table.key, TableCursor)
+                source = TableSource(table, self._open(table.path), cursor, self._counts)
+                source.skip_to(self._period.start)
+                self._tables[table.key] = source
+                self._sources.append(source)
 
     def _fill_transcripts(self, wall: float) -> None:
         database, began = self.lookup.database, time.monotonic()
@@ -236,23 +240,20 @@ class Feed:
         if (cost := time.monotonic() - began) > 0.01:  # a huge folder is not worth a busy core
             self._transcripts_due += 20 * cost
 
-    def _limit(self, name: str, reached: float, more: bool, wall: float, writer: Writer) -> float:
-        """How far the other source may go before this one has been heard from again."""
-        if more:
-            return reached
-        # In real time this never holds anything: a source that far behind has been idle that long.
-        if writer is Writer.ACTIVE and wall - self._grew_at.get(name, -NEVER) < HOLD_S:
-            return reached + HOLD_S if reached > -NEVER else NEVER
-        return NEVER
-
     def _report(self, runs: list[TimedEvents], wall: float) -> None:
-        backlogs = (self.logs.backlog, self.rows.backlog)
-        for name, run, backlog in zip(("logs", "database"), runs, backlogs, strict=True):
+        """Other threads read `health`, so each entry is worked out apart and then copied."""
+        fresh = {name: SourceHealth(profile="", source=name, present=False) for name in _REPORTED}
+        for source, run in zip(self._sources, runs, strict=True):
+            source.report(fresh[source.name], wall)
+            if run and not (source.name == "database" and source is not self.database):
+                self.health[source.name].last_event_ts = run[-1][0]
+        self._snapshots.report(fresh["kanban"])
+        for name, new in fresh.items():
             health = self.health[name]
-            health.backlog = backlog if health.present else 0
-            last = health.last_event_ts = run[-1][0] if run else health.last_event_ts
+            health.present, health.problem, health.backlog = new.present, new.problem, new.backlog
+            health.missing_columns = tuple(dict.fromkeys(new.missing_columns))
+            last = health.last_event_ts
             health.lag_s = max(0.0, time.time() - last) if last and health.backlog else 0.0
-        self.health["database"].problem = self.database.problem(wall)
         self.health["transcripts"].present = self.transcripts.present
         self.health["transcripts"].backlog = self.transcripts.backlog
 

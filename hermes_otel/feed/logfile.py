@@ -1,9 +1,9 @@
 """One log file, as a stream of events. Its cursor never falls inside a record."""
 
 from collections import Counter
-from enum import Enum
 
 from hermes_otel.feed.buffer import EventBuffer
+from hermes_otel.feed.source import Writer
 from hermes_otel.hermes.logs import (
     LogParser,
     foreign_records,
@@ -22,14 +22,6 @@ _FIRST_READ, _FULL_READ = 2 << 10, 512 << 10
 # Hermes writes a record in one call, so the rest of one is there within moments or never.
 _CONTINUATION_WAIT_S = 0.1
 _FOREIGN_LINES = 8  # more than an error or a preview is likely to quote
-
-
-class Writer(Enum):
-    """What may be assumed about whoever writes the files."""
-
-    ACTIVE = "may write at any moment"
-    PAUSED = "is not being waited for, but may finish a line later"
-    GONE = "will write no more"
 
 
 class LogFileReader(EventBuffer[LogEvent]):

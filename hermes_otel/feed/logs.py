@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from hermes_otel.feed.buffer import NEVER, EventBuffer, merged
-from hermes_otel.feed.logfile import LogFileReader, Writer
+from hermes_otel.feed.logfile import LogFileReader
+from hermes_otel.feed.source import HOLD_S, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
 from hermes_otel.hermes.logs import LogParser
 from hermes_otel.hermes.state_db import HermesDb
@@ -16,8 +17,6 @@ from hermes_otel.model.events import Level, LogEvent
 from hermes_otel.sources.layout import MAIN_LOG
 from hermes_otel.sources.logfiles import Cursor, LogFolder
 
-# How long a source that has just been written to is waited for, when another runs ahead of it.
-HOLD_S = 2.0
 _ZONE_WAIT_S = 3.0
 _ZONE_LOOKAHEAD = 10_000
 _TWINS_KEPT_S = 120.0

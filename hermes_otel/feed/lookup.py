@@ -23,6 +23,7 @@ class HomeLookup:
     def __init__(self, transcripts: TranscriptStore, counts: Counter[str]) -> None:
         self.database: HermesDb | None = None  # None while there is none that can be read
         self.has_had_database = False
+        self.records_deliveries = self.records_job_runs = False
         self.transcripts, self._counts = transcripts, counts
 
     @property

@@ -7,9 +7,10 @@ from msgspec import Struct
 from hermes_otel.feed.buffer import EventBuffer
 from hermes_otel.feed.copies import CopyFilter
 from hermes_otel.hermes.rows import to_row
-from hermes_otel.hermes.state_db import HermesDb, Record
+from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
+from hermes_otel.sources.database import Record
 
 _FEWEST, _MOST = 16, 1000
 _CHUNK_CHARS = 2 << 20

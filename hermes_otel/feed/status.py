@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from hermes_otel.hermes import status as parse
-from hermes_otel.model.status import HomeStatus
+from hermes_otel.model.status import GatewayStatus, HomeStatus, Job
+from hermes_otel.sources.layout import owner_of, profile_of, root_of
 
 _MAX_BYTES = 32 * 2**20
 Content = TypeVar("Content")
@@ -42,20 +43,49 @@ class _StatusFile(Generic[Content]):
         self._content, self.unreadable = self._parser(data), False
 
 
+class _GatewayFiles:
+    def __init__(self, home: Path) -> None:
+        self.status = _StatusFile(home, parse.GATEWAY_FILE, parse.gateway_status)
+        self.lifecycle = _StatusFile(home, parse.LIFECYCLE_FILE, parse.lifecycle)
+        self.heartbeat = _StatusFile(home, parse.HEARTBEAT_FILE, parse.heartbeat)
+
+
 class StatusReader:
     def __init__(self, home: Path) -> None:
-        self._gateway = _StatusFile(home, "gateway_state.json", parse.gateway_status)
-        self._jobs = _StatusFile(home, "cron/jobs.json", parse.jobs)
-        self._heartbeat = _StatusFile(home, "state/gateway.heartbeat", parse.heartbeat)
-        self._tick = _StatusFile(home, "cron/ticker_heartbeat", parse.tick)
-        self._good_tick = _StatusFile(home, "cron/ticker_last_success", parse.tick)
+        self._home, root = home, root_of(home)
+        self._own = _GatewayFiles(home)
+        self._shared = _GatewayFiles(root) if root != home else None
+        self._jobs = _StatusFile(home, parse.JOBS_FILE, parse.jobs)
+        self._tick = _StatusFile(home, parse.TICK_FILE, parse.tick)
+        self._good_tick = _StatusFile(home, parse.GOOD_TICK_FILE, parse.tick)
 
     def read(self) -> HomeStatus:
+        files, gateway = self._gateway()
+        heartbeat_ts, memory = files.heartbeat.read() or (None, None)
         return HomeStatus(
-            gateway=self._gateway.read(),
+            gateway=gateway,
             jobs=self._jobs.read(),
-            heartbeat_ts=self._heartbeat.read(),
+            heartbeat_ts=heartbeat_ts,
+            memory=memory,
+            lifecycle=files.lifecycle.read(),
             tick_ts=self._tick.read(),
             good_tick_ts=self._good_tick.read(),
-            unreadable=tuple(file.name for file in (self._gateway, self._jobs) if file.unreadable),
+            unreadable=tuple(one.name for one in (self._own.status, self._jobs) if one.unreadable),
         )
+
+    def job(self, job_id: str) -> Job | None:
+        return next((job for job in self._jobs.read() or () if job.id == job_id), None)
+
+    def _gateway(self) -> tuple[_GatewayFiles, GatewayStatus | None]:
+        """The gateway that serves this profile: its own, or else the default profile's."""
+        own, profile = self._own.status.read(), profile_of(self._home)
+        if self._shared is not None and (shared := self._shared.status.read()):
+            seen = parse.as_seen_by(profile, shared)
+            # A profile that once had a gateway of its own still has that one's files.
+            newer = own is None or (own.updated_ts or 0) <= (shared.updated_ts or 0)
+            if newer and (profile in shared.served_profiles or seen.platforms):
+                return self._shared, seen
+        return self._own, own and parse.without_platforms_of(self._has_profile, own)
+
+    def _has_profile(self, name: str) -> bool:
+        return owner_of(self._home, name) != self._home

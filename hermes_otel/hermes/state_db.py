@@ -1,7 +1,6 @@
 """Questions to a database with Hermes' tables: its own, or the one that transcripts are put in."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.rows import (
@@ -11,12 +10,19 @@ from hermes_otel.hermes.rows import (
     to_row,
     to_session,
 )
+from hermes_otel.hermes.tables.table import MissingColumnsError, columns_of
+from hermes_otel.hermes.values import moment
 from hermes_otel.model.events import Row, SessionInfo
-from hermes_otel.sources.database import DatabaseError
+from hermes_otel.model.status import TurnLease
+from hermes_otel.sources.database import DatabaseError, Query, Record
 
-Record = tuple[Any, ...]
-Query = Callable[[str, Sequence[object]], list[Record]]
-
+# No row can be placed without these. Without the others it can, but says little.
+_NEEDED = {"messages": ("id", "session_id", "role", "timestamp"), "sessions": ("id",)}
+_ESSENTIAL = {
+    "messages": ("content", "tool_calls", "tool_call_id"),
+    "sessions": ("source", "started_at", "parent_session_id"),
+}
+_MOST_LEASES = 1000
 _LONGEST_LINEAGE = 100
 _END = 2**63 - 1
 _FAMILY_LIFETIME = """
@@ -40,6 +46,7 @@ class HermesDb:
     def __init__(self, query: Query, name: str) -> None:
         self._query, self._name = query, name
         self._selects: dict[str, str] = {}
+        self._missing: dict[str, list[str]] = {}
         self._sessions: dict[str, SessionInfo | None] = {}
         self._saves_promptly: bool | None = None
 
@@ -141,28 +148,48 @@ class HermesDb:
         first = self._query("SELECT min(id) FROM messages WHERE timestamp > ?", (ts,))[0][0]
         return self.last_id() if first is None else int(first) - 1
 
+    def leases(self) -> tuple[TurnLease, ...] | None:
+        """None before Hermes 0.20."""
+        columns = ("conversation_id", "acquired_at", "expires_at")
+        if not columns_of(self._query, "session_turn_leases").issuperset(columns):
+            return None
+        sql = f"SELECT {', '.join(columns)} FROM session_turn_leases LIMIT {_MOST_LEASES}"
+        return tuple(
+            TurnLease(session_id=str(session_id), acquired_ts=start, expires_ts=end)
+            for session_id, acquired, expires in self._query(sql, ())
+            if (start := moment(acquired)) and (end := moment(expires))
+        )
+
+    @property
+    def missing_columns(self) -> list[str]:
+        """The essential ones that were gone at the last `check`, though rows can still be read."""
+        return [f"{table}.{name}" for table, names in self._missing.items() for name in names]
+
     def check(self) -> None:
         """Raises DatabaseError unless these are Hermes' tables."""
-        self._select("messages", MESSAGE_COLUMNS, needs=4)
-        self._select("sessions", SESSION_COLUMNS, needs=1)
+        self._select("messages", MESSAGE_COLUMNS)
+        self._select("sessions", SESSION_COLUMNS)
 
     @property
     def _messages(self) -> str:
-        return self._select("messages", MESSAGE_COLUMNS, needs=4)
+        return self._select("messages", MESSAGE_COLUMNS)
 
     def _session_record(self, session_id: str) -> Record | None:
-        sql = f"{self._select('sessions', SESSION_COLUMNS, needs=1)} WHERE id = ?"
+        sql = f"{self._select('sessions', SESSION_COLUMNS)} WHERE id = ?"
         return next(iter(self._query(sql, (session_id,))), None)
 
-    def _select(self, table: str, columns: tuple[str, ...], needs: int) -> str:
-        """Columns differ by release. The first `needs` are in all, and a missing other is NULL."""
+    def _select(self, table: str, columns: tuple[str, ...]) -> str:
+        """Columns differ by release. One that is missing, and not needed, is NULL."""
         if table not in self._selects:
-            present = {column[1] for column in self._query(f"PRAGMA table_info({table})", ())}
-            if not present.issuperset(columns[:needs]):
+            present = columns_of(self._query, table)
+            if len(present.intersection(columns)) < len(_ESSENTIAL[table]) + 1:
                 raise DatabaseError(
                     f"{self._name} is not a Hermes database: it has no '{table}' table of the"
                     " kind that Hermes writes. Give the state.db in a Hermes home."
                 )
+            if missing := [f"{table}.{name}" for name in _NEEDED[table] if name not in present]:
+                raise MissingColumnsError(self._name, missing)
+            self._missing[table] = [name for name in _ESSENTIAL[table] if name not in present]
             listed = ", ".join(name if name in present else "NULL" for name in columns)
             self._selects[table] = f"SELECT {listed} FROM {table}"
         return self._selects[table]

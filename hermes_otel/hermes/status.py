@@ -2,12 +2,21 @@
 
 import json
 import re
-from datetime import datetime
+from collections.abc import Callable
 from typing import Any
 
-from hermes_otel.model.status import GatewayStatus, Job, PlatformStatus
+from msgspec import structs
 
-_LATEST_TS = 253_370_764_800  # the year 9999
+from hermes_otel.hermes.values import integer, moment, number, text
+from hermes_otel.model.status import GatewayLifecycle, GatewayStatus, Job, Memory, PlatformStatus
+
+GATEWAY_FILE = "gateway_state.json"
+LIFECYCLE_FILE = "state/gateway.lifecycle.json"
+HEARTBEAT_FILE = "state/gateway.heartbeat"
+JOBS_FILE = "cron/jobs.json"
+TICK_FILE = "cron/ticker_heartbeat"
+GOOD_TICK_FILE = "cron/ticker_last_success"
+
 _EVEN_SCHEDULES = {
     r"\d+ \* \* \* \*": 3600,
     r"\d+ \d+ \* \* \*": 86_400,
@@ -17,17 +26,51 @@ _EVEN_SCHEDULES = {
 
 def gateway_status(data: bytes) -> GatewayStatus:
     fields = _object(_json(data))
-    platforms = fields.get("platforms")
+    served = fields.get("served_profiles")
     return GatewayStatus(
-        state=_text(fields.get("gateway_state")),
-        exit_reason=_text(fields.get("exit_reason")),
+        state=text(fields.get("gateway_state")),
+        exit_reason=text(fields.get("exit_reason")),
         restart_requested=fields.get("restart_requested") is True,
-        updated_ts=_moment(fields.get("updated_at")),
+        updated_ts=moment(fields.get("updated_at")),
         platforms=tuple(
             _platform(name, entry)
-            for name, entry in (platforms.items() if isinstance(platforms, dict) else ())
+            for name, entry in _part(fields, "platforms").items()
             if isinstance(entry, dict)
         ),
+        version=text(fields.get("code_version")),
+        served_profiles=tuple(map(text, served)) if isinstance(served, list) else (),
+        storage_failing=_part(fields, "session_store").get("status") in ("unavailable", "retrying"),
+    )
+
+
+def as_seen_by(profile: str, gateway: GatewayStatus) -> GatewayStatus:
+    """The default profile's gateway, with only the platforms that it runs for `profile`."""
+    platforms = tuple(
+        structs.replace(platform, name=platform.name.partition(":")[2])
+        for platform in gateway.platforms
+        if platform.name.startswith(f"{profile}:")
+    )
+    return structs.replace(gateway, platforms=platforms, shared=True)
+
+
+def without_platforms_of(is_other: Callable[[str], bool], gateway: GatewayStatus) -> GatewayStatus:
+    platforms = (one for one in gateway.platforms if not is_other(one.name.rpartition(":")[0]))
+    return structs.replace(gateway, platforms=tuple(platforms))
+
+
+def lifecycle(data: bytes) -> GatewayLifecycle:
+    fields = _object(_json(data))
+    if fields.get("phase") not in ("running", "exited"):
+        raise ValueError("not a known phase")
+    return GatewayLifecycle(
+        running=fields["phase"] == "running",
+        pid=integer(fields.get("pid")),
+        started_ts=moment(fields.get("started_at")) or moment(fields.get("start_time")),
+        exited_ts=moment(fields.get("exited_at")),
+        exit_code=integer(fields.get("exit_code")),
+        exit_reason=text(fields.get("exit_reason")),
+        after_crash=fields.get("prior_unclean_exit") is True,
+        after_out_of_memory=fields.get("prior_suspected_oom") is True,
     )
 
 
@@ -40,49 +83,64 @@ def jobs(data: bytes) -> tuple[Job, ...]:
     return tuple(_job(entry) for entry in entries if isinstance(entry, dict) and entry.get("id"))
 
 
-def heartbeat(data: bytes) -> float | None:
-    return _moment(_object(_json(data)).get("updated_at"))
+def heartbeat(data: bytes) -> tuple[float | None, Memory | None]:
+    fields = _object(_json(data))
+    kibibytes = _part(fields, "mem")
+    gateway, total, available = (
+        None if (size := integer(kibibytes.get(name))) is None else size * 1024
+        for name in ("rss_kib", "mem_total_kib", "mem_available_kib")
+    )
+    memory = Memory(gateway=gateway, host_total=total, host_available=available)
+    return moment(fields.get("updated_at")), memory if kibibytes else None
 
 
 def tick(data: bytes) -> float | None:
-    return _moment(float(data))
+    return moment(float(data))
 
 
 def _platform(name: str, fields: dict[str, Any]) -> PlatformStatus:
-    error = (_text(fields.get("error_code")), _text(fields.get("error_message")))
+    error = (text(fields.get("error_code")), text(fields.get("error_message")))
     return PlatformStatus(
-        name=_text(name),
-        state=_text(fields.get("state")),
+        name=text(name),
+        state=text(fields.get("state")),
         error=": ".join(filter(None, error)),
-        updated_ts=_moment(fields.get("updated_at")),
+        updated_ts=moment(fields.get("updated_at")),
+        needs_attention=fields.get("needs_attention") is True,
+        retrying_since_ts=moment(fields.get("retrying_since")),
     )
 
 
 def _job(fields: dict[str, Any]) -> Job:
-    job_id, state = _text(str(fields["id"])), fields.get("state")
-    schedule = fields["schedule"] if isinstance(fields.get("schedule"), dict) else {}
+    job_id, state = text(str(fields["id"])), fields.get("state")
+    schedule = _part(fields, "schedule")
     next_run, recurs = fields.get("next_run_at"), schedule.get("kind") in ("cron", "interval")
     if not (next_run or recurs or fields.get("last_run_at")):
         next_run = schedule.get("run_at")  # a one-off whose time has passed is given no next run
-    target = _text(fields.get("deliver"))
+    target = text(fields.get("deliver"))
     return Job(
         id=job_id,
-        name=_text(fields.get("name")) or job_id,
+        name=text(fields.get("name")) or job_id,
         active=bool(fields.get("enabled", True)) and state not in ("paused", "completed"),
         paused=state == "paused",
         unschedulable=not next_run and (recurs or state == "error"),
         delivers=bool(fields.get("origin") if target == "origin" else target not in ("", "local")),
         period_s=_period(schedule),
-        next_run_ts=_moment(next_run),
-        last_run_ts=_moment(fields.get("last_run_at")),
-        failed=fields.get("last_status") == "error",
-        error=_text(fields.get("last_error")),
-        delivery_error=_text(fields.get("last_delivery_error")),
+        next_run_ts=moment(next_run),
+        last_run_ts=moment(fields.get("last_run_at")),
+        failed=fields.get("last_status") in ("error", "blocked_config"),
+        error=text(fields.get("last_error")),
+        delivery_error=text(fields.get("last_delivery_error")),
+        script_only=fields.get("no_agent") is True,
+        blocked=fields.get("last_status") == "blocked_config",
+        failure_streak=integer(fields.get("failure_streak")),
+        last_failure_ts=moment(_part(fields, "last_failure").get("at")),
+        delivery_unverified=bool(fields.get("last_delivery_unverified")),
+        lateness_s=number(_part(fields, "last_dispatch").get("lateness_seconds")),
     )
 
 
 def _period(schedule: dict[str, Any]) -> float | None:
-    expression = _text(schedule.get("expr"))
+    expression = text(schedule.get("expr"))
     return next((s for form, s in _EVEN_SCHEDULES.items() if re.fullmatch(form, expression)), None)
 
 
@@ -100,15 +158,6 @@ def _object(value: object) -> dict[str, Any]:
     return value
 
 
-def _text(value: object) -> str:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
-
-
-def _moment(value: object) -> float | None:
-    """Epoch seconds. A time without an offset is local, as it is to Hermes."""
-    if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value).timestamp()
-        except (ValueError, OverflowError, OSError):
-            return None
-    return float(value) if isinstance(value, int | float) and 1 < value < _LATEST_TS else None
+def _part(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    value = fields.get(name)
+    return value if isinstance(value, dict) else {}

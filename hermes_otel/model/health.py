@@ -1,16 +1,19 @@
 """What the sidecar knows of its own condition. Each entry has one writer, and no content."""
 
 from collections import Counter
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
+
+SourceName: TypeAlias = Literal["home", "logs", "database", "transcripts", "cron", "kanban"]
 
 
 class SourceHealth(Struct, kw_only=True):
     profile: str
-    source: Literal["home", "logs", "database", "transcripts"]
+    source: SourceName
     present: bool = True
     problem: str | None = None  # why it cannot be read, and the remedy
+    missing_columns: tuple[str, ...] = ()  # essential ones that are gone, as "table.column"
     backlog: int = 0  # bytes of log, rows of the database, or transcript files still to read
     lag_s: float = 0.0  # age of the newest event read while more are waiting, else 0
     last_event_ts: float | None = None

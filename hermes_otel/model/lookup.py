@@ -14,6 +14,14 @@ class SessionLookup(Protocol):
     def saves_promptly(self) -> bool:
         """Whether rows are saved as things happen, rather than when their turn ends."""
 
+    @property
+    def records_deliveries(self) -> bool:
+        """Whether this Hermes records how its replies were sent. It keeps only the recent ones."""
+
+    @property
+    def records_job_runs(self) -> bool:
+        """Whether this Hermes records each run of a cron job. It keeps only the recent ones."""
+
     def session(self, session_id: str) -> SessionInfo | None: ...
 
     def claim_transcript(self, session_id: str, fingerprint: str, position: int) -> list[Row]:

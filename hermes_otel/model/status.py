@@ -1,4 +1,6 @@
-"""What Hermes' status files say. Text in here is raw: it has not passed the gate."""
+"""How things stand by Hermes' status files and tables. Text in here is raw."""
+
+from typing import Literal
 
 from msgspec import Struct
 
@@ -8,6 +10,8 @@ class PlatformStatus(Struct, frozen=True, kw_only=True):
     state: str  # connecting, connected, disconnected, retrying, fatal or paused
     error: str = ""
     updated_ts: float | None = None
+    needs_attention: bool = False  # Hermes has been retrying for long enough to say so itself
+    retrying_since_ts: float | None = None
 
 
 class GatewayStatus(Struct, frozen=True, kw_only=True):
@@ -17,7 +21,32 @@ class GatewayStatus(Struct, frozen=True, kw_only=True):
     exit_reason: str = ""
     restart_requested: bool = False
     updated_ts: float | None = None
-    platforms: tuple[PlatformStatus, ...] = ()
+    platforms: tuple[PlatformStatus, ...] = ()  # this profile's own
+    version: str = ""  # of Hermes
+    served_profiles: tuple[str, ...] = ()
+    shared: bool = False  # it is the default profile's gateway, and logs its start and stop there
+    storage_failing: bool = False  # it says that it cannot save sessions
+
+
+class GatewayLifecycle(Struct, frozen=True, kw_only=True):
+    """Written at start and at exit, so `running` without a heartbeat is a crash."""
+
+    running: bool
+    pid: int | None = None
+    started_ts: float | None = None
+    exited_ts: float | None = None
+    exit_code: int | None = None
+    exit_reason: str = ""
+    after_crash: bool = False  # the gateway before this one died without a word
+    after_out_of_memory: bool = False  # and Hermes suspects that memory had run out
+
+
+class Memory(Struct, frozen=True, kw_only=True):
+    """In bytes, at the gateway's last heartbeat."""
+
+    gateway: int | None = None
+    host_total: int | None = None
+    host_available: int | None = None
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -33,6 +62,46 @@ class Job(Struct, frozen=True, kw_only=True):
     failed: bool = False
     error: str = ""
     delivery_error: str = ""
+    script_only: bool = False  # no model takes part
+    blocked: bool = False  # Hermes refused to run it, for a fault in its settings
+    failure_streak: int | None = None  # from Hermes 0.20
+    last_failure_ts: float | None = None  # kept after a success
+    delivery_unverified: bool = False  # the last send was accepted, but not confirmed
+    lateness_s: float | None = None  # of the last start
+
+
+class TurnLease(Struct, frozen=True, kw_only=True):
+    """Held while a turn runs, and renewed within 300 s. One that has expired is a dead turn."""
+
+    session_id: str  # the first of the conversation, where compression has begun others
+    acquired_ts: float
+    expires_ts: float
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    """A kanban card that is due to be worked on, or is held up."""
+
+    board: str
+    id: str
+    title: str = ""
+    assignee: str = ""
+    has_worker: bool = True  # the assignee is a profile, so Hermes itself should start it
+    state: Literal["ready", "review", "running", "blocked"]
+    since_ts: float  # when it last moved
+    held_back: str = ""  # why the dispatcher has declined to start it since, in Hermes' word
+    runs: int = 0
+    failures: int = 0  # in a row
+    error: str = ""  # the last, which Hermes may keep after a success
+    heartbeat_ts: float | None = None  # of its worker
+    claim_expires_ts: float | None = None
+
+
+class TaskQueue(Struct, frozen=True, kw_only=True):
+    """All boards as one, since they share one limit on workers."""
+
+    tasks: tuple[Task, ...] = ()
+    last_start_ts: float | None = None  # of any run
+    last_end_ts: float | None = None
 
 
 class HomeStatus(Struct, frozen=True, kw_only=True):
@@ -42,4 +111,11 @@ class HomeStatus(Struct, frozen=True, kw_only=True):
     heartbeat_ts: float | None = None
     tick_ts: float | None = None
     good_tick_ts: float | None = None
+    memory: Memory | None = None
+    lifecycle: GatewayLifecycle | None = None
+    # Each is None where Hermes does not record it, or it cannot be read just now.
+    leases: tuple[TurnLease, ...] | None = None
+    queue: TaskQueue | None = None  # for the default profile only
+    records_deliveries: bool = False  # so that `Delivery` events come
+    records_job_runs: bool = False  # so that `JobRun` events come
     unreadable: tuple[str, ...] = ()  # files that are there but cannot be read, by name

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from hermes_otel.assemble.grace import OTHER_SOURCE_S
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.source import Writer
 from hermes_otel.model.errors import InputError
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.profile import ProfilePipeline
@@ -37,7 +37,7 @@ def _catch_up(pipeline: ProfilePipeline, writer: Writer) -> Iterator[Batch]:
     give_up_at = None
     while True:
         batch = pipeline.step(current_time(), writer)
-        error = pipeline.feed.database.error
+        error = pipeline.feed.blocked_by
         if batch is not None:
             yield batch
         if error is not None:

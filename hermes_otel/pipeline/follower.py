@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from hermes_otel.feed.database import DATABASE_WAIT_S
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.message_source import DATABASE_WAIT_S
+from hermes_otel.feed.source import Writer
 from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig
@@ -177,4 +177,6 @@ def resuming(config: PipelineConfig, progress: Callable[[str], Mapping[str, byte
 
 def _far_behind(pipeline: ProfilePipeline) -> bool:
     feed = pipeline.feed
-    return feed.logs.backlog > _LONG_HISTORY_BYTES or feed.rows.backlog > _LONG_HISTORY_ROWS
+    return (
+        feed.logs.backlog > _LONG_HISTORY_BYTES or feed.database.rows.backlog > _LONG_HISTORY_ROWS
+    )

@@ -7,7 +7,7 @@ from hermes_otel.assemble import grace, saving
 from hermes_otel.assemble.context import JoinContext, fingerprint
 from hermes_otel.assemble.work import Container, TurnWork
 from hermes_otel.feed.feed import Feed, TimedEvents
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.source import Writer
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.events import LEVELS, LogEvent

@@ -7,7 +7,7 @@ ids, and the store drops them as repeats.
 from msgspec import structs
 
 from hermes_otel.assemble.work import Container, TurnWork
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.source import Writer
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.health import Health

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 
 import click
 
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.source import Writer
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end

@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ _STALE_JOURNAL_S = 5.0
 
 Signature = tuple[int, int, int] | None
 Record = tuple[Any, ...]
+Query = Callable[[str, Sequence[object]], list[Record]]
 
 
 class DatabaseError(Exception):
@@ -42,21 +43,22 @@ class Database:
         self._connection: sqlite3.Connection | None = None
         self._guard: int | None = None
         self._unlocked: Signature = None  # the file as it was, while it is read without a lock
-        self._seen: tuple[Signature, Signature] | None = None
         self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._copied: list[Signature] = [None, None, None]
 
+    @property
+    def wanted(self) -> bool:
+        return self._access != "off"
+
     def exists(self) -> bool:
-        signature = _signature(self.path)
+        signature = _signature(self.path) if self.wanted else None
         return signature is not None and signature[1] > 0
 
-    def may_have_changed(self) -> bool:
-        """Whether it is worth opening, since the last call."""
+    def version(self) -> object:
+        """Equal to an earlier answer only if nothing has been written since."""
         now = (_signature(self.path), _signature(self._wal))
-        changed = now != self._seen
         recent = any(abs(time.time() - part[2] / 1e9) < _UNSETTLED_S for part in now if part)
-        self._seen = None if recent else now
-        return changed
+        return object() if recent else now
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Record]:
         for _ in range(_TRIES):

@@ -11,7 +11,8 @@ MAIN_LOG = "agent.log"
 # Hermes' numbered backups, and what logrotate makes of them.
 LOG_NAME = re.compile(r"((?:agent|errors|gateway|gui)\.log)(?:\.\d+|-\d{8,10})?(?:\.gz)?")
 TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
-_STATUS_FILES = ("gateway_state.json", "cron/jobs.json")
+_PROFILE_NAME = re.compile(r"\w[\w.-]*")
+_STATUS_FILES = ("gateway_state.json", "cron/jobs.json", "cron/executions.db", "kanban.db")
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -45,6 +46,19 @@ def home_layouts(root: Path) -> list[Layout]:
 def profile_of(home: Path) -> str:
     home = Path(os.path.abspath(home))  # noqa: PTH100 - a link's own name is the profile's
     return home.name if home.parent.name == "profiles" else DEFAULT_PROFILE
+
+
+def root_of(home: Path) -> Path:
+    """The default profile's home, which holds what all profiles share."""
+    if profile_of(home) == DEFAULT_PROFILE:
+        return home
+    return Path(os.path.normpath(home / ".." / ".."))
+
+
+def owner_of(host: Path, profile: str) -> Path:
+    """The home that a record in `host` about `profile` belongs to: that profile's, if it exists."""
+    home = host / "profiles" / profile
+    return home if _PROFILE_NAME.fullmatch(profile) and os.path.isdir(home) else host  # noqa: PTH112
 
 
 def has_data(layout: Layout) -> bool:

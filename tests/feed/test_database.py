@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from hermes_otel.feed.database import DATABASE_WAIT_S
+from hermes_otel.feed.message_source import DATABASE_WAIT_S
 from tests.support.homes import Home
 from tests.support.pipelines import Live, of_kind, spans_of, tools_by_id
 

@@ -7,7 +7,7 @@ import msgspec
 
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.otlp import spans as otlp
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.source import Writer
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hermes_otel.cli.reading import read
-from hermes_otel.feed.logfile import Writer
+from hermes_otel.feed.source import Writer
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import read_to_end
 from hermes_otel.pipeline.clock import Time
