@@ -14,6 +14,7 @@ from hermes_otel.detect.tracker import MIGRATIONS, FindingTracker, TrackerState
 from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LogEvent
+from hermes_otel.model.facts import Fact, ModelUsage
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
@@ -64,7 +65,7 @@ class Detectors:
             except Exception as error:
                 self._failed(rule.name, error)
         self._on_turn, self._on_span = self._handlers("on_turn"), self._handlers("on_span")
-        self._on_clock = self._handlers("on_clock")
+        self._on_fact, self._on_clock = self._handlers("on_fact"), self._handlers("on_clock")
         self._under_way: Container[str] = ()  # spans open at the clock, until the next line
 
     def on_line(self, event: LogEvent, place: Place | None) -> None:
@@ -86,6 +87,11 @@ class Detectors:
         # If it was open at the clock, only the input has ended, and the clock has judged it.
         if span.status != "unfinished" or span.span_id not in self._under_way:
             self._run(self._on_span, span)
+
+    def on_fact(self, fact: Fact) -> None:
+        if self._on_fact and not isinstance(fact, ModelUsage):  # whose totals may be from later
+            self._findings.now = max(self._findings.now, fact.ts)
+        self._run(self._on_fact, fact)
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         self._findings.now = moment.now

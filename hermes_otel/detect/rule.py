@@ -10,6 +10,7 @@ from hermes_otel.detect.kind import Kind
 from hermes_otel.detect.settings import DetectSettings, Limits
 from hermes_otel.detect.tracker import FindingTracker
 from hermes_otel.model.events import LogEvent
+from hermes_otel.model.facts import Fact
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.saved import Migration
 from hermes_otel.model.span import Span
@@ -67,6 +68,9 @@ class Rule(Protocol):
 
     def on_span(self, span: Span) -> None:
         """A message, cron run, compression or connection has ended, or never will."""
+
+    def on_fact(self, fact: Fact) -> None:
+        """Hermes has recorded a delivery, a run of a job or a card, or a session's usage."""
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         """All input so far has been read."""

@@ -8,7 +8,6 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 from msgspec import Struct, structs
 
 from hermes_otel.feed.buffer import NEVER, merged
@@ -25,18 +24,20 @@ from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
 from hermes_otel.model.events import Level, Row
 from hermes_otel.model.health import Health, SourceHealth, SourceName
+from hermes_otel.model.saved import SavedFormat
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseError
 from hermes_otel.sources.layout import Layout, unreadable
 
-S = TypeVar("S", bound=Struct)
+S = TypeVar("S")
 
 _TRANSCRIPT_SCAN_S = 60.0  # beside a database, transcripts are old or repeat it
 # A snapshot is written in mid-turn, and the database may only get that turn when it ends.
 _TRANSCRIPT_QUIET_S = 6 * 3600.0
 _TABLE_SCAN_S = 5.0  # a new board is a new database
 _TAKEN = "transcript:"
+_TAKEN_FORMAT = SavedFormat.of("turns of a transcript", tuple[str, list[str]])
 _REPORTED: tuple[SourceName, ...] = ("logs", "database", "cron", "kanban")
 
 
@@ -62,21 +63,30 @@ class Feed:
         self._databases: dict[Path | None, Database] = {}
         self.logs = Logs(
             layout.logs,
-            _restore(saved, LogSource.key, LogsState),
+            self._restore(LogSource.key, LogsState),
             health.counts,
             zone=options.zone,
             routine_from=options.routine_from,
             trust_file_times=options.trust_file_times,
         )
-        rows_state = _restore(saved, MessageSource.key, RowsState)
+        rows_state = self._restore(MessageSource.key, RowsState)
         self.database = MessageSource(self._open(layout.database), rows_state, health.counts)
-        taken = dict(msgspec.json.decode(saved[key]) for key in saved if key.startswith(_TAKEN))
-        transcripts_state = _restore(saved, "transcripts", TranscriptsState)
+        taken = dict(
+            filter(
+                None,
+                (
+                    _TAKEN_FORMAT.load(saved[key], health.counts)
+                    for key in saved
+                    if key.startswith(_TAKEN)
+                ),
+            )
+        )
+        transcripts_state = self._restore("transcripts", TranscriptsState)
         self.transcripts = TranscriptStore(
             layout.transcripts, transcripts_state, taken, health.counts, fingerprint
         )
-        self.lookup = HomeLookup(self.transcripts, health.counts)
         self._snapshots = Snapshots(layout, self._open)
+        self.lookup = HomeLookup(self.transcripts, self._snapshots, health.counts)
         # The logs first: Hermes saves a turn's rows before it logs the turn's end.
         self._sources: list[Source] = [
             LogSource(self.logs, self.lookup, health.counts),
@@ -163,7 +173,9 @@ class Feed:
     def state(self) -> dict[str, object]:
         """The cursors that have moved, as of the last event that `read` gave."""
         taken = {
-            _TAKEN + _hashed(session_id): (session_id, self.transcripts.taken[session_id])
+            _TAKEN + _hashed(session_id): _TAKEN_FORMAT.dump(
+                (session_id, self.transcripts.taken[session_id])
+            )
             for session_id in self.transcripts.changed
         }
         cursors = {
@@ -171,19 +183,24 @@ class Feed:
         }
         self.transcripts.changed.clear()
         self._moved.clear()
-        return {**cursors, "transcripts": self.transcripts.state, **taken}
+        cursors["transcripts"] = self.transcripts.state
+        return {key: _format(key, type(one)).dump(one) for key, one in cursors.items()} | taken
 
     def release(self) -> None:
         """Call after each step, once the join has made its look-ups."""
         for database in self._databases.values():
             database.release()
         self.database.db.forget()
+        self._snapshots.forget()
 
     def close(self) -> None:
         self.logs.close()
         for database in self._databases.values():
             database.close()
         self.transcripts.close()
+
+    def _restore(self, key: str, kind: type[S]) -> S:
+        return _format(key, kind).load(self._saved.get(key), self._counts) or kind()
 
     def _open(self, path: Path | None) -> Database:
         """One connection a file: closing a second would drop the first one's locks."""
@@ -218,7 +235,7 @@ class Feed:
     def _find_tables(self) -> None:
         for table in tables_of(self._layout, self._snapshots.job):
             if table.key not in self._tables:
-                cursor = _restore(self._saved, table.key, TableCursor)
+                cursor = self._restore(table.key, TableCursor)
                 source = TableSource(table, self._open(table.path), cursor, self._counts)
                 source.skip_to(self._period.start)
                 self._tables[table.key] = source
@@ -258,8 +275,8 @@ class Feed:
         self.health["transcripts"].backlog = self.transcripts.backlog
 
 
-def _restore(saved: Mapping[str, bytes], key: str, kind: type[S]) -> S:
-    return msgspec.json.decode(saved[key], type=kind) if key in saved else kind()
+def _format(key: str, kind: type[S]) -> SavedFormat[S]:
+    return SavedFormat.of(f"position in the {key.partition(':')[0]}", kind)
 
 
 def _hashed(session_id: str) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TypeVar
 
+from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.transcripts import TranscriptStore
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.wording import is_nudge
@@ -20,8 +21,11 @@ _RELATED_SUBAGENTS = 50
 
 
 class HomeLookup:
-    def __init__(self, transcripts: TranscriptStore, counts: Counter[str]) -> None:
+    def __init__(
+        self, transcripts: TranscriptStore, snapshots: Snapshots, counts: Counter[str]
+    ) -> None:
         self.database: HermesDb | None = None  # None while there is none that can be read
+        self._snapshots = snapshots
         self.has_had_database = False
         self.records_deliveries = self.records_job_runs = False
         self.transcripts, self._counts = transcripts, counts
@@ -33,6 +37,19 @@ class HomeLookup:
     @property
     def saves_promptly(self) -> bool:
         return self._ask(HermesDb.saves_promptly) is not False
+
+    def hermes_version(self, ts: float) -> str:
+        status = self._snapshots.files()
+        life = status.lifecycle
+        if status.gateway is None or life is None or life.started_ts is None:
+            return ""
+        return status.gateway.version if life.started_ts <= ts <= (life.exited_ts or ts) else ""
+
+    def lease_expiry(self, session_id: str) -> float | None:
+        if not (leases := self._ask(self._snapshots.leases)):
+            return None
+        lineage = [session_id, *(self._ask(lambda db: db.ancestors(session_id)) or ())]
+        return next((one.expires_ts for one in leases if one.session_id in lineage), None)
 
     def session(self, session_id: str) -> SessionInfo | None:
         info = self._ask(lambda database: database.session(session_id))

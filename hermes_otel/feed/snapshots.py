@@ -12,7 +12,7 @@ from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables import kanban
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.health import SourceHealth
-from hermes_otel.model.status import HomeStatus, Job, TaskQueue
+from hermes_otel.model.status import HomeStatus, Job, TaskQueue, TurnLease
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
 from hermes_otel.sources.layout import Layout, root_of
 
@@ -23,21 +23,33 @@ class Snapshots:
     def __init__(self, layout: Layout, open_database: Callable[[Path], Database]) -> None:
         self._layout, self._open = layout, open_database
         self._files = StatusReader(layout.home) if layout.home else None
+        self._status: HomeStatus | None = None
         self._known: dict[Path, tuple[object, Any]] = {}
         self._board_error: DatabaseError | None = None
 
     def job(self, job_id: str) -> Job | None:
         return self._files.job(job_id) if self._files else None
 
+    def files(self) -> HomeStatus:
+        """What the status files say. They are looked at again only after `forget`."""
+        if self._status is None:
+            self._status = self._files.read() if self._files else HomeStatus()
+        return self._status
+
+    def forget(self) -> None:
+        self._status = None
+
+    def leases(self, db: HermesDb) -> tuple[TurnLease, ...] | None:
+        """May raise DatabaseError."""
+        assert self._layout.database is not None
+        return self._unless_unchanged(self._layout.database, db.leases)
+
     def read(self, db: HermesDb | None) -> HomeStatus:
-        status = self._files.read() if self._files else HomeStatus()
-        leases = None
-        if db is not None and self._layout.database is not None:
-            try:
-                leases = self._unless_unchanged(self._layout.database, db.leases)
-            except DatabaseError:
-                leases = None  # reported where its messages are read
-        return structs.replace(status, leases=leases, queue=self._queue())
+        try:
+            leases = None if db is None else self.leases(db)
+        except DatabaseError:
+            leases = None  # reported where its messages are read
+        return structs.replace(self.files(), leases=leases, queue=self._queue())
 
     def report(self, boards: SourceHealth) -> None:
         if self._board_error is not None:

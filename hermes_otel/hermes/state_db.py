@@ -22,6 +22,8 @@ _ESSENTIAL = {
     "messages": ("content", "tool_calls", "tool_call_id"),
     "sessions": ("source", "started_at", "parent_session_id"),
 }
+_FEWEST_KNOWN_COLUMNS = 2
+_OLDEST_SUPPORTED_SCHEMA = 11
 _MOST_LEASES = 1000
 _LONGEST_LINEAGE = 100
 _END = 2**63 - 1
@@ -46,7 +48,7 @@ class HermesDb:
     def __init__(self, query: Query, name: str) -> None:
         self._query, self._name = query, name
         self._selects: dict[str, str] = {}
-        self._missing: dict[str, list[str]] = {}
+        self._missing: dict[str, list[str]] = {table: [] for table in _ESSENTIAL}
         self._sessions: dict[str, SessionInfo | None] = {}
         self._saves_promptly: bool | None = None
 
@@ -163,7 +165,7 @@ class HermesDb:
     @property
     def missing_columns(self) -> list[str]:
         """The essential ones that were gone at the last `check`, though rows can still be read."""
-        return [f"{table}.{name}" for table, names in self._missing.items() for name in names]
+        return self._missing["messages"] + self._missing["sessions"]
 
     def check(self) -> None:
         """Raises DatabaseError unless these are Hermes' tables."""
@@ -174,6 +176,9 @@ class HermesDb:
     def _messages(self) -> str:
         return self._select("messages", MESSAGE_COLUMNS)
 
+    def _is_supported(self) -> bool:
+        return (self.schema_version() or _OLDEST_SUPPORTED_SCHEMA) >= _OLDEST_SUPPORTED_SCHEMA
+
     def _session_record(self, session_id: str) -> Record | None:
         sql = f"{self._select('sessions', SESSION_COLUMNS)} WHERE id = ?"
         return next(iter(self._query(sql, (session_id,))), None)
@@ -182,14 +187,16 @@ class HermesDb:
         """Columns differ by release. One that is missing, and not needed, is NULL."""
         if table not in self._selects:
             present = columns_of(self._query, table)
-            if len(present.intersection(columns)) < len(_ESSENTIAL[table]) + 1:
+            if len(present.intersection(columns)) < _FEWEST_KNOWN_COLUMNS:
                 raise DatabaseError(
                     f"{self._name} is not a Hermes database: it has no '{table}' table of the"
                     " kind that Hermes writes. Give the state.db in a Hermes home."
                 )
             if missing := [f"{table}.{name}" for name in _NEEDED[table] if name not in present]:
                 raise MissingColumnsError(self._name, missing)
-            self._missing[table] = [name for name in _ESSENTIAL[table] if name not in present]
+            missing = [f"{table}.{name}" for name in _ESSENTIAL[table] if name not in present]
+            # Releases before 0.13 had not yet added all of these.
+            self._missing[table] = missing if missing and self._is_supported() else []
             listed = ", ".join(name if name in present else "NULL" for name in columns)
             self._selects[table] = f"SELECT {listed} FROM {table}"
         return self._selects[table]

@@ -54,8 +54,8 @@ def as_seen_by(profile: str, gateway: GatewayStatus) -> GatewayStatus:
 
 
 def without_platforms_of(is_other: Callable[[str], bool], gateway: GatewayStatus) -> GatewayStatus:
-    platforms = (one for one in gateway.platforms if not is_other(one.name.rpartition(":")[0]))
-    return structs.replace(gateway, platforms=tuple(platforms))
+    kept = tuple(one for one in gateway.platforms if not is_other(one.name.rpartition(":")[0]))
+    return gateway if kept == gateway.platforms else structs.replace(gateway, platforms=kept)
 
 
 def lifecycle(data: bytes) -> GatewayLifecycle:

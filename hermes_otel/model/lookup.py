@@ -22,6 +22,12 @@ class SessionLookup(Protocol):
     def records_job_runs(self) -> bool:
         """Whether this Hermes records each run of a cron job. It keeps only the recent ones."""
 
+    def hermes_version(self, ts: float) -> str:
+        """The release that was running at `ts`, or "" where the files do not say."""
+
+    def lease_expiry(self, session_id: str) -> float | None:
+        """When the lease on the session's running turn runs out, if one is held now."""
+
     def session(self, session_id: str) -> SessionInfo | None: ...
 
     def claim_transcript(self, session_id: str, fingerprint: str, position: int) -> list[Row]:

@@ -4,11 +4,11 @@ from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
 from hermes_otel.hermes.logs import is_routine
 from hermes_otel.model.events import LogEvent
+from hermes_otel.model.facts import Fact
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
-from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.sources.layout import Layout
@@ -18,10 +18,8 @@ class Detection:
     def __init__(self, layout: Layout, config: PipelineConfig, saved: bytes | None) -> None:
         # Imported here: `spans` runs no detectors, and should not pay for loading them.
         from hermes_otel.detect.engine import Detectors
-        from hermes_otel.feed.status import StatusReader
 
         self._layout = layout
-        self._status = StatusReader(layout.home) if layout.home else None
         self._detectors = Detectors(
             config.settings.detect,
             instance=config.settings.instance,
@@ -34,6 +32,9 @@ class Detection:
     def line(self, event: LogEvent, place: Place | None) -> None:
         if event.kind or not is_routine(event):
             self._detectors.on_line(event, place)
+
+    def fact(self, fact: Fact) -> None:
+        self._detectors.on_fact(fact)
 
     def finished(self, work: Turn | Span) -> None:
         if isinstance(work, Turn):
@@ -53,7 +54,7 @@ class Detection:
             log_ends=feed.logs.ends,
             woke_ts=woke_ts,
         )
-        self._detectors.on_clock(moment, self._status.read() if self._status else HomeStatus())
+        self._detectors.on_clock(moment, feed.status())
 
     def take(self) -> list[Finding]:
         return self._detectors.take()

@@ -6,11 +6,12 @@ from functools import partial
 from hermes_otel.assemble import grace, saving
 from hermes_otel.assemble.context import JoinContext, fingerprint
 from hermes_otel.assemble.work import Container, TurnWork
-from hermes_otel.feed.feed import Feed, TimedEvents
-from hermes_otel.feed.source import Writer
+from hermes_otel.feed.feed import Feed
+from hermes_otel.feed.source import TimedEvents, Writer
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
-from hermes_otel.model.events import LEVELS, LogEvent
+from hermes_otel.model.events import LEVELS, LogEvent, Row
+from hermes_otel.model.facts import Fact
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
@@ -88,7 +89,7 @@ class ProfilePipeline:
             self._assemble(events)
             self.more = self.feed.more
             if events or self.more or self.feed.holding:
-                self._clock.heard(events[-1][0] if events else None, time)
+                self._clock.heard(_input_time(events, self.input_ts), time)
                 self._changed_at = time.steady
             if not self.more and writer is Writer.ACTIVE:
                 with self._boundary:
@@ -154,11 +155,17 @@ class ProfilePipeline:
                         self._observe(event, work)
                     if finished:
                         self._hand_over()
-                else:
+                elif isinstance(event, Row):
                     assembler.row(event)
+                else:
+                    self._fact(event)
             except Exception as error:  # as `with`, which would cost a call for every event
                 self._boundary.report(error)
         self._open_work_changed |= bool(events)
+
+    def _fact(self, fact: Fact) -> None:
+        if self._detection is not None:
+            self._detection.fact(fact)
 
     def _observe(self, event: LogEvent, work: TurnWork | Container | None) -> None:
         place = None if work is None else self._assembler.place_of(work)
@@ -256,6 +263,14 @@ class ProfilePipeline:
 def name_of(layout: Layout) -> str:
     """What a profile's progress is stored under."""
     return str(layout.home.resolve()) if layout.home else layout.profile
+
+
+def _input_time(events: TimedEvents, before: float | None) -> float | None:
+    if not events:
+        return None
+    time, event = events[-1]
+    # A row that changed in place may be placed by when it began.
+    return time if isinstance(event, LogEvent | Row) else max(time, before or time)
 
 
 def _note_findings(spans: list[Span], findings: list[Finding]) -> None:

@@ -116,7 +116,7 @@ def _task(root: Path, board: str, row: Fields) -> Task:
         id=text(row["id"]),
         title=text(row["title"]),
         assignee=assignee,
-        has_worker=assignee == DEFAULT_PROFILE or owner_of(root, assignee) != root,
+        has_worker=held or assignee == DEFAULT_PROFILE or owner_of(root, assignee) != root,
         state=row["status"],
         since_ts=since,
         held_back=text(_details(row["held_for"]).get("reason")) if held else "",
