@@ -5,6 +5,7 @@ from hermes_otel.redact.structure import dump
 CUT = "…[cut]"
 
 _SHORTEST_STRING = 32  # leaves roles, part types and call ids whole
+_SHORTEST_WITH_END = 64  # two scraps would say less than one opening
 
 
 def encodable(text: str) -> str:
@@ -13,11 +14,16 @@ def encodable(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - len(CUT)] + CUT
+    """Cuts the middle out, since a command's output says at its end what went wrong."""
+    if len(text) <= limit:
+        return text
+    room = max(0, limit - len(CUT))
+    tail = room // 2 if limit >= _SHORTEST_WITH_END else 0
+    return text[: room - tail] + CUT + text[len(text) - tail :]
 
 
 def shorten_json(value: object, limit: int) -> str:
-    """Valid JSON of the same shape: long strings lose their ends, then long lists theirs."""
+    """Valid JSON of the same shape: long strings lose their middles, then long lists their ends."""
     text = dump(value)
     chars = items = limit
     while len(text) > limit and items > 1:

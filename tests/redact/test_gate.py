@@ -114,11 +114,21 @@ def test_a_name_is_judged_again_once_a_secret_is_learnt(tmp_path):
 
 
 def test_redaction_comes_before_the_cut():
-    for padding in range(215, 256):
-        text = "a" * padding + f" postgres://app:{BODY}@db " + "b" * 50
+    for padding in range(350):  # the secret passes under both edges of the cut
+        text = "a" * padding + f" postgres://app:{BODY}@db " + "b" * (350 - padding)
         safe = content(names.TOOL_RESULT, text, max_content_chars=256)
         assert len(safe) <= 256
         assert not shows(BODY, safe, window=4)
+
+
+def test_a_long_result_keeps_its_start_and_its_end():
+    output = "Building\n" + "compiling a file\n" * 5000 + "error: out of memory"
+    plain = content(names.TOOL_RESULT, output)
+    result = json.loads(content(names.TOOL_RESULT, {"output": output, "exit_code": 2}))
+    assert result["exit_code"] == 2
+    for kept in (plain, result["output"]):
+        assert kept.startswith("Building") and kept.endswith("error: out of memory")
+        assert kept.count("[cut]") == 1
 
 
 @pytest.mark.parametrize(
