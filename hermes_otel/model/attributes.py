@@ -66,6 +66,7 @@ MESSAGES_BEFORE: Final = "hermes.compression.messages_before"
 MESSAGES_AFTER: Final = "hermes.compression.messages_after"
 TOKENS_BEFORE: Final = "hermes.compression.tokens_before"
 TOKENS_AFTER: Final = "hermes.compression.tokens_after"
+NEXT_SESSION: Final = "hermes.compression.session_id"  # if the compression began a new session
 DELIVERY: Final = "hermes.delivery"  # attempted, delivered, retrying, failed, suppressed
 RESPONSE_CHARS: Final = "hermes.message.response_chars"
 CONNECTION_MESSAGES: Final = "hermes.connection.messages"

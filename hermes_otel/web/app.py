@@ -21,7 +21,7 @@ from hermes_otel.web.responses import json, problem
 
 _STATIC = Path(__file__).parent / "static"
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
-_LONGEST_WAIT_S = 15
+_LONGEST_WAIT_S = 10  # well within the time limit in static/js/api.js
 _ROUTER_ERRORS = {  # what the router says by itself
     "Not Found": "no such route. The API is under /api/v1: see docs/api.md.",
     "Method Not Allowed": "the sidecar is read-only. Use GET.",
@@ -65,5 +65,7 @@ def build(context: WebContext, changes: ChangeSignal) -> ASGIApp:
 
 async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
+        if error.status_code == 404 and not request.url.path.startswith(("/api/", "/static/")):
+            return FileResponse(_STATIC / "index.html", 404)  # which says so, beside the sidebar
         return problem(error.status_code, _ROUTER_ERRORS.get(error.detail, error.detail))
     return problem(400, str(error))

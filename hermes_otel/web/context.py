@@ -15,6 +15,7 @@ class WebContext(Struct, kw_only=True, frozen=True):
     state_dir: Path
     instance: str
     capture: Capture
+    capture_set_for_web: bool  # by `[web] capture`, which the general setting cannot override
     health: Health
     metrics_text: Callable[[], bytes]
     pseudonyms: Pseudonyms

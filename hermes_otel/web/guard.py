@@ -1,10 +1,11 @@
 """Every request passes here first, and every answer gets its security headers here."""
 
+from contextlib import suppress
 from importlib import resources
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qs, quote, urlencode
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -19,10 +20,11 @@ _POLICY = (
 _HEADERS = {
     "content-security-policy": _POLICY,
     "cross-origin-resource-policy": "same-origin",
-    "referrer-policy": "no-referrer",
+    "referrer-policy": "same-origin",  # under "no-referrer", our own forms would send no Origin
     "x-content-type-options": "nosniff",
 }
 _COOKIE_LIFE_S = 90 * 86_400
+_LARGEST_FORM = 8192
 
 
 class Guard:
@@ -39,9 +41,11 @@ class Guard:
                 headers["cache-control"] = "no-cache" if is_asset else "no-store"
             await send(message)
 
-        request = Request(scope)
+        request = Request(scope, receive)
         # The sign-in form needs the assets, which hold no data.
-        answer = self._refuse_foreign(request) or (None if is_asset else self._ask_token(request))
+        answer = self._refuse_foreign(request)
+        if answer is None and not is_asset:
+            answer = await self._authenticate(request)
         if scope["path"] == "/healthz":
             request.state.anonymous, answer = answer is not None, None
         await (answer or self._app)(scope, receive, send_with_headers)
@@ -54,27 +58,30 @@ class Guard:
             return problem(403, "requests from other sites are refused.")
         return None
 
-    def _ask_token(self, request: Request) -> Response | None:
+    async def _authenticate(self, request: Request) -> Response | None:
         access = self._access
-        for_program = request.scope["path"].startswith(("/api/", "/metrics", "/healthz"))
-        if not for_program and access.accepts_token(request.query_params.get("token", "")):
-            return self._sign_in(request)
         cookie = request.cookies.get(access.cookie_name, "")
-        if access.admits(request.headers.get("authorization", ""), cookie):
-            return None
-        refusal = (
-            problem(401, "a token is needed: send it as 'Authorization: Bearer TOKEN'.")
-            if for_program
-            else HTMLResponse(_sign_in_form(wrong_token="token" in request.query_params), 401)
-        )
-        refusal.headers["www-authenticate"] = "Bearer"
-        return refusal
+        admitted = access.admits(request.headers.get("authorization", ""), cookie)
+        if request.scope["path"].startswith(("/api/", "/metrics", "/healthz")):
+            message = "a token is needed: send it as 'Authorization: Bearer TOKEN'."
+            return None if admitted else _challenge(problem(401, message))
+        if request.scope["path"] == "/sign-out" and request.method == "POST":
+            return self._sign_out()
+        offered = await _offered_token(request)
+        if offered is not None and access.accepts_token(offered):
+            return self._sign_in(request)
+        if not admitted:
+            return _challenge(HTMLResponse(_sign_in_form(wrong_token=offered is not None), 401))
+        return None if offered is None else _redirect_without_token(request)
+
+    def _sign_out(self) -> Response:
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(self._access.cookie_name)
+        return response
 
     def _sign_in(self, request: Request) -> Response:
-        """Swap the token for a cookie, and take it out of the address bar."""
-        path = "/" + quote(request.scope["path"].lstrip("/"))  # "//x" would lead to another site
-        query = urlencode([pair for pair in request.query_params.items() if pair[0] != "token"])
-        response = RedirectResponse(f"{path}?{query}" if query else path, 303)
+        """Swap the token for a cookie."""
+        response = _redirect_without_token(request)
         response.set_cookie(
             self._access.cookie_name,
             self._access.cookie_value,
@@ -84,6 +91,30 @@ class Guard:
             secure=request.headers.get("x-forwarded-proto") == "https",
         )
         return response
+
+
+async def _offered_token(request: Request) -> str | None:
+    """From the sign-in form, or from a link."""
+    if request.method != "POST":
+        return request.query_params.get("token")
+    form = b""
+    with suppress(ClientDisconnect):
+        async for chunk in request.stream():
+            form += chunk
+            if len(form) > _LARGEST_FORM:
+                break
+    return parse_qs(form.decode(errors="replace")).get("token", [""])[0]
+
+
+def _redirect_without_token(request: Request) -> Response:
+    path = "/" + quote(request.scope["path"].lstrip("/"))  # "//x" would lead to another site
+    query = urlencode([pair for pair in request.query_params.items() if pair[0] != "token"])
+    return RedirectResponse(f"{path}?{query}" if query else path, 303)
+
+
+def _challenge(response: Response) -> Response:
+    response.headers["www-authenticate"] = "Bearer"
+    return response
 
 
 def _sign_in_form(*, wrong_token: bool) -> str:

@@ -49,6 +49,7 @@ class WebServer:
             state_dir=state_dir,
             instance=instance,
             capture=settings.capture or capture,
+            capture_set_for_web=settings.capture is not None,
             health=health,
             metrics_text=metrics_text,
             pseudonyms=pseudonyms,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hermes_otel.web.api import findings, frame, models, overview, sessions, tools, traces
+from hermes_otel.web.api import findings, frame, models, overview, session, sessions, tools, traces
 from hermes_otel.web.api.request import ApiRoute
 
 
@@ -17,7 +17,7 @@ VIEWS = (
     View("/", "overview", overview.ROUTES),
     View("/tools", "tools", tools.ROUTES),
     View("/sessions", "sessions", sessions.ROUTES),
-    View("/sessions/{id}", "session"),
+    View("/sessions/{id}", "session", session.ROUTES),
     View("/traces/{id}", "trace", traces.ROUTES),
     View("/findings", "findings", findings.ROUTES),
     View("/models", "models", models.ROUTES),

@@ -91,6 +91,18 @@ def test_the_sign_in_link_swaps_the_token_for_a_cookie(locked):
     assert "set-cookie" not in locked.fetch("/?token=wrong").headers
 
 
+def test_a_needless_token_leaves_the_address_too(locked):
+    reply = locked.fetch("/tools?token=old&since=1h", BEARER)
+    assert (reply.status, reply.headers["location"]) == (303, "/tools?since=1h")
+    assert "set-cookie" not in reply.headers
+
+
+def test_only_our_own_form_signs_out(locked):
+    assert "Max-Age=0" in locked.fetch("/sign-out", method="POST").headers["set-cookie"]
+    assert "set-cookie" not in locked.fetch("/sign-out", BEARER).headers
+    assert locked.fetch("/sign-out", {"Origin": "https://other.test"}, "POST").status == 403
+
+
 def test_a_token_that_the_owner_chose_is_not_in_the_printed_link(locked):
     assert locked.server.sign_in_url == locked.url
 

@@ -43,7 +43,8 @@ def test_pages_cover_each_list_once(served):
             paged += page[key]
             offset = page["next_offset"]
         for row in (*paged, *whole[key]):
-            row.pop("end_ts", None)  # it grows while a session runs
+            if row.get("running"):  # these grow with the clock
+                del row["end_ts"], row["active_ts"], row["slowest_turn"]
         assert paged == whole[key]
 
 
@@ -80,9 +81,12 @@ def test_every_view_answers_for_odd_times(served, stamps):
         "since=9999-12-31T23:59Z",
         "until=1970-01-02",
     ]
-    for path in (path for path, _, names in API_ROUTES if "since" in names):
+    for path, _, names in (route for route in API_ROUTES if "since" in route.parameters):
+        if "session_id" in names and not stamps:
+            continue
+        session = "session_id=s1&" if "session_id" in names else ""
         for query in (*ranges, "since=99999999999", "until=9999-12-31T23:59Z"):
-            assert served.fetch(f"{path}?{query}").status == 200, (path, query)
+            assert served.fetch(f"{path}?{session}{query}").status == 200, (path, query)
 
 
 def test_sessions_are_searched_and_filtered(served):
@@ -111,6 +115,68 @@ def test_sessions_are_searched_and_filtered(served):
     ):
         assert session_ids(served, **only) == ["ab1"], only
     assert session_ids(served, q="-100") == []
+
+
+def test_a_range_lists_the_sessions_that_were_at_work_in_it(served):
+    def turn(session_id, start, seconds, **fields):
+        return span("turn", START + start, seconds, session_id=session_id, **fields)
+
+    idle = [turn("idle", 0, 500), turn("idle", 5000, 9)]
+    slow = turn("busy", 1100, 40)
+    busy = [turn("busy", 0, 900), slow, turn("busy", 1200, 2), turn("busy", 5000, 9)]
+    others = [
+        turn("brief", 1300, 5),
+        turn("spanning", 900, 1000),
+        turn("untimed", 1050, 0, timing="unknown"),
+    ]
+    served.commit([*idle, *busy, *others], open_spans=[turn("hung", 950, 0, status="unfinished")])
+    then = {"since": START + 1000, "until": START + 1600}
+    assert session_ids(served, **then) == ["spanning", "hung", "brief", "busy", "untimed"]
+    assert session_ids(served, **then, sort="slowest") == [
+        "hung",
+        "spanning",
+        "busy",
+        "brief",
+        "untimed",
+    ]
+    assert session_ids(served, sort="slowest")[:4] == ["hung", "spanning", "busy", "idle"]
+    (row,) = served.api("v1/sessions", q="busy", **then)["sessions"]
+    assert (row["active_ts"], row["slowest_turn"]["span_id"]) == (START + 1202, slow.span_id)
+    shown = served.api("page/session", session_id="busy", sort="slowest", **then)
+    assert [one["trace_id"] for one in shown["traces"]] == [slow.trace_id, busy[2].trace_id]
+
+
+def test_a_session_is_found_by_each_model_and_id_that_it_has_had(served):
+    turn = span("turn", START, 9, {a.MODEL: "rescuer"}, session_id="first")
+    served.commit([call("primary", START, parent=turn, status="error")])
+    split = span("compression", START + 2, 1, {a.NEXT_SESSION: "between"}, parent=turn)
+    served.commit([split, call("rescuer", START + 4, parent=turn), turn])
+    later = span(
+        "turn", START + 20, 0, {a.PARENT_SESSION: "first"}, session_id="last", status="unfinished"
+    )
+    served.commit(open_spans=[later, *(call(m, START + 21, parent=later) for m in ("big", "tiny"))])
+    for text in ("primary", "rescuer", "between"):
+        assert session_ids(served, q=text) == ["first"], text
+    assert session_ids(served, q="big") == ["last"]
+    assert session_ids(served, q="first") == ["last", "first"]
+    assert served.api("page/session", session_id="between")["session"]["session_id"] == "first"
+
+
+def test_a_long_trace_is_cut_around_the_session_and_the_chosen_span(served):
+    turn = span("turn", START, 900)
+    calls = [tool("ls", START + number, parent=turn) for number in range(300)]
+    subagent = span("turn", START + 299, 5, parent=calls[-1], session_id="child")
+    served.commit([*calls, subagent, turn])
+
+    def shown(**asked):
+        (trace,) = served.api("page/session", **asked)["traces"]
+        return {one["span_id"] for one in trace["spans"]}
+
+    assert calls[250].span_id in shown(session_id="s1", span=calls[250].span_id) - shown(
+        session_id="s1"
+    )
+    assert {subagent.span_id, calls[-1].span_id, turn.span_id} <= shown(session_id="child")
+    assert served.api(f"v1/traces/{turn.trace_id}", span=calls[250].span_id)["span_offset"] == 251
 
 
 def test_open_work_joins_what_is_stored_of_it(served):

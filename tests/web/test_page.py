@@ -155,7 +155,7 @@ def test_new_work_arrives_without_a_reload(served, page):
     served.commit(findings=[finding(turn, "turn_stalled", condition=True)])
     expect(page.locator("ul.running")).to_contain_text("Turn stalled")
     page.locator("ul.running").get_by_role("link").click()
-    row = page.locator(".span-row", has_text="terminal")
+    row = page.locator(".span-row.kind-tool")
     expect(row).to_contain_text("running")
     expect(row.locator(".span-time")).not_to_have_text(row.locator(".span-time").inner_text())
     running.status, running.end_ts = "ok", running.start_ts + 1.5

@@ -1,5 +1,6 @@
 """Search sessions, with the work that is still open counted in."""
 
+import math
 import sqlite3
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
@@ -8,26 +9,52 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.model.span import Span
+from hermes_otel.store.queries import spans
 from hermes_otel.store.queries.scope import OWNED, Scope, as_json
+from hermes_otel.store.rollups import session_search
 from hermes_otel.store.rollups import sessions as stored
 from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.store.rollups.tally import Tally
 
-Order: TypeAlias = Literal["recent", "cost", "tokens", "errors"]
+Order: TypeAlias = Literal["recent", "slowest", "cost", "tokens", "errors"]
 Flag: TypeAlias = Literal["running", "errors", "findings"]
+
+# These are of the session in the query around them.
+_TURNS_IN_RANGE = """
+    FROM session_turns AS turn
+    WHERE turn.session_id = id AND turn.end_ts >= :since AND turn.start_ts < :until
+"""
+_RUNNING = "id IN (SELECT value FROM json_each(:running))"
+# One that began before the range and ended after it may have been idle throughout.
+_ACTIVE = f"""
+    end_ts >= :since AND start_ts < :until
+    AND (start_ts >= :since OR end_ts < :until OR {_RUNNING} OR EXISTS (SELECT 1 {_TURNS_IN_RANGE}))
+"""
+_LAST_ACTIVE = f"""
+    CASE WHEN end_ts < :until THEN end_ts WHEN {_RUNNING} THEN :until
+    ELSE coalesce((SELECT min(max(turn.end_ts), :until) {_TURNS_IN_RANGE}), start_ts) END
+"""
+_SLOWEST_STORED = f"coalesce((SELECT max(duration_ms) {_TURNS_IN_RANGE}), -1)"
+_SLOWEST_OPEN = "coalesce((SELECT value FROM json_each(:open_ms) WHERE key = session.id), -1)"
 
 _ORDERS: dict[Order, tuple[str, ...]] = {
     "recent": (),
+    "slowest": (_SLOWEST_STORED,),
     "cost": ("cost_usd", "input_tokens + output_tokens"),
     "tokens": ("input_tokens + output_tokens",),
     "errors": ("errors",),
 }
 _FLAGS: dict[Flag, str] = {
-    "running": "id IN (SELECT value FROM json_each(:running))",
+    "running": _RUNNING,
     "errors": "errors",
     "findings": "+id IN (SELECT session_id FROM findings)",
 }
-_SEARCHED = ("id", "job", "platform", "model", "tools")
+_SEARCHED = ("id", "parent_id", "job", "platform", "model", "tools")
+_BY_TERM = r"""
+    SELECT session_id FROM session_terms WHERE term LIKE :pattern ESCAPE '\'
+    UNION ALL SELECT json_extract(value, '$[0]') FROM json_each(:open_terms)
+    WHERE json_extract(value, '$[1]') LIKE :pattern ESCAPE '\'
+"""
 _FIELDS = ", ".join(f"json_extract(value, '$.{f}') AS {f}" for f in Session.__struct_fields__)
 _OPEN = f"(SELECT {_FIELDS} FROM json_each(:open))"
 
@@ -46,6 +73,13 @@ class Count(NamedTuple):
     unpriced: int  # of them, those that used tokens at an unknown cost
 
 
+class Activity(NamedTuple):
+    """What a session did within the range."""
+
+    last_ts: float
+    slowest_turn: Span | None
+
+
 class Search:
     def __init__(
         self,
@@ -55,7 +89,9 @@ class Search:
         open_spans: Sequence[Span],
         now: float,
     ) -> None:
-        self._db = db
+        self._db, self._scope = db, scope
+        turns = sorted(open_turns(open_spans, now), key=_length_ms)  # so that the longest is kept
+        self._open_turns = {t.session_id: t for t in turns if t.end_ts >= scope.since}
         self.running = {span.session_id for span in open_spans if span.status == "unfinished"}
         in_flight = _with_open_work(db, open_spans)
         for session in in_flight:
@@ -63,14 +99,16 @@ class Search:
                 session.end_ts = max(session.end_ts, now)
         superseded = "+id IN (SELECT value FROM json_each(:open_ids))"
         self._stored = f"FROM sessions WHERE {_conditions(only)} AND NOT {superseded}"
-        self._open = f"FROM {_OPEN} WHERE {_conditions(only)}"
+        self._open = f"FROM {_OPEN} AS session WHERE {_conditions(only)}"
         self._parameters = {
             **scope.parameters,
             **msgspec.structs.asdict(only),
             "pattern": _containing(only.text or ""),
             "open": as_json(in_flight),
             "open_ids": as_json([session.id for session in in_flight]),
-            "running": as_json(list(self.running)),
+            "open_ms": as_json({key: _length_ms(t) for key, t in self._open_turns.items()}),
+            "open_terms": as_json(list(session_search.terms(open_spans))),
+            "running": as_json([session_id for session_id in self.running if session_id]),
         }
 
     def count(self) -> Count:
@@ -79,17 +117,59 @@ class Search:
         return Count(*map(sum, zip(*self._db.execute(query, self._parameters), strict=True)))
 
     def page(self, order: Order, limit: int, offset: int = 0) -> list[Session]:
-        ordered = "ORDER BY " + ", ".join(
-            f"{key} DESC" for key in (*_ORDERS[order], "end_ts", "id")
-        )
+        # With no end to the range, the table's own order serves.
+        recency = "end_ts" if self._scope.until == math.inf else _LAST_ACTIVE
+        keys = open_keys = (*_ORDERS[order], recency, "id")
+        if order == "slowest":
+            open_keys = (f"max({_SLOWEST_STORED}, {_SLOWEST_OPEN})", *keys[1:])
+
+        def ordered(by: tuple[str, ...]) -> str:
+            return "ORDER BY " + ", ".join(f"{key} DESC" for key in by)
+
         query = f"""
             SELECT * FROM (
-                SELECT * FROM (SELECT * {self._stored} {ordered} LIMIT :limit + :offset)
+                SELECT * FROM (SELECT * {self._stored} {ordered(keys)} LIMIT :limit + :offset)
                 UNION ALL SELECT * {self._open}
-            ) {ordered} LIMIT :limit OFFSET :offset
+            ) AS session {ordered(open_keys)} LIMIT :limit OFFSET :offset
         """
         rows = self._db.execute(query, {**self._parameters, "limit": limit, "offset": offset})
         return [Session(*row) for row in rows]
+
+    def activity(self, session: Session) -> Activity:
+        query = f"""
+            SELECT {_LAST_ACTIVE}, (
+                SELECT seq {_TURNS_IN_RANGE} AND duration_ms NOT NULL ORDER BY duration_ms DESC
+            ) FROM (SELECT :id AS id, :start_ts AS start_ts, :end_ts AS end_ts)
+        """
+        own = {"id": session.id, "start_ts": session.start_ts, "end_ts": session.end_ts}
+        last_ts, seq = self._db.execute(query, {**self._parameters, **own}).fetchone()
+        turns = [
+            self._open_turns.get(session.id),
+            *spans.by_seq(self._db, [seq], "metadata").values(),
+        ]
+        return Activity(last_ts, max(filter(None, turns), key=_length_ms, default=None))
+
+
+def open_turns(open_spans: Sequence[Span], now: float) -> list[Span]:
+    """The turns among them. One that is still running lasts until now."""
+    return [
+        msgspec.structs.replace(span, end_ts=max(span.end_ts, now))
+        if span.status == "unfinished"
+        else span
+        for span in open_spans
+        if span.kind == "turn" and span.session_id
+    ]
+
+
+def _length_ms(turn: Span) -> float:
+    return (turn.end_ts - turn.start_ts) * 1000
+
+
+def by_other_id(db: sqlite3.Connection, other_id: str) -> str | None:
+    """The session whose turn was given this id by a compression."""
+    query = "SELECT min(session_id) FROM session_terms WHERE term = ?"
+    session_id: str | None = db.execute(query, (other_id,)).fetchone()[0]
+    return session_id
 
 
 def _with_open_work(db: sqlite3.Connection, open_spans: Sequence[Span]) -> list[Session]:
@@ -99,12 +179,13 @@ def _with_open_work(db: sqlite3.Connection, open_spans: Sequence[Span]) -> list[
 
 
 def _conditions(only: Filter) -> str:
-    conditions = ["end_ts >= :since AND start_ts < :until", OWNED]
+    conditions = [_ACTIVE, OWNED]
     conditions += [f"{name} = :{name}" for name in ("id", "platform", "job") if getattr(only, name)]
     if only.having:
         conditions.append(_FLAGS[only.having])
     if only.text:
         ways = ["chat IN (:chat, :text)", *(f"{c} LIKE :pattern ESCAPE '\\'" for c in _SEARCHED)]
+        ways.append(f"+id IN ({_BY_TERM})")
         if len(only.text) == 32:
             ways.append("id IN (SELECT session_id FROM trace_parts WHERE trace_id = :text)")
         conditions.append(f"({' OR '.join(ways)})")

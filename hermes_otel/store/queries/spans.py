@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Capture
@@ -18,10 +19,35 @@ def by_seq(db: sqlite3.Connection, seqs: Iterable[int], capture: Capture) -> dic
     return {seq: stored_span(body, content) for seq, body, content in rows}
 
 
-def traces_of_session(db: sqlite3.Connection, session_id: str) -> dict[str, float]:
-    """Each trace's id, and a time near its start."""
-    query = "SELECT trace_id, min(start_ts) FROM trace_parts WHERE session_id = ? GROUP BY 1"
-    return dict(db.execute(query, (session_id,)))
+class TraceTimes(NamedTuple):
+    """Of one session's turns in a trace."""
+
+    start_ts: float
+    end_ts: float
+    slowest_ms: float
+
+
+def traces_of_session(db: sqlite3.Connection, session_id: str) -> dict[str, TraceTimes]:
+    """By trace id. A trace in which the session has no turn has only a time near its start."""
+    query = """
+        SELECT trace_id, min(coalesce(turn.start_ts, part.start_ts)),
+            max(coalesce(turn.end_ts, part.start_ts)), coalesce(max(duration_ms), -1)
+        FROM trace_parts AS part, json_each(seqs) AS member
+        LEFT JOIN session_turns AS turn ON turn.session_id = :id AND seq = member.value
+        WHERE part.session_id = :id GROUP BY 1
+    """
+    return {row[0]: TraceTimes(*row[1:]) for row in db.execute(query, {"id": session_id})}
+
+
+def trace_holding(db: sqlite3.Connection, span_id: str, trace_ids: Iterable[str]) -> str | None:
+    """Which of these traces has a stored span. No index finds a span by its id alone."""
+    query = """
+        SELECT trace_id FROM trace_parts CROSS JOIN json_each(seqs) AS member
+        CROSS JOIN spans ON seq = member.value
+        WHERE trace_id IN (SELECT value FROM json_each(?)) AND span_id = ?
+    """
+    row = db.execute(query, (as_json(list(trace_ids)), span_id)).fetchone()
+    return row[0] if row else None
 
 
 def of_traces(db: sqlite3.Connection, trace_ids: Iterable[str]) -> dict[int, SafeSpan]:

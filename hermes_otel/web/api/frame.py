@@ -20,6 +20,8 @@ def describe(request: ApiRequest) -> JsonObject:
         "now": request.now,
         "instance": context.instance,
         "capture": context.capture,
+        "capture_set_for_web": context.capture_set_for_web,
+        "needs_token": context.access.token is not None,
         "health": healthz.details(context.health, request.now),
         "instances": sorted({instance for instance, _ in owners if instance}),
         "profiles": sorted({profile for _, profile in owners if profile}),

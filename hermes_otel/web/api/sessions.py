@@ -1,17 +1,12 @@
-"""Sessions: a search, and one session's traces."""
+"""The search for sessions."""
 
 from typing import get_args
-
-from starlette.exceptions import HTTPException
 
 from hermes_otel.store.queries import findings, series, spans
 from hermes_otel.store.queries.sessions import Filter, Flag, Order, Search
 from hermes_otel.store.rollups.sessions import Session
-from hermes_otel.web.api import traces
 from hermes_otel.web.api.prompts import prompt_preview
 from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
-
-_TRACES_PER_PAGE = 10
 
 
 def search(request: ApiRequest) -> JsonObject:
@@ -34,27 +29,10 @@ def search(request: ApiRequest) -> JsonObject:
     }
 
 
-def detail(request: ApiRequest) -> JsonObject:
-    """The session, and its traces from the newest back."""
-    session_id, page = request.text("session_id") or "", request.page(_TRACES_PER_PAGE)
-    found = matching(request, Filter(id=session_id))
-    listed = found.page("recent", 1) if session_id else []
-    if not listed:
-        raise HTTPException(404, "no such session. It may be older than store.keep_days.")
-    starts = spans.traces_of_session(request.db, session_id)
-    for span in request.open_spans():
-        if span.session_id == session_id:
-            starts.setdefault(span.trace_id, span.start_ts)
-    newest_first = sorted(starts, key=starts.__getitem__, reverse=True)
-    return {
-        **page.envelope(len(starts)),
-        "session": public(request, found, listed)[0],
-        "traces": traces.outlines(request, newest_first[page.slice]),
-    }
-
-
 def matching(request: ApiRequest, only: Filter) -> Search:
-    return Search(request.db, request.scope, only, request.open_spans(), request.now)
+    # Work that is still open was also under way in a range that has ended since it began.
+    in_flight = spans.still_open(request.db, request.scope, "metadata")
+    return Search(request.db, request.scope, only, in_flight, request.now)
 
 
 def public(request: ApiRequest, found: Search, listed: list[Session]) -> list[JsonObject]:
@@ -73,6 +51,7 @@ def public(request: ApiRequest, found: Search, listed: list[Session]) -> list[Js
             "prompt": prompts.get(session.id),
             "start_ts": session.start_ts,
             "end_ts": session.end_ts,
+            **_within_range(found, session),
             "running": session.id in found.running,
             "turns": session.turns,
             "tool_calls": session.tool_calls,
@@ -86,6 +65,20 @@ def public(request: ApiRequest, found: Search, listed: list[Session]) -> list[Js
     ]
 
 
+def _within_range(found: Search, session: Session) -> JsonObject:
+    last_ts, turn = found.activity(session)
+    slowest = turn and {
+        "trace_id": turn.trace_id,
+        "span_id": turn.span_id,
+        "start_ts": turn.start_ts,
+        "end_ts": turn.end_ts,
+        "duration_ms": turn.duration_ms,
+        "timing": turn.timing,
+        "running": turn.status == "unfinished" and session.id in found.running,
+    }
+    return {"active_ts": last_ts, "slowest_turn": slowest}
+
+
 def _first_prompts(request: ApiRequest, listed: list[Session]) -> dict[str | None, str | None]:
     if request.context.capture != "content":
         return {}
@@ -97,5 +90,4 @@ def _first_prompts(request: ApiRequest, listed: list[Session]) -> dict[str | Non
 
 ROUTES = (
     ApiRoute("/api/v1/sessions", search, (*SCOPE, *PAGING, "q", "platform", "job", "has", "sort")),
-    ApiRoute("/api/page/session", detail, (*PAGING, "session_id", "instance", "profile")),
 )

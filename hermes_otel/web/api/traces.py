@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
-from hermes_otel.model.span import Capture
+from hermes_otel.model.span import Capture, Span
 from hermes_otel.redact.safe import SafeSpan, span_metadata
 from hermes_otel.store.queries import findings, spans
+from hermes_otel.store.queries.scope import Scope
 from hermes_otel.web.api.prompts import prompt_preview
 from hermes_otel.web.api.request import PAGING, ApiRequest, ApiRoute, JsonObject
 
@@ -24,8 +25,10 @@ def detail(request: ApiRequest) -> JsonObject:
     found = _gather(request, [trace_id])[trace_id]
     if not found:
         raise HTTPException(404, "no such trace. It may be older than store.keep_days.")
+    position = None
     if span_id := request.text("span"):
-        found = [one for one in found if one.span.span_id == span_id]
+        position = next((at for at, one in enumerate(found) if one.span.span_id == span_id), None)
+        found = [] if position is None else [found[position]]
     levels: tuple[Capture, ...] = ("metadata", "content")
     capture = request.context.capture
     if request.choice("capture", levels) == "metadata":
@@ -34,20 +37,23 @@ def detail(request: ApiRequest) -> JsonObject:
     return {
         **page.envelope(len(found)),
         "trace_id": trace_id,
+        "span_offset": position,
         "spans": _public(request, found[page.slice], capture),
         "findings": [finding.public() for finding in raised],
     }
 
 
-def outlines(request: ApiRequest, trace_ids: list[str]) -> list[JsonObject]:
-    """The start of each of several traces, without content."""
+def outlines(request: ApiRequest, trace_ids: list[str], session_id: str) -> list[JsonObject]:
+    """Several traces as a session's page shows them: without content, and cut if long."""
     raised = findings.of_traces(request.db, trace_ids, request.context.capture)
     return [
         {
             "trace_id": trace_id,
             "total": len(found),
-            "prompt": _prompt(request, found),
-            "spans": _public(request, found[:_SPANS_IN_OUTLINE], "metadata"),
+            "prompt": _prompt(request, [one for one in found if one.span.session_id == session_id]),
+            "spans": _public(
+                request, _outline(found, session_id, request.text("span")), "metadata"
+            ),
             "findings": [finding.public() for finding in raised if finding.trace_id == trace_id],
         }
         for trace_id, found in _gather(request, trace_ids).items()
@@ -55,10 +61,23 @@ def outlines(request: ApiRequest, trace_ids: list[str]) -> list[JsonObject]:
     ]
 
 
+def _outline(found: list[_TraceSpan], session_id: str, chosen: str | None) -> list[_TraceSpan]:
+    """The session's own spans come before others. The chosen span and all parents are kept."""
+    by_id: dict[str | None, Span] = {one.span.span_id: one.span for one in found}
+    own_first = sorted(by_id, key=lambda span_id: by_id[span_id].session_id != session_id)
+    kept: set[str | None] = set()
+    for start in (*own_first[:_SPANS_IN_OUTLINE], chosen):
+        span_id = start
+        while span_id in by_id and span_id not in kept:
+            kept.add(span_id)
+            span_id = by_id[span_id].parent_id
+    return [one for one in found if one.span.span_id in kept]
+
+
 def _gather(request: ApiRequest, trace_ids: list[str]) -> dict[str, list[_TraceSpan]]:
     """Each trace's spans by their start, a parent before its children."""
     traces: dict[str, dict[str, _TraceSpan]] = {trace_id: {} for trace_id in trace_ids}
-    for span in request.open_spans():
+    for span in spans.still_open(request.db, Scope(), request.context.capture):
         if span.trace_id in traces:
             traces[span.trace_id][span.span_id] = _TraceSpan(span, None)
     for seq, span in spans.of_traces(request.db, trace_ids).items():
@@ -67,7 +86,7 @@ def _gather(request: ApiRequest, trace_ids: list[str]) -> dict[str, list[_TraceS
 
 
 def _sort_key(one: _TraceSpan) -> tuple[float, int, float]:
-    depth = {"message": 0, "cron": 0, "connection": 0, "turn": 1}.get(one.span.kind, 2)
+    depth = {"message": 0, "cron": 0, "task": 0, "connection": 0, "turn": 1}.get(one.span.kind, 2)
     return one.span.start_ts, depth, one.seq or float("inf")
 
 

@@ -1,6 +1,10 @@
 // Building and updating elements. A string only ever becomes a text node, never markup.
 
-const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit", "onkeydown", "onpointermove"];
+const EVENTS =
+  "click input change submit keydown blur pointerdown pointermove pointerup pointercancel";
+const HANDLERS = EVENTS.split(" ").map((name) => `on${name}`);
+
+const tags = new WeakMap(); // what each element was built as, without the classes that vary
 
 export const h = (tag, ...rest) => build(tag, (name) => document.createElement(name), rest);
 export const svg = (tag, ...rest) =>
@@ -10,6 +14,7 @@ export const svg = (tag, ...rest) =>
 function build(tag, create, rest) {
   const [name, ...classes] = tag.split(".");
   const element = create(name);
+  tags.set(element, tag);
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [key, value] of Object.entries(attributes)) {
     if (absent(value)) continue;
@@ -24,11 +29,12 @@ function build(tag, create, rest) {
 
 const absent = (value) => value === null || value === undefined || value === false;
 
-/** Make `old` look like `fresh` in place, so that focus, scrolling and selected text survive. */
+/**
+ * Make `old` look like `fresh` in place, so that focus, scrolling and selected text survive.
+ * An element with a `data-key` stays the same element wherever it moves among its siblings.
+ */
 export function patch(old, fresh) {
-  if (old.nodeName !== fresh.nodeName || old.dataset?.key !== fresh.dataset?.key) {
-    old.replaceWith(fresh);
-  } else if (old.nodeType === Node.TEXT_NODE) {
+  if (old.nodeType === Node.TEXT_NODE) {
     if (old.data !== fresh.data) old.data = fresh.data;
   } else {
     const value = fresh.value;
@@ -51,10 +57,24 @@ function patchAttributes(old, fresh) {
   for (const name of HANDLERS) old[name] = fresh[name];
 }
 
-function patchChildren(old, fresh) {
-  const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
-  after.forEach((child, index) =>
-    before[index] ? patch(before[index], child) : old.append(child),
-  );
-  for (const child of before.slice(after.length)) child.remove();
+const identity = (node) => `${tags.get(node) ?? node.nodeName} ${node.dataset?.key}`;
+
+function patchChildren(parent, fresh) {
+  const unused = Map.groupBy([...parent.childNodes], identity);
+  const children = [...fresh.childNodes].map((child) => {
+    const old = unused.get(identity(child))?.shift();
+    if (old) patch(old, child);
+    return old ?? child;
+  });
+  for (const child of [...unused.values()].flat()) child.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    // An element that is moved loses the focus, so those in its way are moved instead.
+    while (child !== next && child.contains(document.activeElement)) {
+      next = next.nextSibling;
+      next.previousSibling.remove();
+    }
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
 }

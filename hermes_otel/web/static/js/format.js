@@ -70,6 +70,13 @@ export const second = dated({ ...MINUTE, second: "2-digit" });
 export const dayAndMinute = dated({ ...DAY, ...MINUTE });
 export const moment = dated({ year: "numeric", ...DAY, ...MINUTE, second: "2-digit" });
 
+/** To the second; with the day unless it is today, and the year unless it is this one. */
+export function clockTime(ts) {
+  if (fullDate(ts) === fullDate(now())) return second(ts);
+  const yearOf = (time) => new Date(time * 1000).getFullYear();
+  return yearOf(ts) === yearOf(now()) ? `${day(ts)}, ${second(ts)}` : moment(ts);
+}
+
 /** The value of a datetime-local field. */
 export function fieldTime(ts) {
   const date = new Date(ts * 1000);

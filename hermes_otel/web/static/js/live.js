@@ -3,14 +3,14 @@
 import { get } from "./api.js";
 
 const RETRY_MS = 3000;
-const SHORTEST_REST_MS = 700;
-const REST_PER_MS_OF_WORK = 8;
+// The pause between refreshes grows with their cost, to spare a busy sidecar.
+const PAUSE = { shortestMs: 700, longestMs: 3000, perMsOfWork: 4 };
 
 const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
 const visibilityChange = () =>
   new Promise((done) => document.addEventListener("visibilitychange", done, { once: true }));
 
-export async function follow(refresh) {
+export async function follow(refresh, onTimeout) {
   let version = null;
   let waiting = null;
   // A browser has few connections to a host, so a tab in the background gives its own back.
@@ -19,13 +19,14 @@ export async function follow(refresh) {
     waiting = new AbortController();
     try {
       ({ version } = await get("page/changes", { after: version }, waiting.signal));
-    } catch {
+    } catch (error) {
       version = null;
+      if (error.name === "TimeoutError") onTimeout();
     }
     const started = performance.now();
-    await refresh();
-    const work = performance.now() - started;
-    await sleep(version ? Math.max(SHORTEST_REST_MS, work * REST_PER_MS_OF_WORK) : RETRY_MS);
+    await refresh().catch(reportError); // one failed drawing must not end the updates
+    const pause = (performance.now() - started) * PAUSE.perMsOfWork;
+    await sleep(version ? Math.min(PAUSE.longestMs, Math.max(PAUSE.shortestMs, pause)) : RETRY_MS);
     while (document.hidden) await visibilityChange();
   }
 }

@@ -1,7 +1,7 @@
 // The small pieces that views are laid out with.
 
 import { h } from "../dom.js";
-import { ago, count, moment } from "../format.js";
+import { ago, clockTime, count, moment } from "../format.js";
 import { here, param } from "../url.js";
 
 export const card = (title, aside, ...body) =>
@@ -17,6 +17,8 @@ export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const empty = (title, ...advice) => h("div.empty", h("strong", title), h("p", advice));
 
 export const when = (ts) => h("time", { title: moment(ts) }, ago(ts));
+
+export const at = (ts) => h("time", { title: ago(ts) }, clockTime(ts));
 
 export const facts = (pairs) =>
   h(
@@ -44,18 +46,21 @@ export function nothingHere(what, { frame, scope }) {
   );
 }
 
-export function pager({ total, next_offset }, size) {
-  const offset = Number(param("offset"));
+export function pager({ total, next_offset, offset = Number(param("offset")) }, size) {
   if (!offset && next_offset === null) return null;
+  // Both are always there, so that neither takes the other's place under the focus.
   const step = (text, to) =>
-    to === null ? null : h("a.button", { href: here({ offset: to || null }) }, text);
+    h(
+      "a.button",
+      to === null
+        ? { role: "link", "aria-disabled": "true", tabindex: -1 }
+        : { href: here({ offset: to, span: null }) },
+      text,
+    );
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    h(
-      "span.muted",
-      `${count(Math.min(offset + 1, total))}–${count(next_offset ?? total)} of ${count(total)}`,
-    ),
+    h("span.muted", `${count(offset + 1)}–${count(next_offset ?? total)} of ${count(total)}`),
     step("Previous", offset ? Math.max(0, offset - size) : null),
     step("Next", next_offset),
   );

@@ -2,27 +2,29 @@
 
 import { h, svg } from "../dom.js";
 import { day, dayAndMinute, minute, second, sum } from "../format.js";
-import { go, here } from "../url.js";
-import { showTooltip } from "./tooltip.js";
+import { columns, rangeHandlers } from "./chart-range.js";
 
 const DAY_S = 86400;
 const GRID = [0, 0.5, 1];
 const TIME_LABELS = 5;
+const OUTLIER_FACTOR = 5;
+const LABEL_WIDTH = { mark: 35, outlier: 14 }; // in percent of the chart
 const LABEL_GAPS_S = [0.5, 1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 360, 720, 1440].map(
   (m) => m * 60,
 );
 
 // A series is { name, tone, values }, with a value or null for each interval between `edges`.
+// A mark is { ts, label }: a moment to point out, such as a change of model or version.
 
-export function barChart(label, edges, series, format) {
+export function barChart(label, edges, series, format, marks = []) {
   const totals = series[0].values.map((_, index) => sum(series.map(({ values }) => values[index])));
-  const top = roundUp(Math.max(...totals, 2));
+  const top = axisTop(totals);
   const width = 100 / totals.length;
-  const bars = totals.map((_, index) => {
+  const bars = totals.map((total, index) => {
     let y = 100;
     return series.map(({ tone, values }) => {
       if (!values[index]) return null;
-      const height = Math.max(1, (100 * values[index]) / top);
+      const height = Math.max(1, (100 * values[index]) / Math.max(top, total));
       y -= height;
       const place = {
         x: `${(index + 0.14) * width}%`,
@@ -33,14 +35,18 @@ export function barChart(label, edges, series, format) {
       return svg("rect.bar", { class: tone, rx: 1, ...place });
     });
   });
-  return chart(label, edges, series, format, top, bars);
+  return chart({ label, edges, series, format, marks }, totals, top, bars);
 }
 
-export function lineChart(label, edges, series, format) {
-  const top = roundUp(Math.max(...series.flatMap(({ values }) => values), 2));
+export function lineChart(label, edges, series, format, marks = []) {
+  const peaks = edges
+    .slice(1)
+    .map((_, index) => Math.max(...series.map(({ values }) => values[index])));
+  const top = axisTop(peaks);
+  const y = (value) => 100 - 100 * Math.min(1, value / top);
   const lines = series.map(({ tone, values }) => {
     const points = values.map((value, index) =>
-      value === null ? null : [(100 * (index + 0.5)) / values.length, 100 - (100 * value) / top],
+      value === null ? null : [(100 * (index + 0.5)) / values.length, y(value)],
     );
     // A line breaks where nothing was measured. Dots keep a lone value visible.
     const d = points
@@ -55,10 +61,10 @@ export function lineChart(label, edges, series, format) {
         { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
         svg("path.line", { class: tone, d }),
       ),
-      alone.map(([x, y]) => svg("circle.bar", { class: tone, cx: `${x}%`, cy: `${y}%`, r: 3 })),
+      alone.map(([cx, cy]) => svg("circle.bar", { class: tone, cx: `${cx}%`, cy: `${cy}%`, r: 3 })),
     ];
   });
-  return chart(label, edges, series, format, top, lines);
+  return chart({ label, edges, series, format, marks }, peaks, top, lines);
 }
 
 /** Calls and errors at a glance, for a table's cell. */
@@ -82,7 +88,8 @@ export const legend = (series) =>
     series.map(({ name, tone }) => h("span", h("i.swatch", { class: tone }), name)),
   );
 
-function chart(label, edges, series, format, top, marks) {
+function chart(spec, peaks, top, drawing) {
+  const { label, edges, format, marks } = spec;
   const grid = GRID.map((share) => {
     const y = `${100 - 100 * share}%`;
     return [
@@ -90,18 +97,66 @@ function chart(label, edges, series, format, top, marks) {
       svg("text", { x: -8, y, dy: 4, "text-anchor": "end" }, share ? format(top * share) : "0"),
     ];
   });
-  const hint = `${label}. Arrow keys read the values, and Enter narrows the range to one interval.`;
+  const hint = `${label}. Arrow keys read the values, with Shift they select, and Enter narrows the range.`;
   return h(
     "div.chart",
     svg(
       "svg",
-      { role: "group", "aria-label": hint, tabindex: 0, onkeydown: stepThrough },
+      { role: "group", "aria-label": hint, tabindex: 0, ...rangeHandlers(spec) },
       grid,
       timeAxis(edges),
-      svg("g", marks),
-      svg("g", columns(edges, series, format)),
+      svg("g", drawing),
+      svg("g.outliers", outliers(peaks, top, format)),
+      svg("g.changes", markLines(edges, marks)),
+      svg("g", columns(spec)),
     ),
   );
+}
+
+/** The axis leaves out the few peaks that would flatten all the others. */
+function axisTop(peaks) {
+  const sorted = peaks.filter((peak) => peak > 0).sort((a, b) => b - a);
+  const usual = sorted.length > 2 ? sorted[Math.ceil(sorted.length / 20)] : Infinity;
+  return roundUp(Math.max(2, ...sorted.filter((peak) => peak <= OUTLIER_FACTOR * usual)));
+}
+
+/** An arrow and the value, above each interval that goes off the axis. */
+function outliers(peaks, top, format) {
+  const hasRoom = spacing(LABEL_WIDTH.outlier);
+  return peaks.map((peak, index) => {
+    if (peak <= top) return null;
+    const x = (100 * (index + 0.5)) / peaks.length;
+    const value = hasRoom(x) ? format(peak) : "";
+    const place = x > 85 ? { dx: 4, "text-anchor": "end" } : { dx: -4 };
+    return svg("text", { x: `${x}%`, y: -4, ...place }, x > 85 ? `${value} ▲` : `▲ ${value}`);
+  });
+}
+
+/** Where labels would overlap, only the first is written; the tooltip has them all. */
+function markLines(edges, marks) {
+  const hasRoom = spacing(LABEL_WIDTH.mark);
+  return marks
+    .toSorted((a, b) => a.ts - b.ts)
+    .map(({ ts, label }) => {
+      const share = (100 * (ts - edges[0])) / (edges.at(-1) - edges[0]);
+      if (share < 0 || share > 100) return null;
+      const x = `${share}%`;
+      const side = share > 50 ? { dx: -4, "text-anchor": "end" } : { dx: 4 };
+      return [
+        svg("line", { x1: x, x2: x, y2: "100%" }),
+        hasRoom(share) && svg("text", { x, y: 11, ...side }, label),
+      ];
+    });
+}
+
+/** A test for positions from left to right: is this one far enough from the last that passed? */
+function spacing(width) {
+  let last = -Infinity;
+  return (x) => {
+    if (x - last < width) return false;
+    last = x;
+    return true;
+  };
 }
 
 function timeAxis(edges) {
@@ -121,49 +176,6 @@ function timeAxis(edges) {
     };
     return hasLabel(ts, index) && index <= 0.9 * intervals && svg("text", place, name(ts));
   });
-}
-
-/** Unseen columns that answer the pointer. */
-function columns(edges, series, format) {
-  const width = 100 / (edges.length - 1);
-  const step = edges[1] - edges[0];
-  return edges.slice(0, -1).map((since, index) => {
-    const until = edges[index + 1];
-    const end = step < 60 ? second : minute;
-    const title =
-      step > DAY_S / 2
-        ? `${day(since)} – ${day(until)}`
-        : `${day(since)}, ${end(since)} – ${end(until)}`;
-    const rows = () =>
-      series.map(({ name, tone, values }) =>
-        h("div", h("i.swatch", { class: tone }), name, h("b", format(values[index]))),
-      );
-    return svg("rect.column", {
-      x: `${index * width}%`,
-      width: `${width}%`,
-      height: "100%",
-      onpointermove: ({ target }) => showTooltip(target, h("strong", title), ...rows()),
-      // A finger has no way to hover, so its tap only reads the values.
-      onclick: (event) =>
-        event.pointerType === "touch"
-          ? event.target.onpointermove(event)
-          : go(here({ since, until })),
-    });
-  });
-}
-
-const reading = new WeakMap();
-
-function stepThrough(event) {
-  const all = [...event.currentTarget.querySelectorAll(".column")];
-  const at = Math.min(reading.get(event.currentTarget) ?? all.length, all.length);
-  const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (event.key === "Enter") all[at]?.onclick(event);
-  if (!move) return;
-  event.preventDefault();
-  const next = Math.min(all.length - 1, Math.max(0, at + move));
-  reading.set(event.currentTarget, next);
-  all[next].onpointermove({ target: all[next] });
 }
 
 /** The next round number whose half is round too. */

@@ -41,16 +41,23 @@ function messagePart(role, part) {
 }
 
 const block = (label, value) =>
-  h(
-    "div.block",
-    label && h("small", String(label)),
-    h("pre", typeof value === "string" ? value : JSON.stringify(value, null, 2)),
-  );
+  h("div.block", label && h("small", written(label)), h("pre", { tabindex: 0 }, written(value)));
+
+// JSON.parse would round a long id, so each number passes through it as a tagged string.
+const NUMBER_TAG = `number-${Math.random().toString(36).slice(2)}:`;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
+const TAGGED_NUMBER = new RegExp(`"${NUMBER_TAG}([^"]*)"`, "g");
 
 function parsed(text) {
+  const tagged = (token, number) => (number ? `"${NUMBER_TAG}${number}"` : token);
   try {
-    return JSON.parse(text);
+    return JSON.parse(text.replace(STRING_OR_NUMBER, tagged));
   } catch {
     return null;
   }
+}
+
+function written(value) {
+  if (typeof value === "string") return value.replace(NUMBER_TAG, "");
+  return JSON.stringify(value ?? null, null, 2).replace(TAGGED_NUMBER, "$1");
 }

@@ -5,7 +5,7 @@ import { traceLink } from "../url.js";
 import { badge, card, empty } from "./cards.js";
 import { TONES, kindName } from "./finding.js";
 import { icon } from "./icons.js";
-import { asTree, sourceOf, spanName, spanTime } from "./spans.js";
+import { asTree, sourceOf, spanName, spanTime, waitingFor } from "./spans.js";
 
 const LISTED = 6;
 
@@ -32,8 +32,11 @@ function work(nodes, findings) {
   const session = nodes.find(({ span }) => span.session_id)?.span.session_id;
   const worry = findings.findLast(({ trace_id }) => trace_id === root.trace_id);
   const steps = nodes.slice(1).filter(({ children }) => !children);
+  const spans = nodes.map(({ span }) => span);
+  const waiting = waitingFor(spans.find(({ kind }) => kind === "turn") ?? root, spans);
   return h(
     "li",
+    { "data-key": root.trace_id },
     h(
       "div",
       h("i.dot.accent.beating"),
@@ -42,7 +45,8 @@ function work(nodes, findings) {
         { href: traceLink({ trace_id: root.trace_id }) },
         sourceOf(root) ?? spanName(root),
       ),
-      h("span.mono.muted", session),
+      h("span.mono.muted.minor", session),
+      waiting && h("span.muted", waiting),
       worry && badge(kindName(worry.kind), TONES[worry.severity]),
       h("b", spanTime(root)),
     ),

@@ -3,12 +3,13 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
-import { go, here, param, sessionLink } from "../url.js";
+import { go, param, sessionLink } from "../url.js";
 import { badge, facts } from "./cards.js";
 import { CONTENT, contentSections } from "./content.js";
 import { findingInFull } from "./finding.js";
 import { icon } from "./icons.js";
 import { failure, spanName, spanTime } from "./spans.js";
+import { moveByArrows, rowOf, withSpan } from "./waterfall.js";
 
 const TIMINGS = {
   measured: "measured, from Hermes' log",
@@ -16,45 +17,77 @@ const TIMINGS = {
   unknown: "only the order is known",
 };
 
-const closed = () => here({ span: null, offset: param("offset") });
+const HAS_CONTENT = ["turn", "llm", "tool"];
 
 addEventListener(
   "keydown",
-  ({ key }) => key === "Escape" && param("span") && go(closed(), { replace: true }),
+  ({ key }) => key === "Escape" && param("span") && go(withSpan(null), { replace: true }),
 );
+
+let revealed = null;
+
+// A newly chosen span's row comes into sight and its panel takes the focus, until it is closed.
+addEventListener("drawn", () => {
+  const open = document.querySelector(".panel");
+  const id = open?.dataset.key ?? null;
+  if (id === revealed) return;
+  if (open) {
+    rowOf(id)?.scrollIntoView({ block: "nearest" });
+    open.focus({ preventScroll: true });
+  } else {
+    rowOf(revealed)?.querySelector(".row-link").focus();
+  }
+  revealed = id;
+});
 
 /** The span that the URL names, with its content and findings; or null. */
 export async function loadChosen(traceId) {
   if (!traceId || !param("span")) return null;
-  const { spans, findings } = await get(`v1/traces/${encodeURIComponent(traceId)}`, {
+  const { spans, findings, span_offset } = await get(`v1/traces/${encodeURIComponent(traceId)}`, {
     span: param("span"),
   });
   if (!spans.length) return null;
-  return { span: spans[0], findings: findings.filter((one) => one.span_id === spans[0].span_id) };
+  const own = findings.filter((one) => one.span_id === spans[0].span_id);
+  return { span: spans[0], findings: own, offset: span_offset };
 }
 
-export const withPanel = (body, chosen, frame) =>
-  h(
-    "div.explorer",
-    { class: chosen && "has-panel" },
-    h("div.stack", body),
-    chosen && panel(chosen, frame),
-  );
+export function withPanel(body, chosen, { frame, connection }) {
+  const open = chosen?.span.span_id === param("span");
+  const missing = param("span") && !chosen && connection === "live";
+  return [
+    missing && h("p.notice.sample", "The span that this link names is not here."),
+    h(
+      "div.explorer",
+      { class: open && "has-panel" },
+      h("div.stack", body),
+      open && panel(chosen, frame),
+    ),
+  ];
+}
 
-function panel({ span, findings }, { capture }) {
+function panel({ span, findings }, frame) {
   const attributes = Object.entries(span.attributes).filter(
     ([name]) => !Object.hasOwn(CONTENT, name),
   );
   return h(
     "aside.card.panel",
-    { "aria-label": "The chosen span", "data-key": span.span_id },
+    {
+      "aria-label": "The chosen span",
+      "data-key": span.span_id,
+      tabindex: -1,
+      onkeydown: (event) => event.target === event.currentTarget && moveByArrows(event),
+    },
     h(
       "header",
       { class: `kind-${span.kind}` },
       icon(span.kind),
       h("h2", spanName(span)),
       status(span),
-      h("a.plain", { href: closed(), "data-replace": true, "aria-label": "Close" }, icon("close")),
+      h(
+        "a.plain",
+        { href: withSpan(null), "data-replace": true, "aria-label": "Close" },
+        icon("close"),
+      ),
     ),
     findings.map((finding) => findingInFull(finding, { linked: false })),
     h(
@@ -71,29 +104,43 @@ function panel({ span, findings }, { capture }) {
         ["Started", moment(span.start_ts)],
         [
           "Session",
-          span.session_id && h("a.mono", { href: sessionLink(span.session_id) }, span.session_id),
+          span.session_id &&
+            h(
+              "a.mono",
+              { href: sessionLink(span.session_id, { span: span.span_id }) },
+              span.session_id,
+            ),
         ],
         ["Span", h("span.mono", span.span_id)],
       ]),
     ),
     contentSections(span.attributes),
+    HAS_CONTENT.includes(span.kind) && frame.capture === "metadata" && captureAdvice(frame),
     h(
       "section.attributes",
       h("h3", "Attributes"),
       facts(attributes.map(([name, value]) => [name, String(value)])),
     ),
-    capture === "metadata" &&
-      h(
-        "section",
-        h(
-          "p.muted",
-          "Prompts, arguments and results are not shown. To keep them from now on, redacted, run with ",
-          h("code", "--capture content"),
-          ".",
-        ),
-      ),
   );
 }
+
+const captureAdvice = ({ capture_set_for_web }) =>
+  h(
+    "section.advice",
+    h(
+      "p",
+      "Prompts, arguments and results are not shown. ",
+      capture_set_for_web
+        ? [
+            "To see them, redacted, set ",
+            h("code", 'capture = "content"'),
+            " under ",
+            h("code", "[web]"),
+            " in the settings file.",
+          ]
+        : ["To keep them from now on, redacted, run with ", h("code", "--capture content"), "."],
+    ),
+  );
 
 function status(span) {
   if (span.running) return badge("running", "accent");

@@ -9,11 +9,43 @@ const ORIGINS = {
   notification: "Notification",
 };
 
+// By a wait's reason, or by what a turn says that it waits for.
+const AWAITED = {
+  approval: "approval",
+  queue: "its place in the queue",
+  backoff: "a retry",
+  model: "the model",
+  tool: "a tool",
+  subagent: "a subagent",
+  compression: "compression",
+  user: "a person",
+};
+const WAIT_NAMES = { approval: "Waiting for approval", queue: "Queued", backoff: "Back-off" };
+
 export function spanName({ kind, name, attributes }) {
   if (kind === "turn") return ORIGINS[attributes["hermes.turn.origin"]] ?? "Turn";
   if (kind === "tool") return attributes["gen_ai.tool.name"] ?? name;
   if (kind === "llm") return attributes["gen_ai.request.model"] ?? "model call";
+  if (kind === "wait") return WAIT_NAMES[attributes["hermes.wait.reason"]] ?? "Waiting";
+  if (kind === "task") return `Task ${attributes["hermes.task.id"] ?? ""}`.trim();
   return name;
+}
+
+/** What holds up a running span, such as "waiting for approval"; null if nothing shows it. */
+export function waitingFor(span, spans) {
+  const open = Map.groupBy(
+    spans.filter((one) => one.running),
+    (one) => one.parent_id,
+  );
+  const children = (one) => open.get(one.span_id) ?? [];
+  const below = (one) => children(one).flatMap((child) => [child, ...below(child)]);
+  const wait = below(span).find(({ kind }) => kind === "wait");
+  const reason =
+    wait?.attributes["hermes.wait.reason"] ?? span.attributes["hermes.turn.waiting_for"];
+  const names = children(span).map((one) => (one.kind === "llm" ? AWAITED.model : spanName(one)));
+  const named = [...new Set(names)].join(", ");
+  const awaited = reason === "tool" ? named || AWAITED.tool : (AWAITED[reason] ?? named);
+  return awaited ? `waiting for ${awaited}` : null;
 }
 
 export const endOf = (span) => (span.running ? Math.max(span.end_ts, now()) : span.end_ts);

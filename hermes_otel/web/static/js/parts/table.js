@@ -20,16 +20,21 @@ export const table = (columns, rows, isChosen = () => false) =>
       ),
       h(
         "tbody",
-        rows.map((row) =>
-          h(
-            "tr",
-            { class: isChosen(row) && "chosen" },
-            columns.map((column) => h("td", { class: column.class }, column.cell(row))),
-          ),
-        ),
+        rows.map((row) => tableRow(columns, row, isChosen(row))),
       ),
     ),
   );
+
+function tableRow(columns, row, chosen) {
+  const cells = columns.map((column) => h("td", { class: column.class }, column.cell(row)));
+  // A row is known by its link, so that the focus stays with it when the order changes.
+  const link = cells[0].querySelector(".row-link");
+  return h(
+    "tr",
+    { class: chosen && "chosen", "data-key": link && link.pathname + link.text },
+    cells,
+  );
+}
 
 export const rowLink = (href, ...text) => h("a.row-link", { href }, text);
 

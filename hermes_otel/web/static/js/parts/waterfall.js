@@ -1,12 +1,12 @@
 // A trace's spans as a tree, against time.
 
 import { h, svg } from "../dom.js";
-import { compact, duration, plural } from "../format.js";
-import { here, param } from "../url.js";
+import { compact, duration, plural, words } from "../format.js";
+import { go, here, param } from "../url.js";
 import { badge } from "./cards.js";
 import { TONES, kindName } from "./finding.js";
 import { icon } from "./icons.js";
-import { asTree, endOf, failure, spanName, spanTime } from "./spans.js";
+import { asTree, endOf, failure, spanName, spanTime, waitingFor } from "./spans.js";
 
 const TICK_STEPS_S = [
   0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600,
@@ -14,7 +14,11 @@ const TICK_STEPS_S = [
 const MOST_TICKS = 5;
 const folded = new Set();
 
-export function waterfall({ spans, findings }) {
+export const withSpan = (id) => here({ span: id, offset: param("offset") });
+export const rowOf = (id) => document.querySelector(`.span-row[data-key="${CSS.escape(id)}"]`);
+
+/** `subagent` is the session id of one to mark among the others. */
+export function waterfall({ spans, findings }, subagent = null) {
   const start = Math.min(...spans.map((span) => span.start_ts));
   const length = Math.max(...spans.map(endOf)) - start;
   const share = (ts) => (length ? (100 * (ts - start)) / length : 0);
@@ -42,7 +46,7 @@ export function waterfall({ spans, findings }) {
       ),
     ),
     asTree(spans, (span) => folded.has(span.span_id)).map((node) =>
-      row(node, bars(node.span), raised.get(node.span.span_id) ?? []),
+      row(node, bars(node.span), marks(node.span, spans, raised, subagent), subagent),
     ),
   );
 }
@@ -60,6 +64,7 @@ export const waterfallKey = () =>
       ["measured", "Measured"],
       ["inferred", "~ Inferred"],
       ["running", "Running"],
+      ["kind-wait", "Waiting"],
     ].map(([look, name]) =>
       h(
         "span",
@@ -72,28 +77,27 @@ export const waterfallKey = () =>
     ),
   );
 
-function row({ span, depth, children }, drawing, findings) {
+function row({ span, depth, children }, drawing, badges, subagent) {
   const chosen = span.span_id === param("span");
-  const href = here({ span: chosen ? null : span.span_id, offset: param("offset") });
+  const href = withSpan(chosen ? null : span.span_id);
+  const own = subagent && span.session_id === subagent;
+  const classes = [`kind-${span.kind}`, `status-${span.status}`, chosen && "chosen", own && "own"];
   return h(
     "div.span-row",
-    { class: `kind-${span.kind} status-${span.status}${chosen ? " chosen" : ""}` },
+    { class: classes.filter(Boolean).join(" "), "data-key": span.span_id },
     h(
       "div.span-name",
       Array.from({ length: depth }, () => h("i.guide")),
       children ? foldButton(span, children) : h("i.fold"),
       icon(span.kind),
       h(
-        "a.row-link",
-        { href, "data-replace": true, "aria-current": chosen && "true" },
-        spanName(span),
-      ),
-      h(
-        "span.marks",
-        marks(span),
-        findings.map((one) =>
-          h("span.badge.solid", { class: TONES[one.severity] }, kindName(one.kind)),
+        "div.label",
+        h(
+          "a.row-link",
+          { href, "data-replace": true, "aria-current": chosen && "true" },
+          spanName(span),
         ),
+        badges,
       ),
     ),
     svg("svg.track", { "aria-hidden": "true" }, drawing),
@@ -112,14 +116,23 @@ function bar(span, share) {
   return svg("rect.span-bar", { class: kind, ...place, ...shape });
 }
 
-function marks(span) {
-  const { attributes, status, running } = span;
+function marks(span, spans, raised, subagent) {
+  const { kind, attributes, status, running } = span;
+  const [command, waitMs, outcome] = [
+    attributes["hermes.tool.command"],
+    attributes["hermes.tool.wait_ms"],
+    attributes["hermes.task.outcome"],
+  ];
   const [input, output] = [
     attributes["gen_ai.usage.input_tokens"],
     attributes["gen_ai.usage.output_tokens"],
   ];
   return [
-    running && badge("running", "accent"),
+    command && command !== "other" && h("small.muted.mono", command),
+    kind === "turn" && subagent && span.session_id === subagent && badge("this subagent", "info"),
+    running && badge((kind === "turn" && waitingFor(span, spans)) || "running", "accent"),
+    waitMs > 0 && badge(`waited ${duration(waitMs)}`),
+    outcome && badge(words(outcome)),
     status === "error" && badge(failure(span), "bad"),
     status === "cancelled" && badge("cancelled"),
     status === "unfinished" && !running && badge("never ended", "warn"),
@@ -133,6 +146,9 @@ function marks(span) {
         { title: "Tokens in and out" },
         `${compact(input)} → ${compact(output)}`,
       ),
+    (raised.get(span.span_id) ?? []).map((finding) =>
+      h("span.badge.solid", { class: TONES[finding.severity] }, kindName(finding.kind)),
+    ),
   ];
 }
 
@@ -148,11 +164,12 @@ function foldButton({ span_id }, children) {
   return h("button.plain.fold", { onclick, ...state }, icon("chevron"));
 }
 
-function moveByArrows(event) {
+/** From a row, the arrows move the focus. From the span panel, they choose the next span. */
+export function moveByArrows(event) {
   const move = { ArrowUp: "previousElementSibling", ArrowDown: "nextElementSibling" }[event.key];
-  const next = move && event.target.closest(".span-row")?.[move]?.querySelector(".row-link");
-  if (!next) return;
+  const next = move && (event.target.closest(".span-row") ?? rowOf(param("span")))?.[move];
+  if (!next?.matches(".span-row")) return;
   event.preventDefault();
-  next.focus();
-  if (param("span") && !next.ariaCurrent) next.click();
+  if (param("span")) go(withSpan(next.dataset.key), { replace: true });
+  else next.querySelector(".row-link").focus();
 }

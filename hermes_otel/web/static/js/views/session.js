@@ -1,23 +1,29 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { compact, count, dayAndMinute, money, plural, tokensOf } from "../format.js";
-import { badge, card, pager, tile, tiles, when } from "../parts/cards.js";
+import { clockTime, compact, count, dayAndMinute, money, plural, tokensOf } from "../format.js";
+import { at, badge, card, pager, tile, tiles } from "../parts/cards.js";
+import { segments } from "../parts/fields.js";
+import { rangeName } from "../parts/scope.js";
 import { loadChosen, withPanel } from "../parts/span-panel.js";
 import { waterfall, waterfallKey } from "../parts/waterfall.js";
-import { link, param, sessionLink, traceLink } from "../url.js";
+import { here, link, param, params, sessionLink, traceLink } from "../url.js";
 
 const PAGE = 10;
 
 export const title = "Session";
 export const parent = "/sessions";
 
-export async function load({ instance, profile }, id) {
+export async function load(scope, id, previous) {
+  // A page keeps the traces that it first showed, however many new ones arrive.
+  const kept = previous?.traces.map(({ trace_id }) => trace_id) ?? [];
   const data = await get("page/session", {
+    ...scope,
+    ...params(["offset", "sort", "span"]),
+    since: param("since") && scope.since,
     session_id: id,
-    instance,
-    profile,
-    offset: param("offset"),
     limit: PAGE,
+    first: previous?.offset ? kept[0] : null,
+    last: kept.at(-1),
   });
   const holder = data.traces.find(({ spans }) =>
     spans.some((span) => span.span_id === param("span")),
@@ -25,24 +31,62 @@ export async function load({ instance, profile }, id) {
   return { ...data, chosen: await loadChosen(holder?.trace_id) };
 }
 
-export const render = (data, { frame }) => [
-  identity(data.session),
-  totals(data.session),
-  withPanel([data.traces.map(outline), pager(data, PAGE)], data.chosen, frame),
-];
+export function render(data, state) {
+  const { session, traces } = data;
+  const spans = traces.flatMap((trace) => trace.spans);
+  const asSubagent = spans.find(
+    ({ session_id, attributes }) =>
+      session_id === session.session_id && attributes["hermes.turn.origin"] === "subagent",
+  );
+  const outlines = traces.map((trace) => outline(trace, asSubagent?.session_id));
+  return [
+    identity(session, asSubagent, spans),
+    totals(session),
+    choices(data, state.scope),
+    withPanel([outlines, pager(data, PAGE)], data.chosen, state),
+  ];
+}
 
-const identity = (session) =>
+const identity = (session, asSubagent, spans) =>
   h(
     "div.identity",
     h("strong.mono", session.session_id),
+    asSubagent && badge("subagent", "info"),
     session.running && badge("running", "accent"),
     [session.platform, session.job, session.model, `${session.instance} / ${session.profile}`]
       .filter(Boolean)
       .map((text) => badge(text)),
-    session.parent_id && h("a", { href: sessionLink(session.parent_id) }, "Parent session"),
+    session.parent_id && h("a", { href: parentLink(session, asSubagent, spans) }, "Parent session"),
     session.chat && h("a", { href: link("/sessions", { q: session.chat }) }, "All of this chat"),
+  );
+
+/** For a subagent, to the call that delegated to it; failing that, to the time when it began. */
+function parentLink({ parent_id, start_ts }, asSubagent, spans) {
+  if (!asSubagent) return sessionLink(parent_id);
+  const call = spans.find(({ span_id }) => span_id === asSubagent.parent_id);
+  return call?.session_id
+    ? sessionLink(call.session_id, { span: call.span_id })
+    : sessionLink(parent_id, { since: Math.floor(start_ts - 60), until: Math.ceil(start_ts + 1) });
+}
+
+function choices({ total, all_traces }, scope) {
+  const orders = [
+    ["recent", "Latest first"],
+    ["slowest", "Slowest first"],
+  ];
+  return h(
+    "div.filters",
+    all_traces > 1 &&
+      segments("Order", orders, param("sort") ?? "recent", (sort) => ({ sort, span: null })),
+    total < all_traces &&
+      h(
+        "span.in-range",
+        `${rangeName(scope)}: ${count(total)} of ${plural(all_traces, "trace")}. `,
+        h("a", { href: here({ since: null, until: null }) }, "Show the whole session"),
+      ),
     waterfallKey(),
   );
+}
 
 function totals(session) {
   const findings = link("/findings", { session: session.session_id, since: "all", until: null });
@@ -72,14 +116,16 @@ function totals(session) {
   );
 }
 
-function outline(trace) {
+function outline(trace, subagent) {
   const href = traceLink({ trace_id: trace.trace_id });
   const { start_ts } = trace.spans[0];
   const more = trace.total - trace.spans.length;
-  return card(
-    trace.prompt ?? dayAndMinute(start_ts),
-    [when(start_ts), h("a", { href }, "Open the trace")],
-    waterfall(trace),
+  const section = card(
+    trace.prompt ?? clockTime(start_ts),
+    [trace.prompt && at(start_ts), h("a", { href }, "Open the trace")],
+    waterfall(trace, subagent),
     more > 0 && h("p.footnote", h("a", { href }, `${plural(more, "more span")} in this trace`)),
   );
+  section.dataset.key = trace.trace_id;
+  return section;
 }

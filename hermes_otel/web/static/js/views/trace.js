@@ -13,14 +13,18 @@ const PAGE = 1000;
 export const title = "Trace";
 export const parent = "/sessions";
 
-export async function load(_scope, id) {
-  const page = { capture: "metadata", offset: param("offset"), limit: PAGE };
+export async function load(_scope, id, previous) {
+  const chosen = await loadChosen(id);
+  // The page that holds the chosen span, whichever the link names.
+  const offset = chosen
+    ? chosen.offset - (chosen.offset % PAGE)
+    : (previous?.offset ?? param("offset"));
+  const page = { capture: "metadata", offset, limit: PAGE };
   const trace = await get(`v1/traces/${encodeURIComponent(id)}`, page);
-  return { trace, chosen: await loadChosen(id) };
+  return { ...trace, offset: Number(offset), chosen };
 }
 
-export function render({ trace, chosen }, { frame }) {
-  if (!trace.spans.length) return pager(trace, PAGE);
+export function render({ chosen, ...trace }, state) {
   const elsewhere = trace.findings.filter((finding) => finding.span_id !== chosen?.span.span_id);
   const body = [
     card(summary(trace), waterfallKey(), waterfall(trace)),
@@ -32,27 +36,19 @@ export function render({ trace, chosen }, { frame }) {
         elsewhere.map((finding) => findingInFull(finding)),
       ),
   ];
-  return [identity(trace), withPanel(body, chosen, frame)];
-}
-
-let revealed = null;
-
-/** A link can name a span far down a long trace. */
-export function afterRender() {
-  if (revealed !== param("span"))
-    document.querySelector(".span-row.chosen")?.scrollIntoView({ block: "nearest" });
-  revealed = param("span");
+  return [identity(trace), withPanel(body, chosen, state)];
 }
 
 function identity({ trace_id, spans }) {
   const [root] = spans;
-  const session = spans.find((span) => span.session_id)?.session_id;
+  const turn = spans.find((span) => span.session_id);
+  const session = turn?.session_id;
   return h(
     "div.identity",
     h("strong", moment(root.start_ts)),
     spans.some((span) => span.running) && badge("running", "accent"),
     sourceOf(root) && badge(sourceOf(root)),
-    session && h("a.mono", { href: sessionLink(session) }, session),
+    session && h("a.mono", { href: sessionLink(session, { span: turn.span_id }) }, session),
     h(
       "a.mono.muted.last",
       { href: `/api/v1/traces/${trace_id}`, target: "_blank", title: "As JSON" },

@@ -1,0 +1,42 @@
+"""What sessions are searched and sorted by: their turns' times, their models and their ids."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+
+from hermes_otel.model import attributes as a
+from hermes_otel.model.span import Span
+
+_SEARCHED = {"llm": a.MODEL, "turn": a.MODEL, "compression": a.NEXT_SESSION}
+
+
+def terms(spans: Iterable[Span]) -> set[tuple[str, str]]:
+    """Pairs of a session's id and a word that finds it."""
+    return {
+        (span.session_id, str(term))
+        for span in spans
+        if span.kind in _SEARCHED
+        and span.session_id
+        and (term := span.attributes.get(_SEARCHED[span.kind]))
+    }
+
+
+def add(db: sqlite3.Connection, spans: Sequence[Span], first_seq: int) -> None:
+    db.executemany(
+        "REPLACE INTO session_turns VALUES (?, ?, ?, ?, ?)",
+        [
+            (span.session_id, seq, span.start_ts, span.end_ts, span.duration_ms)
+            for seq, span in enumerate(spans, first_seq)
+            if span.kind == "turn" and span.session_id
+        ],
+    )
+    db.executemany("INSERT OR IGNORE INTO session_terms VALUES (?, ?)", terms(spans))
+
+
+def forget(db: sqlite3.Connection, through_seq: int) -> None:
+    """To be called before the sessions themselves are deleted."""
+    db.execute("DELETE FROM session_turns WHERE seq <= ?", (through_seq,))
+    db.execute(
+        "DELETE FROM session_terms"
+        " WHERE session_id IN (SELECT id FROM sessions WHERE last_seq <= ?)",
+        (through_seq,),
+    )
