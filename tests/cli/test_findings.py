@@ -7,21 +7,21 @@ import subprocess
 
 import pytest
 
-from tests.detect.homes import HOUR, JOB, SESSION, Home
 from tests.support.command import COMMAND, environment, records, run, unread
+from tests.support.homes import HOUR, JOB, SESSION, Home
 
 HOSTILE = "HTTP 500: \x1b[2J\x9b31m see /srv/private " + "word 宽字 " * 40 + "x" * 200
 
 
 @pytest.fixture
 def home(tmp_path):
-    home = Home(tmp_path)
+    home = Home(tmp_path, database=False)
     home.begin_job()
     home.failed_call(HOSTILE, final=True)
     home.cron(f"Job '{JOB}' failed: RuntimeError: HTTP 500")
     home.wait(HOUR)
-    with home.turn():
-        home.log("Fallback activated: big → small (other)", logger="run_agent", tagged=True)
+    with home.in_turn():
+        home.info("Fallback activated: big → small (other)", logger="run_agent", tagged=True)
     return home
 
 

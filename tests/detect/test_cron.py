@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.detect.homes import HOUR, JOB, JOB_ID, MINUTE, Home, iso
+from tests.support.homes import HOUR, JOB, JOB_ID, MINUTE, Home, iso
 
 
 @pytest.fixture
 def home(tmp_path):
-    home = Home(tmp_path)
+    home = Home(tmp_path, database=False)
     home.start_gateway()
     home.wait(HOUR)
     return home

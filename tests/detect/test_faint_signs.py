@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.detect.homes import BASE, HOUR, JOB, JOB_ID, LOOP, MINUTE, TELEGRAM, Home, iso
+from tests.support.homes import BASE, HOUR, JOB, JOB_ID, LOOP, MINUTE, TELEGRAM, Home, iso
 
 CHILD = "20260721_090100_c0ffee"
 LOCKED = "Session DB append_message failed: database is locked"
@@ -10,7 +10,7 @@ LOCKED = "Session DB append_message failed: database is locked"
 
 @pytest.fixture
 def home(tmp_path):
-    home = Home(tmp_path)
+    home = Home(tmp_path, database=False)
     home.start_gateway()
     return home
 
@@ -44,7 +44,7 @@ def test_a_failure_whose_error_has_no_text(home):
 def test_a_link_that_says_when_it_is_back_and_has_not(home, lost, back):
     home.error(lost)
     assert home.kinds(HOUR) == ["platform_down"]
-    home.log(back, after=30)
+    home.info(back, after=30)
     assert home.kinds(HOUR) == []
 
 
@@ -81,7 +81,7 @@ def test_hours_of_timeouts_are_no_raised_log_level(home):
 
 def test_a_start_that_never_finishes(home):
     home.stop_gateway()
-    home.log("Starting Hermes Gateway...")
+    home.info("Starting Hermes Gateway...")
     assert home.kinds(5 * MINUTE) == []
     assert home.kinds(HOUR) == ["gateway_down"]
     home.stop_gateway()
@@ -103,9 +103,9 @@ def test_a_reboot_is_given_time(home):
 
 
 def test_an_agent_that_stops_its_own_gateway(home):
-    home.log("Received SIGTERM as a planned gateway stop — exiting cleanly")
+    home.info("Received SIGTERM as a planned gateway stop — exiting cleanly")
     home.warn("Gateway drain timed out after 60.0s with 1 active agent(s)", after=60)
-    home.log("Gateway stopped (total teardown 61.00s)")
+    home.info("Gateway stopped (total teardown 61.00s)")
     assert home.kinds(HOUR) == ["gateway_down suspect"]
     home.start_gateway()
     assert home.kinds(HOUR) == []
@@ -145,7 +145,7 @@ def test_a_stall_has_one_id_during_the_night_and_after_it(home):
 
 
 def test_tools_that_hermes_gave_up_on(home):
-    with home.turn():
+    with home.in_turn():
         line = "concurrent tool batch timed out after 420.0s; 1 tool(s) still running: web_extract"
         home.warn(line, LOOP, tagged=True, after=420)
     assert home.kinds() == ["turn_stalled suspect resolved"]
@@ -155,7 +155,7 @@ def test_ctrl_c_during_a_back_off(home):
     home.begin_turn()
     home.failed_call()
     home.wait(20)
-    with home.turn():
+    with home.in_turn():
         pass
     assert home.kinds() == []
 
@@ -197,18 +197,18 @@ def test_an_output_cap_is_the_providers_refusal_and_no_overflow(home):
     ],
 )
 def test_compression_that_came_to_nothing(home, line):
-    with home.turn():
+    with home.in_turn():
         home.warn(line, LOOP, tagged=True)
     assert home.kinds() == ["context_lost suspect"]
 
 
 @pytest.mark.parametrize(("tool", "found"), [("delegate_task", True), ("terminal", False)])
 def test_a_failed_subagent_that_the_log_does_not_call_one(home, tool, found):
-    with home.turn():
-        parent, asked = home.session, home.now
+    with home.in_turn():
+        parent, asked = home.current, home.now
         home.begin_turn(session=CHILD, history=0)
         home.failed_call(final=True)
-        home.session, seconds, home.now = parent, home.now - asked + 1, asked
+        home.current, seconds, home.now = parent, home.now - asked + 1, asked
         home.tool(tool, seconds)
     failed = [one.session_id for one in home.findings() if one.kind == "subagent_failed"]
     assert failed == [parent] * found

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.detect.homes import BASE, HOUR, MINUTE, SESSION, START, TELEGRAM, Home, iso
+from tests.support.homes import BASE, HOUR, MINUTE, SESSION, T0, TELEGRAM, Home, iso
 
 OUTSIDE_SIGNAL = "Received SIGTERM — initiating shutdown"
 RESTART = "Stopping gateway for restart..."
@@ -12,7 +12,7 @@ POLLING_BACK = "[Telegram] Telegram polling resumed after network error (attempt
 
 @pytest.fixture
 def home(tmp_path):
-    home = Home(tmp_path)
+    home = Home(tmp_path, database=False)
     home.start_gateway()
     home.chat()
     home.wait(HOUR)
@@ -65,7 +65,7 @@ def test_a_crash_has_one_id_whether_seen_by_its_heartbeat_or_at_the_next_start(h
 def test_a_crash_loop_is_one_lasting_finding(home):
     home.stop_gateway()
     for _ in range(5):
-        home.log("Starting Hermes Gateway...", after=30)
+        home.info("Starting Hermes Gateway...", after=30)
         home.error("Gateway exiting with failure: no token")
     assert home.kinds() == ["gateway_down"]
 
@@ -88,7 +88,7 @@ def test_a_heartbeat_left_by_an_earlier_run_is_ignored(home):
     ],
 )
 def test_the_status_file_is_enough_where_the_log_has_only_warnings(tmp_path, state, more, expected):
-    home = Home(tmp_path)
+    home = Home(tmp_path, database=False)
     home.warn("No user allowlists configured.")
     home.gateway_state(state, **more)
     assert home.kinds(HOUR) == expected
@@ -108,14 +108,14 @@ def test_a_crash_explains_the_turn_and_the_message_that_it_cut_off(home):
 
 def retry_for(home, minutes):
     for attempt in range(minutes):
-        home.log(f"Reconnecting telegram (attempt {attempt})...", after=MINUTE)
+        home.info(f"Reconnecting telegram (attempt {attempt})...", after=MINUTE)
 
 
 @pytest.mark.parametrize(("minutes", "expected"), [(2, []), (40, ["platform_down resolved"])])
 def test_an_outage_that_is_over_is_found_if_it_was_long(home, minutes, expected):
     home.error("Fatal telegram adapter error (network): timed out")
     retry_for(home, minutes)
-    home.log("✓ telegram reconnected successfully")
+    home.info("✓ telegram reconnected successfully")
     assert home.kinds() == expected
 
 
@@ -123,7 +123,7 @@ def test_a_laptop_that_sleeps_while_reconnecting_is_no_outage(home):
     home.warn(POLLING_FAILED, TELEGRAM)
     home.wait(8 * HOUR)
     home.warn(POLLING_FAILED, TELEGRAM)
-    home.log(POLLING_BACK, logger=TELEGRAM, after=10)
+    home.info(POLLING_BACK, logger=TELEGRAM, after=10)
     assert home.kinds() == []
 
 
@@ -155,13 +155,13 @@ def test_an_adapter_that_logs_no_recovery_is_not_blamed_for_one_blip(home):
 def test_a_link_that_keeps_breaking(home, pause, expected):
     for _ in range(12):
         home.warn("[Telegram] Telegram polling conflict (1/3), will retry in 10s", after=pause)
-        home.log("[Telegram] Telegram polling resumed after conflict retry 1", after=10)
+        home.info("[Telegram] Telegram polling resumed after conflict retry 1", after=10)
     assert home.kinds(MINUTE) == expected
 
 
 @pytest.mark.parametrize(("written", "expected"), [(HOUR, ["platform_down"]), (-HOUR, [])])
 def test_a_platform_entry_counts_only_if_this_gateway_wrote_it(home, written, expected):
-    home.gateway_state(platforms={"slack": {"state": "fatal", "updated_at": iso(START + written)}})
+    home.gateway_state(platforms={"slack": {"state": "fatal", "updated_at": iso(T0 + written)}})
     assert home.kinds() == expected
 
 
@@ -193,7 +193,7 @@ def test_no_message_is_expected_of_a_gateway_stopped_on_purpose(home):
 
 def test_a_reply_lost_in_an_outage_is_put_beneath_it(home):
     home.receive()
-    with home.turn("telegram"):
+    with home.in_turn("telegram"):
         home.error("Fatal telegram adapter error (network): timed out")
         retry_for(home, 6)
     home.ready()
@@ -233,16 +233,16 @@ def test_a_reply_that_is_never_sent(home, chars, expected):
 
 def test_a_streamed_reply_needs_no_send(home):
     home.receive()
-    with home.turn("telegram"):
+    with home.in_turn("telegram"):
         pass
-    home.log("Suppressing normal final send for session agent:main:telegram:dm:42: confirmed")
+    home.info("Suppressing normal final send for session agent:main:telegram:dm:42: confirmed")
     home.ready(send=False)
     assert home.kinds() == []
 
 
 def test_silence_on_purpose_needs_no_send(home):
     home.chat(chars=8, send=False)
-    home.log("Suppressing intentional silence marker for session " + SESSION)
+    home.info("Suppressing intentional silence marker for session " + SESSION)
     assert home.kinds() == []
 
 
@@ -255,7 +255,7 @@ def test_a_message_that_starts_no_turn_is_unanswered_once_its_time_is_up(home):
 
 def test_a_turn_that_ends_and_is_never_handed_to_the_platform(home):
     home.receive()
-    with home.turn("telegram"):
+    with home.in_turn("telegram"):
         pass
     assert home.kinds(HOUR) == ["reply_undelivered"]
 
@@ -264,7 +264,7 @@ def test_a_request_that_the_user_stopped_needs_no_reply(home):
     home.receive()
     home.begin_turn("telegram")
     home.call()
-    home.log("STOP for session agent:main:telegram:dm:42 — agent interrupted")
+    home.info("STOP for session agent:main:telegram:dm:42 — agent interrupted")
     home.end_turn("interrupted_by_user")
     assert home.kinds(HOUR) == home.kinds(24 * HOUR) == []
 
@@ -287,7 +287,7 @@ def test_restarts_that_are_each_clean_but_never_stop(home, restarts, expected):
 
 def test_a_gateway_that_scales_to_zero_is_not_dead(home):
     home.heartbeat()
-    home.log("scale-to-zero: gateway idle for >= 300s — going dormant (relay buffered)")
+    home.info("scale-to-zero: gateway idle for >= 300s — going dormant (relay buffered)")
     assert home.kinds(HOUR) == []
 
 
@@ -301,7 +301,7 @@ def test_disconnected_is_a_fault_of_the_platform_only_while_the_gateway_runs(hom
 
 def test_an_adapter_that_says_connected_does_not_overrule_the_gateway(home):
     for _ in range(10):
-        home.log("[Discord] Connected as bot", after=MINUTE)
+        home.info("[Discord] Connected as bot", after=MINUTE)
         home.warn("Reconnect discord error: timed out, next retry in 60s")
     assert home.kinds(MINUTE) == ["platform_down"]
 
@@ -321,7 +321,7 @@ def test_a_message_that_is_being_answered_when_the_input_ends_is_healthy(home):
 
 
 def test_a_heartbeat_counts_though_the_gateways_start_has_been_rotated_away(tmp_path):
-    home = Home(tmp_path)
+    home = Home(tmp_path, database=False)
     home.heartbeat()
     home.chat()
     assert home.kinds(HOUR) == ["gateway_down"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.detect.homes import HOUR, LOOP, MINUTE, Home
+from tests.support.homes import HOUR, LOOP, MINUTE, Home
 
 MCP = "tools.mcp_tool"
 PARKED = "MCP server 'wiki' failed after 5 reconnection attempts, parking; will self-probe: refused"
@@ -11,11 +11,11 @@ REVIVING = "MCP server 'wiki': attempting revival from parked state"
 
 @pytest.fixture
 def home(tmp_path):
-    return Home(tmp_path)
+    return Home(tmp_path, database=False)
 
 
 def spend(home, calls, tokens, cached=0, pause=10):
-    with home.turn():
+    with home.in_turn():
         for _ in range(calls):
             home.call(pause, tokens, cached)
             home.tool()
@@ -75,17 +75,17 @@ def test_mcp_lines(home, lines, expected):
 def test_a_parked_server_that_revives_without_a_word(home, probes, expected):
     for _ in range(probes):
         home.warn(PARKED, MCP)
-        home.log(REVIVING, logger=MCP, after=5 * MINUTE)
+        home.info(REVIVING, logger=MCP, after=5 * MINUTE)
     assert home.kinds(HOUR) == expected
 
 
 @pytest.mark.parametrize("tool", ["mcp_my_wiki_find", "mcp__my_wiki__find"])
 def test_a_call_that_works_shows_that_a_server_is_back(home, tool):
-    with home.turn():
+    with home.in_turn():
         home.tool(tool, error="MCP server 'my-wiki' is not connected")
     assert home.kinds() == ["mcp_down"]
     home.wait(HOUR)
-    with home.turn():
+    with home.in_turn():
         home.tool(tool)
     assert home.kinds() == ["mcp_down resolved"]
 
@@ -107,7 +107,7 @@ DAMAGED = "state.db schema is malformed (x) — attempting automatic repair"
     ],
 )
 def test_failed_saves(home, lines, expected):
-    with home.turn():
+    with home.in_turn():
         for line in lines:
             home.warn(line, "run_agent", tagged=True)
     assert home.kinds() == expected
@@ -164,20 +164,20 @@ def test_a_line_in_a_new_form_is_one_finding_and_no_storm(home):
     for _ in range(5):
         home.begin_turn()
         home.call()
-        home.log("Turn ended (ok) after 1 call", logger=LOOP, tagged=True)
+        home.info("Turn ended (ok) after 1 call", logger=LOOP, tagged=True)
         home.wait(HOUR)
     assert home.kinds(24 * HOUR) == ["source_blind"]
 
 
 def test_a_log_in_wholly_new_words(home):
-    home.session = "s1"
+    home.current = "s1"
     for step in range(20):
-        home.log(f"step {step} of the loop", logger=LOOP, tagged=True)
+        home.info(f"step {step} of the loop", logger=LOOP, tagged=True)
     assert home.kinds() == ["source_blind"]
 
 
 def test_a_raised_log_level(home):
-    home.session = "s1"
+    home.current = "s1"
     for tool in ("terminal", "patch", "read_file"):
         home.tool(tool, error="no such file")
         home.wait(HOUR)
@@ -195,7 +195,7 @@ def test_a_job_list_that_cannot_be_read(home, junk):
 def test_a_server_whose_every_probe_hangs_before_it_fails(home):
     for _ in range(3):
         home.warn(PARKED, MCP, after=MINUTE)
-        home.log(REVIVING, logger=MCP, after=5 * MINUTE)
+        home.info(REVIVING, logger=MCP, after=5 * MINUTE)
         for attempt in (1, 2):
             line = f"MCP server 'wiki' initial connection failed (attempt {attempt}/3), retrying"
             home.warn(line, MCP, after=MINUTE)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.detect.homes import HOUR, LOOP, MINUTE, SESSION, Home
+from tests.support.homes import HOUR, LOOP, MINUTE, SESSION, Home
 
 COMPRESSOR = "agent.context_compressor"
 CHILD = "20260721_090005_cd34ef"
@@ -10,7 +10,7 @@ CHILD = "20260721_090005_cd34ef"
 
 @pytest.fixture
 def home(tmp_path):
-    return Home(tmp_path)
+    return Home(tmp_path, database=False)
 
 
 def work(home, turns, seconds=3):
@@ -39,7 +39,7 @@ def test_a_stall_is_judged_by_the_models_own_history(home, turns, seconds, silen
 
 
 def test_a_tool_that_has_been_slow_before_is_given_time(home):
-    with home.turn():
+    with home.in_turn():
         home.tool(seconds=20 * MINUTE)
     home.begin_turn()
     home.call()
@@ -60,7 +60,7 @@ def test_a_stall_that_the_user_ended_is_found_afterwards(home, silence, expected
 def test_streams_that_keep_going_stale(home, kills, expected):
     home.begin_turn()
     for _ in range(kills):
-        line = "Stream stale for 180s (threshold 180s) — no chunks received. model=big"
+        line = "Stream stale for 180s (threshold 180s) — no chunks received. model=m"
         home.warn(line, "agent.chat_completion_helpers", tagged=True, after=180)
     assert home.kinds(MINUTE) == expected
 
@@ -116,7 +116,7 @@ def test_how_a_turn_ended(home, reason, expected):
 
 
 def test_a_dropped_stream_that_was_continued_is_no_truncation(home):
-    with home.turn():
+    with home.in_turn():
         home.warn("Stream ended with no finish_reason after delivering text", LOOP)
     assert home.kinds() == []
 
@@ -143,13 +143,13 @@ def test_a_provider_that_fails_for_good(home, error, evidence):
 
 
 def test_a_retry_that_works_is_no_failure(home):
-    with home.turn():
+    with home.in_turn():
         home.failed_call()
     assert home.kinds() == []
 
 
 def test_a_final_error_counts_though_its_turn_is_not_in_the_log(home):
-    home.session = SESSION
+    home.current = SESSION
     home.error("Non-retryable client error: Error code: 401", LOOP, tagged=True)
     assert home.kinds() == ["provider_failure"]
 
@@ -164,14 +164,14 @@ def test_a_final_error_counts_though_its_turn_is_not_in_the_log(home):
 def test_a_gateway_that_cannot_sign_in(home, lines, expected):
     home.warn("Primary provider auth failed: token revoked — trying fallback")
     for line in lines:
-        home.log(line)
+        home.info(line)
     assert home.kinds() == [expected]
 
 
 def test_a_fallback_names_both_models(home):
-    with home.turn():
+    with home.in_turn():
         home.failed_call("HTTP 429: slow down")
-        home.log("Fallback activated: big → small (other)", logger=LOOP, tagged=True)
+        home.info("Fallback activated: big → small (other)", logger=LOOP, tagged=True)
     [found] = home.findings()
     assert (found.kind, found.summary) == ("model_fallback", "Hermes fell back from big to small.")
 
@@ -199,14 +199,14 @@ FAILED_SUMMARY = "Failed to generate context summary: Connection error."
     ],
 )
 def test_compression(home, warnings, done, expected):
-    with home.turn():
+    with home.in_turn():
         started = f"context compression started: session={SESSION} messages=90 tokens=~99,000"
-        home.log(started, logger=COMPRESSOR, tagged=True)
+        home.info(started, logger=COMPRESSOR, tagged=True)
         for warning in warnings:
             home.warn(warning, COMPRESSOR, tagged=True)
         if done:
             finished = f"context compression done: session={SESSION} messages=90->12"
-            home.log(finished, logger=COMPRESSOR, tagged=True)
+            home.info(finished, logger=COMPRESSOR, tagged=True)
     assert home.kinds() == expected
 
 
@@ -230,17 +230,17 @@ def test_a_context_that_cannot_be_compressed_further(home):
     ],
 )
 def test_approvals(home, seconds, error, expected):
-    with home.turn():
+    with home.in_turn():
         home.tool(seconds=seconds, error=error)
     assert home.kinds() == expected
 
 
 def dispatch(home):
-    with home.turn():
+    with home.in_turn():
         line = "Dispatched async delegation batch deleg_1 (1 task(s), session_key=k)"
-        home.log(line, logger="tools.async_delegation", tagged=True)
+        home.info(line, logger="tools.async_delegation", tagged=True)
         home.tool("delegate_task")
-    with home.turn("subagent", CHILD):
+    with home.in_turn("subagent", CHILD):
         pass
 
 
@@ -253,7 +253,7 @@ def test_a_background_result_that_never_arrives(home):
 
 def test_a_background_result_that_arrives(home):
     dispatch(home)
-    with home.turn(text="[ASYNC DELEGATION BATCH COMPLETE — deleg_1] A background fan-out"):
+    with home.in_turn(text="[ASYNC DELEGATION BATCH COMPLETE — deleg_1] A background fan-out"):
         pass
     assert home.kinds(HOUR) == []
 
@@ -282,8 +282,8 @@ def test_continuations_that_all_drop_leave_no_end_line(home, drops, expected):
 def test_continuations_that_all_hit_the_limit_leave_no_end_line(home):
     home.begin_turn()
     for _ in range(4):
-        line = "API call #1: model=big provider=acme in=900 out=4096 total=4996 latency=9.0s"
-        home.log(line, logger=LOOP, tagged=True, after=9)
+        line = "API call #1: model=m provider=acme in=900 out=4096 total=4996 latency=9.0s"
+        home.info(line, logger=LOOP, tagged=True, after=9)
     assert home.kinds(MINUTE) == ["truncated_response suspect"]
 
 
@@ -310,11 +310,11 @@ def test_a_loop_is_found_while_it_runs_and_keeps_its_id(home):
     ("left", "expected"), [("30,000", []), ("98,000", ["context_lost suspect"])]
 )
 def test_compressing_again_and_again(home, left, expected):
-    with home.turn():
+    with home.in_turn():
         for step in (
             "started: session={} messages=9 tokens=~99,000",
             "done: session={} messages=9->8 tokens=~{}",
         ) * 5:
             line = "context compression " + step.format(SESSION, left)
-            home.log(line, logger=COMPRESSOR, tagged=True, after=20)
+            home.info(line, logger=COMPRESSOR, tagged=True, after=20)
     assert home.kinds() == expected

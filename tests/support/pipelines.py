@@ -48,17 +48,17 @@ def comparable(spans):
 class Live:
     """Follows a home, keeping what a store would keep."""
 
-    def __init__(self, home, **given):
+    def __init__(self, home, *, detect=False, **given):
         self.home, self.health = home, Health()
         self.spans, self.open_spans, self.saved = [], [], {}
-        self.time = Time(0.0, 0.0)
+        self.time, self.findings = Time(0.0, 0.0), {}  # the findings by id, as they now stand
         self._stages = make_config(
             settings(**given),
             [home],
             self.health,
             capture=given.get("capture", "metadata"),
             stateful=False,
-            detect=False,
+            detect=detect,
             trust_file_times=False,
         )
         self.pipeline = self._open()
@@ -98,5 +98,6 @@ class Live:
     def _keep(self, batch):
         if batch is not None:
             self.spans += batch.spans
+            self.findings |= {finding.id: finding for finding in batch.findings}
             self.open_spans = self.open_spans if batch.open_spans is None else batch.open_spans
             self.saved = {k: v for k, v in (self.saved | batch.progress).items() if v is not None}
