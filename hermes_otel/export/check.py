@@ -4,7 +4,7 @@ from contextlib import closing
 
 from hermes_otel.export import transport
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.transport.reply import Verdict
+from hermes_otel.export.transport.reply import Outcome
 
 
 def check(destination: Destination) -> str | None:
@@ -12,8 +12,8 @@ def check(destination: Destination) -> str | None:
     for number, endpoint in enumerate(destination.endpoints.values()):
         with closing(transport.connect(endpoint)) as connection:
             reply = connection.send(b"")
-        if reply.verdict is not Verdict.ACCEPTED and not (
-            number and reply.verdict is Verdict.ABSENT
+        if reply.outcome is not Outcome.ACCEPTED and not (
+            number and reply.outcome is Outcome.ABSENT
         ):
             return reply.problem
     return None

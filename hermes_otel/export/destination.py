@@ -2,12 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
-import msgspec
-
-from hermes_otel.export.couriers import OtlpCourier, Route, Surroundings
-from hermes_otel.export.otlp import logs, spans
+from hermes_otel.export.senders import ExportContext, OtlpSender, Route
 from hermes_otel.export.settings import Signal
 from hermes_otel.export.transport.endpoint import Endpoint
 from hermes_otel.model.events import Level
@@ -23,7 +19,7 @@ class Destination:
     capture: Capture
     endpoints: dict[Signal, Endpoint]
     lowest_level: Level = "WARNING"
-    keeps_days: int | None = None  # it drops older data without a word
+    max_age_days: int | None = None  # it drops older data silently
 
     @property
     def log_level(self) -> Level | None:
@@ -34,34 +30,42 @@ class Destination:
     def secrets(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(s for e in self.endpoints.values() for s in e.secrets))
 
-    def routes(self, around: Surroundings) -> Iterator[Route]:
+    def routes(self, context: ExportContext) -> Iterator[Route]:
         """Most urgent first."""
-        resource = around.resource
-        if traces := self.endpoints.get("traces"):
-            encode = partial(self.encode_spans, around)
-            yield Route(SPANS, OtlpCourier(traces, resource, encode), traces)
-        if log := self.endpoints.get("logs"):
-            yield Route(FINDING_CHANGES, OtlpCourier(log, resource, self._encode_findings), log)
-            yield Route(LOG_RECORDS, OtlpCourier(log, resource, self._encode_log_records), log)
+        from hermes_otel.export.otlp import logs, spans
 
-    def encode_spans(self, around: Surroundings, batch: Sequence[SafeSpan]) -> Iterator[bytes]:
-        return map(spans.encode, map(self.span_for_it, batch))
+        def encode_spans(batch: Sequence[SafeSpan]) -> bytes:
+            return spans.encode(context.resource, self.prepare_spans(context, batch))
 
-    def span_for_it(self, span: SafeSpan) -> SafeSpan:
+        def encode_findings(batch: Sequence[FindingChange]) -> bytes:
+            records = (
+                logs.of_finding(self.captured_finding(item.finding), item.change, item.ts)
+                for item in batch
+            )
+            return logs.encode(context.resource, records)
+
+        def encode_lines(batch: Sequence[SafeLogRecord]) -> bytes:
+            lowest = logs.SEVERITY_NUMBERS[self.lowest_level]
+            records = (
+                logs.of_line(line, with_text=self.capture == "content")
+                for line in batch
+                if logs.SEVERITY_NUMBERS.get(line.level, lowest) >= lowest
+            )
+            return logs.encode(context.resource, records)
+
+        if endpoint := self.endpoints.get("traces"):
+            yield Route(SPANS, OtlpSender(endpoint, encode_spans), endpoint)
+        if endpoint := self.endpoints.get("logs"):
+            yield Route(FINDING_CHANGES, OtlpSender(endpoint, encode_findings), endpoint)
+            yield Route(LOG_RECORDS, OtlpSender(endpoint, encode_lines), endpoint)
+
+    def prepare_spans(
+        self, context: ExportContext, batch: Sequence[SafeSpan]
+    ) -> Iterator[SafeSpan]:
+        return map(self.captured_span, batch)
+
+    def captured_span(self, span: SafeSpan) -> SafeSpan:
         return span if self.capture == "content" else safe.span_metadata(span)
 
-    def finding_for_it(self, finding: SafeFinding) -> SafeFinding:
+    def captured_finding(self, finding: SafeFinding) -> SafeFinding:
         return finding if self.capture == "content" else safe.finding_metadata(finding)
-
-    def _encode_findings(self, batch: Sequence[FindingChange]) -> Iterator[bytes]:
-        for item in batch:
-            yield logs.encode_finding(self.finding_for_it(item.finding), item.change, item.ts)
-
-    def _encode_log_records(self, batch: Sequence[SafeLogRecord]) -> Iterator[bytes]:
-        lowest = logs.SEVERITY_NUMBERS[self.lowest_level]
-        for record in batch:
-            if logs.SEVERITY_NUMBERS.get(record.level, lowest) >= lowest:
-                whole = self.capture == "content"
-                yield logs.encode_record(
-                    record if whole else msgspec.structs.replace(record, text=None)
-                )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from hermes_otel.export import variables
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.kinds import Choices, Kind, all_kinds
+from hermes_otel.export.kinds import CommonSettings, DestinationKind, all_kinds
 from hermes_otel.export.settings import SIGNALS, DestinationSettings, ExportSettings, Signal
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.span import Capture
@@ -28,7 +28,7 @@ def resolve(settings: ExportSettings, capture: Capture) -> list[Destination]:
         log.warning("OTEL_SDK_DISABLED is set, so nothing is exported.")
         return []
     kinds = all_kinds()
-    defaults = Choices("", capture, tuple(filter(_is_on, SIGNALS)), settings.log_level)
+    defaults = CommonSettings("", capture, tuple(filter(_is_on, SIGNALS)), settings.log_level)
     found = []
     for table in settings.destinations:
         with _naming(table.name or table.kind):
@@ -40,7 +40,7 @@ def resolve(settings: ExportSettings, capture: Capture) -> list[Destination]:
             with _naming(name):
                 if destination := kind.from_environment(settings, defaults._replace(name=name)):
                     found.append(destination)
-    _refuse_doubles(found)
+    _refuse_duplicates(found)
     return [destination for destination in found if destination.endpoints]
 
 
@@ -62,7 +62,7 @@ def _is_on(signal: Signal) -> bool:
 
 
 def _from_table(
-    table: DestinationSettings, kinds: dict[str, Kind], defaults: Choices
+    table: DestinationSettings, kinds: dict[str, DestinationKind], defaults: CommonSettings
 ) -> Destination:
     _refuse_unknown("kind", table.kind, kinds)
     kind, name = kinds[table.kind], table.name or table.kind
@@ -78,10 +78,10 @@ def _from_table(
     )
     wanted = defaults.signals if table.signals is None else table.signals
     signals = tuple(signal for signal in SIGNALS if signal in wanted)
-    choices = Choices(
+    common = CommonSettings(
         name, table.capture or defaults.capture, signals, table.log_level or defaults.log_level
     )
-    return kind.from_table(expanded, choices)
+    return kind.from_table(expanded, common)
 
 
 def _refuse_unknown(what: str, word: str, known: Iterable[str]) -> None:
@@ -91,7 +91,7 @@ def _refuse_unknown(what: str, word: str, known: Iterable[str]) -> None:
         raise InputError(f"unknown {what} '{word}'. {remedy}")
 
 
-def _refuse_doubles(destinations: list[Destination]) -> None:
+def _refuse_duplicates(destinations: list[Destination]) -> None:
     for name, count in Counter(destination.name for destination in destinations).items():
         if count > 1:
             raise InputError(f"two destinations are called '{name}': give each table its own name.")

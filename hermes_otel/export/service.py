@@ -4,15 +4,18 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hermes_otel.export import variables
 from hermes_otel.export.destination import Destination
 from hermes_otel.export.drain import Drain
-from hermes_otel.export.metrics_lane import MetricSource
-from hermes_otel.export.otlp.resource import Resource
-from hermes_otel.export.worker import Job, Worker
+from hermes_otel.export.metrics import Metrics
 from hermes_otel.model.health import Health
+from hermes_otel.net.threads import stop_all
 from hermes_otel.store import outbox, store
+
+if TYPE_CHECKING:
+    from hermes_otel.export.worker import Worker
 
 PATIENCE_S = 8.0
 
@@ -27,13 +30,20 @@ class Exporters:
         health: Health,
         since_ts: float | None,
         backfill: bool,
-        metrics: MetricSource | None,
+        metrics: Metrics | None,
     ) -> None:
+        self._state_dir = state_dir
+        self._workers: list[Worker] = []
+        if not destinations:
+            return  # and the SDK is not loaded
+        from hermes_otel.export import worker
+
         interval_ms = variables.positive("OTEL_METRIC_EXPORT_INTERVAL", "milliseconds") or 60_000
         window = outbox.Window(since_ts, backfill)
-        job = Job(state_dir, window, Resource(instance), health, metrics, interval_ms / 1000)
-        self._state_dir = state_dir
-        self._workers = [Worker(destination, job) for destination in destinations]
+        config = worker.WorkerConfig(
+            state_dir, window, instance, health, metrics, interval_ms / 1000
+        )
+        self._workers = [worker.Worker(destination, config) for destination in destinations]
 
     def start(self) -> None:
         """Returns once retention can see what each destination needs. It waits for no network."""
@@ -52,17 +62,15 @@ class Exporters:
     def drain(self) -> bool:
         """Delivers all that is stored, then ends. True only if every destination took it all."""
         for worker in self._workers:
-            worker.finish(Drain(PATIENCE_S))
+            worker.drain = Drain(PATIENCE_S)
+            worker.stop()
         for worker in self._workers:
             worker.join()
         return all(worker.delivered_all for worker in self._workers)
 
     def stop(self, timeout_s: float) -> None:
         """Delivers what it can in this time, without retries. The rest waits for the next run."""
-        deadline = time.monotonic() + timeout_s
-        running = [worker for worker in self._workers if worker.is_alive()]
-        for worker in running:
+        for worker in self._workers:
             # No request starts in the last part, so that the one in flight is written down.
-            worker.finish(Drain(0, deadline - timeout_s / 4))
-        for worker in running:
-            worker.join(max(0.0, deadline - time.monotonic()))
+            worker.drain = Drain(0, time.monotonic() + timeout_s * 3 / 4)
+        stop_all(self._workers, timeout_s)

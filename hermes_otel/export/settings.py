@@ -10,6 +10,7 @@ from hermes_otel.model.span import Capture
 Signal: TypeAlias = Literal["traces", "metrics", "logs"]
 Protocol: TypeAlias = Literal["http/protobuf", "grpc"]
 Compression: TypeAlias = Literal["none", "gzip"]
+Temporality: TypeAlias = Literal["cumulative", "delta"]
 
 SIGNALS: tuple[Signal, ...] = ("traces", "metrics", "logs")
 
@@ -26,6 +27,7 @@ class DestinationSettings(Struct, kw_only=True, frozen=True):
     protocol: Protocol = "http/protobuf"
     headers: dict[str, str] = {}
     compression: Compression = "none"
+    temporality: Temporality = "cumulative"
     timeout_s: float = 10
     certificate: str | None = None  # the authorities to trust, in place of the system's
     client_certificate: str | None = None

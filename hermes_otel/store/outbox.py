@@ -23,7 +23,7 @@ class Window(NamedTuple):
     backfill: bool = False
 
 
-class Parcel(Struct, Generic[Record]):
+class ExportBatch(Struct, Generic[Record]):
     seqs: list[int] = []
     times: list[float] = []
     records: list[Record] = []
@@ -40,7 +40,7 @@ class _Position(Struct):
 
 
 class Outbox(Generic[Record]):
-    """One destination's place in one table. It moves only when told what became of a parcel."""
+    """One destination's place in one table. It moves only when told what became of a batch."""
 
     def __init__(
         self,
@@ -86,34 +86,34 @@ class Outbox(Generic[Record]):
             self._counted_seq = newest
         return self._backlog
 
-    def next(self, limit: int) -> Parcel[Record]:
+    def next(self, limit: int) -> ExportBatch[Record]:
         """The oldest rows that wait. Unwanted rows before them are passed over for good."""
         self.backlog()
         self.save()  # nothing more leaves while what has left cannot be written down
         if self._counted_seq <= self._seq:
-            return Parcel()
-        parcel = self._read(
+            return ExportBatch()
+        batch = self._read(
             f"seq > ? AND seq <= ? AND {self._wanted}",
             (self._seq, self._counted_seq, *self._wanted_values),
             limit,
         )
-        if not parcel.seqs:
+        if not batch.seqs:
             self._backlog = 0
-        self._move_to(parcel.seqs[0] - 1 if parcel.seqs else self._counted_seq)
-        return parcel
+        self._move_to(batch.seqs[0] - 1 if batch.seqs else self._counted_seq)
+        return batch
 
-    def delivered(self, parcel: Parcel[Record]) -> None:
-        self._served.add(parcel.times)
-        self._backlog -= len(parcel.seqs)
-        self._move_to(parcel.seqs[-1])
+    def delivered(self, batch: ExportBatch[Record]) -> None:
+        self._served.add(batch.times)
+        self._backlog -= len(batch.seqs)
+        self._move_to(batch.seqs[-1])
 
-    def set_aside(self, parcel: Parcel[Record]) -> None:
-        (seq,) = parcel.seqs
+    def set_aside(self, batch: ExportBatch[Record]) -> None:
+        (seq,) = batch.seqs
         self._db.execute("REPLACE INTO set_aside VALUES (?, ?, ?)", (*self._key, seq))
         self._backlog -= 1
         self._move_to(seq)
 
-    def next_set_aside(self, after_seq: int) -> Parcel[Record]:
+    def next_set_aside(self, after_seq: int) -> ExportBatch[Record]:
         return self._read(
             """seq IN (SELECT seq FROM set_aside
                 WHERE destination = ? AND source = ? AND seq > ? AND seq <= ?)""",
@@ -129,12 +129,12 @@ class Outbox(Generic[Record]):
         ).fetchone()[0]
         return count
 
-    def delivered_after_all(self, parcel: Parcel[Record]) -> None:
+    def delivered_after_all(self, batch: ExportBatch[Record]) -> None:
         self._db.execute(
             "DELETE FROM set_aside WHERE destination = ? AND source = ? AND seq = ?",
-            (*self._key, *parcel.seqs),
+            (*self._key, *batch.seqs),
         )
-        self._served.add(parcel.times)
+        self._served.add(batch.times)
         self._unsaved = True
         self.save()
 
@@ -188,9 +188,9 @@ class Outbox(Generic[Record]):
     def _newest_seq(self) -> int:
         return self._db.execute(f"SELECT max(seq) FROM {self.source.table}").fetchone()[0] or 0
 
-    def _read(self, condition: str, values: tuple[object, ...], limit: int) -> Parcel[Record]:
+    def _read(self, condition: str, values: tuple[object, ...], limit: int) -> ExportBatch[Record]:
         source, size = self.source, 0
-        parcel: Parcel[Record] = Parcel()
+        batch: ExportBatch[Record] = ExportBatch()
         query = (
             f"SELECT seq, {source.ts}, {source.body} AS stored, {source.extra} FROM {source.table} "
             f"WHERE {condition} AND stored IS NOT NULL ORDER BY seq LIMIT ?"
@@ -198,15 +198,15 @@ class Outbox(Generic[Record]):
         with closing(self._db.execute(query, (*values, limit))) as rows:
             for seq, ts, body, extra in rows:
                 try:
-                    parcel.records.append(source.decode(body, extra))
+                    batch.records.append(source.decode(body, extra))
                 except (msgspec.DecodeError, UnicodeDecodeError):
-                    parcel.damaged += 1
-                parcel.seqs.append(seq)
-                parcel.times.append(ts)
+                    batch.damaged += 1
+                batch.seqs.append(seq)
+                batch.times.append(ts)
                 size += len(body) + len(extra or "")
                 if size >= BATCH_BYTES:
                     break
-        return parcel
+        return batch
 
 
 def _first_position(earlier: served.Served | None, window: Window) -> _Position:

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from hermes_otel.export import backoff, service
+from hermes_otel.export import delivery, service
+from hermes_otel.net import retry
 from tests.export.rig import Rig
 from tests.support.receiver import Receiver
 
@@ -16,8 +17,8 @@ def clean_environment(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_S", 0.005)
-    monkeypatch.setattr(backoff, "LONGEST_S", 0.05)
+    monkeypatch.setattr(delivery, "FIRST_PAUSE_S", 0.005)
+    monkeypatch.setattr(retry, "LONGEST_PAUSE_S", 0.05)
 
 
 @pytest.fixture

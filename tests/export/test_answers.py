@@ -11,8 +11,9 @@ from contextlib import closing
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from hermes_otel.export import backoff, lane
+from hermes_otel.export import delivery
 from hermes_otel.export.check import check
+from hermes_otel.net import retry
 from hermes_otel.store.store import DATABASE
 from tests.export.rig import destinations, ids, span, spans
 from tests.support.command import eventually
@@ -63,12 +64,10 @@ def test_a_passing_failure_is_retried_until_the_data_arrives_once(rig, failure):
 
 
 def test_waits_double_with_jitter_up_to_a_ceiling(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_S", 1)
-    monkeypatch.setattr(backoff, "LONGEST_S", 8)
-    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
-    waiting, waits = backoff.Backoff(), []
+    monkeypatch.setattr(retry, "LONGEST_PAUSE_S", 8)
+    waiting, waits = retry.Backoff(1, 3600), []
     for ceiling in (1, 2, 4, 8, 8, 8):
-        waiting.failed()
+        waiting.failed(0.0)
         assert ceiling / 2 <= waiting.due <= ceiling
         waits.append(waiting.due)
     assert len(set(waits)) == len(waits)
@@ -115,7 +114,7 @@ HELD = {
 
 
 @pytest.mark.parametrize(("answer", "words"), HELD.values(), ids=HELD)
-def test_a_wrong_key_or_address_holds_the_data_and_says_what_to_mend(rig, caplog, answer, words):
+def test_a_wrong_key_or_address_holds_the_data_and_says_what_to_fix(rig, caplog, answer, words):
     stored = rig.add(spans(4))
     with Receiver(lambda request: answer) as receiver, rig.running(receiver.url) as exporters:
         assert words in check(destinations(receiver.url)[0])
@@ -203,7 +202,7 @@ def test_a_span_that_is_always_refused_is_set_aside_and_blocks_nothing(rig, capl
 
 
 def test_a_receiver_that_refuses_every_span_for_a_while_loses_none(rig, monkeypatch):
-    monkeypatch.setattr(lane, "FIRST_OFFER_S", 0.01)
+    monkeypatch.setattr(delivery, "FIRST_RETRY_S", 0.01)
     stored = rig.add(spans(400))
     with Receiver(refusing(stored, 500)) as receiver, rig.running(receiver.url):
         assert "refused the request" in eventually(rig.problem)

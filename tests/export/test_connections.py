@@ -127,42 +127,41 @@ def proxy_to(receiver):
         proxy.shutdown()
 
 
-def test_http_goes_through_the_proxy_unless_no_proxy_says_otherwise(rig, receiver, setenv):
+def test_http_goes_through_the_proxy(rig, receiver, setenv):
     stored = rig.add(spans(2))
     with proxy_to(receiver) as proxy:
         setenv(HTTP_PROXY=proxy.url)
-        assert rig.drain(receiver.url)
-        assert proxy.heads[0].startswith(f"POST {receiver.url}/v1/traces")
-        assert "Basic bWU6cEBzcw==" in proxy.heads[0]
-        proxy.heads.clear()
-        setenv(NO_PROXY="example.test,127.0.0.1")
-        stored += rig.add(spans(1, 2))
-        assert rig.drain(receiver.url)
-        assert not proxy.heads
+        assert rig.drain("http://backend.test")
+    assert proxy.heads[0].startswith("POST http://backend.test/v1/traces")
+    assert "Basic bWU6cEBzcw==" in proxy.heads[0]
     assert receiver.span_ids == stored
 
 
 @both_protocols
-def test_tls_is_tunnelled_and_the_proxy_sees_no_key(rig, certificates, setenv, protocol):
+@pytest.mark.parametrize("host", ["backend.test", "127.0.0.1"])
+def test_tls_is_tunnelled_except_to_loopback_and_the_proxy_sees_no_key(
+    rig, certificates, setenv, protocol, host
+):
     stored = rig.add(spans(2))
-    with certificates.receiver(protocol) as receiver, proxy_to(receiver) as proxy:
+    with certificates.receiver(protocol, name=host) as receiver, proxy_to(receiver) as proxy:
         setenv(https_proxy=proxy.url)
         table = {
-            "endpoint": receiver.url,
+            "endpoint": f"https://{host}:{receiver.port}",
             "protocol": protocol,
             "certificate": str(certificates.ca),
         }
         assert rig.drain({**table, "headers": {"x-key": "HIDDEN"}})
     assert receiver.span_ids == stored
-    assert proxy.heads[0].startswith(f"CONNECT 127.0.0.1:{receiver.port}")
+    tunnels = {head.split()[1] for head in proxy.heads}
+    assert tunnels == (set() if host == "127.0.0.1" else {f"{host}:{receiver.port}"})
     assert "HIDDEN" not in "".join(proxy.heads)
 
 
-def test_a_dead_proxy_is_named(receiver, setenv):
+def test_a_dead_proxy_is_named(setenv):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         setenv(HTTP_PROXY=f"127.0.0.1:{reserved.getsockname()[1]}")
-        assert "through the proxy" in check(destinations(receiver.url)[0])
+        assert "through the proxy" in check(destinations("http://backend.test")[0])
 
 
 def test_gzip(rig, receiver, setenv):

@@ -3,7 +3,7 @@
 import pytest
 
 from hermes_otel.export.destinations import resolve
-from hermes_otel.export.otlp.resource import Resource
+from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.load import load
 from tests.export.rig import destinations
@@ -152,4 +152,4 @@ def test_a_bad_table_is_refused(tables, words):
 def test_bad_resource_attributes_are_refused(setenv):
     setenv(OTEL_RESOURCE_ATTRIBUTES="team")
     with pytest.raises(InputError, match="OTEL_RESOURCE_ATTRIBUTES"):
-        Resource("acme")
+        resource_for("acme")

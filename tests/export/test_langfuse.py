@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from hermes_otel.export import lane
+from hermes_otel.export import delivery
 from hermes_otel.export.check import check
 from tests.export.rig import DAY, TRACE, destinations, finding, span
 from tests.export.standins import Langfuse
@@ -103,7 +103,9 @@ def test_every_span_has_the_facts_of_its_trace_even_a_subagents(rig, langfuse, s
 def test_a_subagent_that_is_stored_first_joins_its_parents_session(
     rig, langfuse, monkeypatch, parent
 ):
-    monkeypatch.setattr(lane, "LONGEST_WAIT_FOR_MORE_S", 0.05 if parent == "never stored" else 600)
+    monkeypatch.setattr(
+        delivery, "LONGEST_WAIT_FOR_MORE_S", 0.05 if parent == "never stored" else 600
+    )
     parts = conversation()
     still_open = [parts["turn"]] if parent == "still open" else []
     (subagent,) = rig.add([parts["subagent"]], open_spans=still_open)

@@ -1,6 +1,9 @@
 """What traces, logs, findings and metrics look like when they arrive."""
 
+import subprocess
+import sys
 import time
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -8,10 +11,13 @@ from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from hermes_otel.export.check import check
+from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.otlp import spans as encoding
+from hermes_otel.export.otlp.resource import resource_for
+from hermes_otel.model.health import Health
 from tests.export.rig import TRACE, destinations, finding, log_record, metrics, span, spans
 from tests.support.command import eventually
-from tests.support.receiver import Answer, Receiver, attributes
+from tests.support.receiver import Answer, Receiver, Request, attributes
 
 texts = st.text(max_size=5) | st.builds(str.__mul__, st.text(max_size=3), st.integers(0, 9000))
 values = (
@@ -21,6 +27,11 @@ values = (
     | st.floats(allow_nan=False)
     | st.lists(texts, max_size=3)
 )
+
+
+def round_trip(one):
+    request = encoding.encode(resource_for("acme"), [one])
+    return Request("/v1/traces", {}, request).items("traces")[0]
 
 
 def any_value(value):
@@ -36,7 +47,7 @@ def any_value(value):
     start_us=st.integers(10**15, 2 * 10**15),
     parent=st.none() | st.binary(min_size=8, max_size=8),
 )
-def test_a_span_is_encoded_as_the_generated_classes_would(name, given_attributes, start_us, parent):
+def test_a_span_arrives_with_every_field_as_it_was(name, given_attributes, start_us, parent):
     ours = span(
         0,
         name=name,
@@ -60,11 +71,11 @@ def test_a_span_is_encoded_as_the_generated_classes_would(name, given_attributes
         ],
         status={"code": "STATUS_CODE_OK"},
     )
-    assert trace_pb2.Span.FromString(encoding.encode(ours)) == expected
+    assert round_trip(ours) == expected
 
 
 def decoded(**changes):
-    return trace_pb2.Span.FromString(encoding.encode(span(0, **changes)))
+    return round_trip(span(0, **changes))
 
 
 def test_equal_values_of_different_types_keep_their_types():
@@ -228,3 +239,45 @@ def test_logs_outlast_a_proxy_that_answers_404_for_a_while(rig, receiver, caplog
         receiver.status = 200
         eventually(lambda: len(receiver.logs) == 1 + worked_before)
     assert "EXPORTER=none" not in caplog.text
+
+
+@pytest.mark.parametrize("preference", ["cumulative", "Delta", "lowmemory"])
+def test_the_preferred_temporality_is_used_and_an_outage_loses_no_count(
+    rig, receiver, setenv, preference
+):
+    setenv(
+        OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=preference, OTEL_METRIC_EXPORT_INTERVAL=5
+    )
+    source = Metrics("acme", Health(), list)
+    with rig.running(otlp_endpoint=receiver.url, metrics=source) as exporters:
+        for status, requests in ((200, 2), (503, 15), (200, 2), (503, 2), (200, 2)):
+            receiver.status, enough = status, len(receiver.attempts) + requests
+            source.observe(spans(3), [])
+            eventually(lambda enough=enough: len(receiver.attempts) > enough)
+        exporters.drain()
+    sums = [m.sum for m in receiver.metrics if m.name == "hermes.tool.calls"]
+    timed = [m.histogram for m in receiver.metrics if m.name == "hermes.tool.duration"]
+    delta = preference != "cumulative"
+    assert {data.aggregation_temporality for data in (*sums, *timed)} == {1 if delta else 2}
+    total = sum if delta else max
+    assert total(point.as_double for data in sums for point in data.data_points) == 15
+    assert total(point.count for data in timed for point in data.data_points) == 15
+    points = [data.data_points[0] for data in sums]
+    for before, after in pairwise(points):
+        start = before.time_unix_nano if delta else before.start_time_unix_nano
+        assert after.start_time_unix_nano == start
+
+
+def test_the_sdk_and_protobuf_are_loaded_only_to_export(recording, tmp_path):
+    program = """
+import sys
+from hermes_otel.cli.main import main
+try:
+    main()
+finally:
+    print({name.split(".")[0] for name in sys.modules} & {"opentelemetry", "urllib3"})
+"""
+    home = recording("0.19.0-delegate").home
+    flags = ["run", "--once", "--home", home, "--state-dir", tmp_path / "state"]
+    done = subprocess.run([sys.executable, "-c", program, *flags], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "set()")

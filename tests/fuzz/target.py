@@ -7,6 +7,7 @@ import msgspec
 
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.otlp import spans as otlp
+from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.feed.source import Writer
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
@@ -50,7 +51,7 @@ class Target:
         for span in spans:
             assert span.start_ts <= span.end_ts, "a span ends before it starts"
             msgspec.json.encode(span.public())
-            otlp.encode(span)
+            otlp.encode(resource_for("test"), [span])
         # Ids derive from stamps, so a log that repeats itself may repeat a span.
         stamps = STAMP.findall(data)
         if len(set(stamps)) == len(stamps):

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
-from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from prometheus_client.parser import text_string_to_metric_families
 
 from hermes_otel.export.metrics import Metrics, catalogue
+from hermes_otel.export.otlp.metrics import Instruments
+from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.model import attributes
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import DestinationHealth, Health, SourceHealth
@@ -22,6 +23,7 @@ class Sidecar:
     def __init__(self):
         self.now, self.health, self.open = START, Health(catching_up=False), []
         self.metrics = Metrics("acme", self.health, lambda: self.open, lambda: self.now)
+        self.instruments = Instruments(self.metrics, resource_for("acme"), delta=False)
 
     def sees(self, *items):
         spans = [item for item in items if isinstance(item, Span)]
@@ -36,10 +38,7 @@ class Sidecar:
         return [sample.value for sample in chosen if labels.items() <= sample.labels.items()]
 
     def otlp(self):
-        resource = Resource()
-        resource.attributes.add(key="service.name").value.string_value = "hermes-agent"
-        request = ExportMetricsServiceRequest.FromString(self.metrics.otlp_request(resource))
-        assert request.resource_metrics[0].resource == resource
+        request = ExportMetricsServiceRequest.FromString(self.instruments.collect())
         return {m.name: m for m in request.resource_metrics[0].scope_metrics[0].metrics}
 
 
@@ -236,7 +235,8 @@ def test_both_formats_say_the_same(busy, metric):
     for point in data.data_points:
         labels = {a.key.replace(".", "_"): a.value.string_value for a in point.attributes}
         assert labels["hermes_instance"] == "acme"
-        assert round((point.time_unix_nano - point.start_time_unix_nano) / 1e9) == 30
+        if metric.kind == "counter":
+            assert point.start_time_unix_nano == pytest.approx(START * 1e9, abs=1e6)
         if metric.kind == "histogram":
             running = [sum(point.bucket_counts[: n + 1]) for n in range(len(metric.bounds) + 1)]
             assert busy.values(f"{metric.prometheus_name}_bucket", **labels) == running

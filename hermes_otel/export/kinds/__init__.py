@@ -10,7 +10,7 @@ from hermes_otel.model.events import Level
 from hermes_otel.model.span import Capture
 
 
-class Choices(NamedTuple):
+class CommonSettings(NamedTuple):
     """What every destination has, with the defaults filled in."""
 
     name: str
@@ -19,15 +19,17 @@ class Choices(NamedTuple):
     log_level: Level
 
 
-class Kind(Protocol):
+class DestinationKind(Protocol):
     OPTIONS: tuple[str, ...]  # the keys that its table's `options` may have
 
-    def from_environment(self, settings: ExportSettings, choices: Choices) -> Destination | None:
+    def from_environment(
+        self, settings: ExportSettings, common: CommonSettings
+    ) -> Destination | None:
         """The destination that its usual variables describe, if they are set."""
 
-    def from_table(self, table: DestinationSettings, choices: Choices) -> Destination: ...
+    def from_table(self, table: DestinationSettings, common: CommonSettings) -> Destination: ...
 
 
-def all_kinds() -> dict[str, Kind]:
+def all_kinds() -> dict[str, DestinationKind]:
     names = [module.name for module in pkgutil.iter_modules(__path__)]
-    return {name: cast(Kind, import_module(f"{__name__}.{name}")) for name in names}
+    return {name: cast(DestinationKind, import_module(f"{__name__}.{name}")) for name in names}

@@ -4,7 +4,7 @@ from typing import cast
 
 from hermes_otel.export import variables
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.kinds import Choices
+from hermes_otel.export.kinds import CommonSettings
 from hermes_otel.export.settings import (
     Compression,
     DestinationSettings,
@@ -16,25 +16,26 @@ from hermes_otel.export.transport.endpoint import Endpoint, endpoint_for
 
 OPTIONS = ()
 _PREFIX = "OTEL_EXPORTER_OTLP_"
+_TEMPORALITY = f"{_PREFIX}METRICS_TEMPORALITY_PREFERENCE"
 
 
-def from_environment(settings: ExportSettings, choices: Choices) -> Destination | None:
-    found = {signal: _endpoint(signal, settings.otlp_endpoint) for signal in choices.signals}
+def from_environment(settings: ExportSettings, common: CommonSettings) -> Destination | None:
+    found = {signal: _endpoint(signal, settings.otlp_endpoint) for signal in common.signals}
     endpoints = {signal: endpoint for signal, endpoint in found.items() if endpoint}
-    return _destination(endpoints, choices) if endpoints else None
+    return _destination(endpoints, common) if endpoints else None
 
 
-def from_table(table: DestinationSettings, choices: Choices) -> Destination:
-    endpoints = {signal: endpoint_for(signal, table, "its `headers`") for signal in choices.signals}
-    return _destination(endpoints, choices)
+def from_table(table: DestinationSettings, common: CommonSettings) -> Destination:
+    endpoints = {signal: endpoint_for(signal, table, "its `headers`") for signal in common.signals}
+    return _destination(endpoints, common)
 
 
-def _destination(endpoints: dict[Signal, Endpoint], choices: Choices) -> Destination:
+def _destination(endpoints: dict[Signal, Endpoint], common: CommonSettings) -> Destination:
     return Destination(
-        name=choices.name,
-        capture=choices.capture,
+        name=common.name,
+        capture=common.capture,
         endpoints=endpoints,
-        lowest_level=choices.log_level,
+        lowest_level=common.log_level,
     )
 
 
@@ -50,11 +51,13 @@ def _endpoint(signal: Signal, flag: str | None) -> Endpoint | None:
     if protocol == "grpc" and "://" not in url:
         url = ("http://" if variables.flag(variable("INSECURE")) else "https://") + url
     compression = variables.choice(variable("COMPRESSION"), ("gzip", "none")) or "none"
+    preference = variables.choice(_TEMPORALITY, ("cumulative", "delta", "lowmemory"))
     table = DestinationSettings(
         endpoint=url,
         protocol=cast(Protocol, protocol),
         headers=variables.pairs(variable("HEADERS")),
         compression=cast(Compression, compression),
+        temporality="delta" if preference in ("delta", "lowmemory") else "cumulative",
         timeout_s=(variables.positive(variable("TIMEOUT"), "milliseconds") or 10_000) / 1000,
         certificate=variables.text(variable("CERTIFICATE")),
         client_certificate=variables.text(variable("CLIENT_CERTIFICATE")),

@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from hermes_otel.export import variables
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.kinds import Choices
+from hermes_otel.export.kinds import CommonSettings
 from hermes_otel.export.settings import DestinationSettings, ExportSettings
 from hermes_otel.export.transport.endpoint import endpoint_for
 from hermes_otel.model.errors import InputError
 
 OPTIONS = ("region", "ingestion_key")
-KEEPS_DAYS = 15  # a constant in its collector, whatever the retention
+MAX_AGE_DAYS = 15  # a constant in its collector, whatever the retention
 
 
-def from_environment(settings: ExportSettings, choices: Choices) -> Destination | None:
+def from_environment(settings: ExportSettings, common: CommonSettings) -> Destination | None:
     endpoint = variables.text("SIGNOZ_ENDPOINT")
     options = {key: value for key in OPTIONS if (value := variables.text(f"SIGNOZ_{key.upper()}"))}
     if not endpoint and not options:
@@ -23,15 +23,15 @@ def from_environment(settings: ExportSettings, choices: Choices) -> Destination 
     if endpoint and "://" not in endpoint and endpoint.endswith(":443"):
         endpoint = f"https://{endpoint}"  # as Cloud's settings page shows it
     table = DestinationSettings(endpoint=endpoint, options=options, compression="gzip")
-    return _build(table, choices, "SIGNOZ_ENDPOINT or SIGNOZ_REGION", "SIGNOZ_INGESTION_KEY")
+    return _build(table, common, "SIGNOZ_ENDPOINT or SIGNOZ_REGION", "SIGNOZ_INGESTION_KEY")
 
 
-def from_table(table: DestinationSettings, choices: Choices) -> Destination:
-    return _build(table, choices, "`endpoint` or `options.region`", "`options.ingestion_key`")
+def from_table(table: DestinationSettings, common: CommonSettings) -> Destination:
+    return _build(table, common, "`endpoint` or `options.region`", "`options.ingestion_key`")
 
 
 def _build(
-    table: DestinationSettings, choices: Choices, address_setting: str, key_setting: str
+    table: DestinationSettings, common: CommonSettings, address_setting: str, key_setting: str
 ) -> Destination:
     key = table.options.get("ingestion_key")
     if not table.endpoint:
@@ -45,9 +45,9 @@ def _build(
         table = replace(table, headers={**table.headers, "signoz-ingestion-key": key})
     remedy = f"{key_setting} (an ingestion key, not an API key) and its region"
     return Destination(
-        name=choices.name,
-        capture=choices.capture,
-        endpoints={signal: endpoint_for(signal, table, remedy) for signal in choices.signals},
-        lowest_level=choices.log_level,
-        keeps_days=KEEPS_DAYS,
+        name=common.name,
+        capture=common.capture,
+        endpoints={signal: endpoint_for(signal, table, remedy) for signal in common.signals},
+        lowest_level=common.log_level,
+        max_age_days=MAX_AGE_DAYS,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hermes_otel.detect.kind import kind_names
 from hermes_otel.export.metrics import catalogue
-from hermes_otel.export.metrics.series import UNKNOWN, Labels, Names, Series
+from hermes_otel.export.metrics.series import UNKNOWN, Labels, LabelValues, Series
 from hermes_otel.model import attributes
 from hermes_otel.redact.safe import SafeFinding, SafeSpan
 
@@ -14,12 +14,12 @@ MOST_RECENT_FINDINGS = 10_000
 
 class Activity:
     def __init__(self) -> None:
-        self._totals = Series()
-        self._profiles = Names(50)
-        self._tools = Names(300)
-        self._models = Names(100)
-        self._platforms = Names(100)
-        self._reasons = Names(500)
+        self.totals = Series()
+        self._profiles = LabelValues(50)
+        self._tools = LabelValues(300)
+        self._models = LabelValues(100)
+        self._platforms = LabelValues(100)
+        self._reasons = LabelValues(500)
         # By id and severity, oldest first: when it came, and its labels unless it is a condition.
         self._recent: dict[tuple[str, str], tuple[float, Labels | None]] = {}
 
@@ -28,21 +28,21 @@ class Activity:
         self._count_outcome(catalogue.SPANS, (profile, span.kind), span)
         if span.status == "error":
             reason = self._reasons.label(span.attributes.get(attributes.ERROR_TYPE), profile)
-            self._totals.add(catalogue.ERRORS, (profile, span.kind, reason), 1)
+            self.totals.add(catalogue.ERRORS, (profile, span.kind, reason), 1)
         if span.kind == "tool":
             self._add_tool_call(span, profile)
         elif span.kind == "llm":
             self._add_model_call(span, profile)
         elif span.kind == "turn" and span.timing != "unknown" and span.status != "unfinished":
             platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), profile)
-            self._totals.record(catalogue.TURN_DURATION, (profile, platform), _seconds(span))
+            self.totals.record(catalogue.TURN_DURATION, (profile, platform), _seconds(span))
 
     def add_finding(self, finding: SafeFinding, now: float) -> None:
         key = (finding.id, finding.severity)
         if key in self._recent:
             return  # a condition comes again when it clears
         labels = self._labels_of(finding)
-        self._totals.add(catalogue.FINDINGS, labels, 1)
+        self.totals.add(catalogue.FINDINGS, labels, 1)
         self._recent[key] = (now, None if finding.condition else labels)
         if len(self._recent) > MOST_RECENT_FINDINGS:
             del self._recent[next(iter(self._recent))]
@@ -50,7 +50,7 @@ class Activity:
     def snapshot(
         self, now: float, profiles: Iterable[str], conditions: Iterable[SafeFinding]
     ) -> Series:
-        series = self._totals.copy()
+        series = self.totals.copy()
         # increase() cannot see a counter that is born at 1, so those that page start at 0.
         for profile in {self._profiles.label(profile) for profile in profiles}:
             for kind in kind_names():
@@ -62,7 +62,7 @@ class Activity:
             labels = self._labels_of(condition)
             series.add(catalogue.OPEN_FINDINGS, labels, 1)
             # It must fall to 0 when it clears: over OTLP, a series that stops keeps its last value.
-            self._totals.add(catalogue.OPEN_FINDINGS, labels, 0)
+            self.totals.add(catalogue.OPEN_FINDINGS, labels, 0)
         return series
 
     def _labels_of(self, finding: SafeFinding) -> Labels:
@@ -75,13 +75,13 @@ class Activity:
             tool = self._tools.label(span.attributes.get(attributes.TOOL_NAME), profile)
         self._count_outcome(catalogue.TOOL_CALLS, (profile, tool), span)
         if span.timing == "measured":
-            self._totals.record(catalogue.TOOL_DURATION, (profile, tool), _seconds(span))
+            self.totals.record(catalogue.TOOL_DURATION, (profile, tool), _seconds(span))
 
     def _add_model_call(self, span: SafeSpan, profile: str) -> None:
         model = (profile, self._models.label(span.attributes.get(attributes.MODEL), profile))
         self._count_outcome(catalogue.MODEL_CALLS, model, span)
         if span.timing == "measured":
-            self._totals.record(catalogue.MODEL_DURATION, model, _seconds(span))
+            self.totals.record(catalogue.MODEL_DURATION, model, _seconds(span))
         for attribute, metric, labels in (
             (attributes.INPUT_TOKENS, catalogue.TOKENS, (*model, "input")),
             (attributes.OUTPUT_TOKENS, catalogue.TOKENS, (*model, "output")),
@@ -90,11 +90,11 @@ class Activity:
         ):
             amount = span.attributes.get(attribute)
             if isinstance(amount, int | float) and 0 <= amount < 2**63:
-                self._totals.add(metric, labels, amount)
+                self.totals.add(metric, labels, amount)
 
     def _count_outcome(self, metric: catalogue.Metric, labels: Labels, span: SafeSpan) -> None:
-        self._totals.add(metric, (*labels, span.status), 1)
-        self._totals.add(metric, (*labels, "error"), 0)  # so that the first error is an increase
+        self.totals.add(metric, (*labels, span.status), 1)
+        self.totals.add(metric, (*labels, "error"), 0)  # so that the first error is an increase
 
 
 def _seconds(span: SafeSpan) -> float:

@@ -3,16 +3,12 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from hermes_otel.export.metrics.activity import Activity
 from hermes_otel.export.metrics.health import add_health
-from hermes_otel.export.metrics.series import Series, printable
+from hermes_otel.export.metrics.series import DurationListener, Series, printable
 from hermes_otel.model.health import Health
 from hermes_otel.redact.safe import SafeFinding, SafeSpan
-
-if TYPE_CHECKING:
-    from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 # A counter can only move now, so work from longer ago than these is left to the traces.
 BEFORE_START_S = 60  # covers a restart
@@ -30,19 +26,19 @@ class Metrics:
         open_findings: Callable[[], Iterable[SafeFinding]],
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._instance = printable(instance)
+        self.instance = printable(instance)
         self._health = health
         self._open_findings = open_findings
         self._clock = clock
-        self._started = clock()
+        self.started = clock()
         self._activity = Activity()
         self._lock = threading.Lock()
 
     def observe(self, spans: Sequence[SafeSpan], findings: Sequence[SafeFinding]) -> None:
         """Count what was newly stored, unless its own time shows it to be history."""
         now = self._clock()
-        oldest_span = max(self._started - BEFORE_START_S, now - LATEST_SPAN_S)
-        oldest_finding = max(self._started - BEFORE_START_S, now - LATEST_FINDING_S)
+        oldest_span = max(self.started - BEFORE_START_S, now - LATEST_SPAN_S)
+        oldest_finding = max(self.started - BEFORE_START_S, now - LATEST_FINDING_S)
         with self._lock:
             for span in spans:
                 if span.end_ts >= oldest_span:
@@ -55,20 +51,19 @@ class Metrics:
         """Prometheus' text format, version 0.0.4."""
         from hermes_otel.export.metrics import prometheus
 
-        return prometheus.render(self._snapshot(self._clock()), self._instance)
+        return prometheus.render(self.snapshot(), self.instance)
 
-    def otlp_request(self, resource: "Resource") -> bytes:
-        """A serialized `ExportMetricsServiceRequest`, cumulative since the start."""
-        from hermes_otel.export.metrics import otlp
+    def on_duration(self, listener: DurationListener) -> None:
+        """Has `listener` called with each value that goes into a histogram from now on."""
+        with self._lock:
+            self._activity.totals.listeners.append(listener)
 
+    def snapshot(self) -> Series:
         now = self._clock()
-        return otlp.render(self._snapshot(now), self._instance, resource, self._started, now)
-
-    def _snapshot(self, now: float) -> Series:
         # Halfway through the history, an outage of last month has begun and not yet ended.
         conditions = [] if self._health.catching_up else list(self._open_findings())
         profiles = [source.profile for source in list(self._health.sources.values())]
         with self._lock:
             series = self._activity.snapshot(now, profiles, conditions)
-        add_health(series, self._health, self._started, now)
+        add_health(series, self._health, self.started, now)
         return series

@@ -1,6 +1,7 @@
 """The values of metrics, by label, and the bound on how many there can be."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from hermes_otel.export.metrics.catalogue import Metric
 
 Labels: TypeAlias = tuple[str, ...]
+DurationListener: TypeAlias = Callable[[Metric, Labels, float], None]
 
 OTHER = "(other)"
 UNKNOWN = "(unknown)"
@@ -22,6 +24,7 @@ class Point(Struct):
 class Series:
     def __init__(self) -> None:
         self.points: dict[Metric, dict[Labels, Point]] = {}
+        self.listeners: list[DurationListener] = []
 
     def add(self, metric: Metric, labels: Labels, amount: float) -> None:
         self._point(metric, labels).value += amount
@@ -34,6 +37,8 @@ class Series:
         point = self._point(metric, labels)
         point.value += seconds
         point.buckets[bisect_left(metric.bounds, seconds)] += 1
+        for listener in self.listeners:
+            listener(metric, labels, seconds)
 
     def copy(self) -> "Series":
         copy = Series()
@@ -52,7 +57,7 @@ class Series:
             return point
 
 
-class Names:
+class LabelValues:
     """Label values that come from outside. The first `limit` are kept; the rest are one."""
 
     def __init__(self, limit: int) -> None:

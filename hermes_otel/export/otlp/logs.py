@@ -1,9 +1,14 @@
 """Hermes' log lines and the sidecar's findings as OTLP's `LogRecord` message."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from hermes_otel.export.otlp import wire
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, SeverityNumber
+from opentelemetry.sdk.resources import Resource
+
+from hermes_otel.export.otlp.resource import describe_sender
+from hermes_otel.export.otlp.values import add_attributes, nanoseconds, set_value
 from hermes_otel.model import attributes as names
 from hermes_otel.redact.safe import SafeFinding, SafeLogRecord
 
@@ -11,18 +16,25 @@ FINDING_EVENT = "hermes.finding"
 SEVERITY_NUMBERS = {"DEBUG": 5, "INFO": 9, "WARNING": 13, "ERROR": 17, "CRITICAL": 21}
 _FINDING_LEVELS = {"notice": "INFO", "suspect": "WARNING", "alert": "ERROR"}
 
-_attributes = wire.attribute_encoder(6)
+
+def encode(resource: Resource, records: Iterable[LogRecord]) -> bytes:
+    request = ExportLogsServiceRequest()
+    group = request.resource_logs.add()
+    scoped = group.scope_logs.add(log_records=records)
+    describe_sender(group, scoped, resource)
+    return request.SerializeToString() if scoped.log_records else b""
 
 
-def encode_record(record: SafeLogRecord) -> bytes:
-    body = record.text or record.event or f"{record.level} from {record.logger}"
+def of_line(record: SafeLogRecord, *, with_text: bool) -> LogRecord:
+    text = record.text if with_text else None
+    body = text or record.event or f"{record.level} from {record.logger}"
     attributes = {"hermes.log.logger": record.logger, "hermes.log.event": record.event}
-    return _encode(record, record.ts, record.level, body, attributes)
+    return _record(record, record.ts, record.level, body, attributes)
 
 
-def encode_finding(finding: SafeFinding, change: str, ts: float) -> bytes:
+def of_finding(finding: SafeFinding, change: str, ts: float) -> LogRecord:
     level = "INFO" if change == "resolved" else _FINDING_LEVELS[finding.severity]
-    attributes: dict[str, wire.Value | None] = {
+    attributes = {
         "event.name": FINDING_EVENT,  # for receivers that predate the field of that name
         "hermes.finding.id": finding.id,
         "hermes.finding.kind": finding.kind,
@@ -38,29 +50,32 @@ def encode_finding(finding: SafeFinding, change: str, ts: float) -> bytes:
         names.JOB_ID: finding.job_id,
         names.JOB_NAME: finding.job_name,
     }
-    return _encode(finding, ts, level, finding.summary, attributes) + wire.string(12, FINDING_EVENT)
+    record = _record(finding, ts, level, finding.summary, attributes)
+    record.event_name = FINDING_EVENT
+    return record
 
 
-def _encode(
+def _record(
     about: SafeLogRecord | SafeFinding,
     ts: float,
     level: str,
     body: str,
-    attributes: Mapping[str, wire.Value | None],
-) -> bytes:
+    attributes: Mapping[str, object],
+) -> LogRecord:
     everything = {
         **attributes,
         names.INSTANCE: about.instance,
         names.PROFILE: about.profile,
         names.CONVERSATION: about.session_id,
     }
-    return (
-        wire.moment(1, ts)
-        + wire.number(2, SEVERITY_NUMBERS.get(level, 0))
-        + wire.string(3, level)
-        + wire.nested(5, wire.any_value(body))
-        + _attributes({key: value for key, value in everything.items() if value})
-        + wire.nested(9, bytes.fromhex(about.trace_id or ""))
-        + wire.nested(10, bytes.fromhex(about.span_id or ""))
-        + wire.moment(11, time.time())
+    record = LogRecord(
+        time_unix_nano=nanoseconds(ts),
+        observed_time_unix_nano=time.time_ns(),
+        severity_number=SeverityNumber.ValueType(SEVERITY_NUMBERS.get(level, 0)),
+        severity_text=level,
+        trace_id=bytes.fromhex(about.trace_id or ""),
+        span_id=bytes.fromhex(about.span_id or ""),
     )
+    set_value(record.body, body)
+    add_attributes(record.attributes, {key: value for key, value in everything.items() if value})
+    return record

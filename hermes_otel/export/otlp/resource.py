@@ -1,33 +1,23 @@
-"""Who is speaking: the resource and scope around every request."""
+"""Who is sending: the resource and scope of every request."""
 
-from collections.abc import Iterable
+from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs, ScopeLogs
+from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 
 from hermes_otel import __version__
 from hermes_otel.export import variables
-from hermes_otel.export.otlp import wire
-from hermes_otel.model import attributes as names
-from hermes_otel.model.span import Attributes
-
-_SCOPE = wire.nested(1, wire.string(1, "hermes-otel-sidecar") + wire.string(2, __version__))
+from hermes_otel.export.otlp.values import add_attributes
+from hermes_otel.model.attributes import INSTANCE
 
 
-class Resource:
-    def __init__(self, instance: str) -> None:
-        self.attributes: Attributes = {
-            "service.name": "hermes-agent",
-            "service.instance.id": instance,
-            **variables.pairs("OTEL_RESOURCE_ATTRIBUTES"),
-            names.INSTANCE: instance,
-        }
-        if service := variables.text("OTEL_SERVICE_NAME"):
-            self.attributes["service.name"] = service
-        self.encoded = wire.attribute_encoder(1)(self.attributes)
+def resource_for(instance: str) -> Resource:
+    variables.pairs("OTEL_RESOURCE_ATTRIBUTES")  # refuses a bad item, which the SDK would skip
+    defaults = Resource({"service.name": "hermes-agent", "service.instance.id": instance})
+    return defaults.merge(OTELResourceDetector().detect()).merge(Resource({INSTANCE: instance}))
 
-    def request(self, items: Iterable[bytes]) -> bytes:
-        """An export request for encoded spans or log records: the two are laid out alike."""
-        parts = [wire.header(2, len(item)) + item for item in items]
-        if not parts:
-            return b""
-        size = len(_SCOPE) + sum(map(len, parts))
-        opening = wire.nested(1, self.encoded) + wire.header(2, size)
-        return b"".join([wire.header(1, len(opening) + size), opening, _SCOPE, *parts])
+
+def describe_sender(
+    group: ResourceSpans | ResourceLogs, scoped: ScopeSpans | ScopeLogs, resource: Resource
+) -> None:
+    add_attributes(group.resource.attributes, resource.attributes)
+    scoped.scope.name, scoped.scope.version = "hermes-otel-sidecar", __version__

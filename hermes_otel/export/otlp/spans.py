@@ -1,51 +1,64 @@
-"""A span as OTLP's `Span` message."""
+"""Spans as an OTLP request."""
 
-import struct
+from collections.abc import Iterable
 from functools import lru_cache
 
-from hermes_otel.export.otlp import wire
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1 import trace_pb2 as otlp
+from opentelemetry.sdk.resources import Resource
+
+from hermes_otel.export.otlp.resource import describe_sender
+from hermes_otel.export.otlp.values import add_attributes, encodable, nanoseconds, set_value
 from hermes_otel.model import attributes as names
-from hermes_otel.model.span import Attributes, Kind, Status, Timing
+from hermes_otel.model.span import Kind, Status, Timing
 from hermes_otel.redact.safe import SafeSpan
 
 KIND = "hermes.span.kind"
 TIMING = "hermes.timing"
 STATUS = "hermes.status"
 
-_INTERNAL, _CLIENT = 1, 3
-_OK, _ERROR = 1, 2
 
-_attributes = wire.attribute_encoder(9)
-# Fields 1, 2, 7 and 8: the trace id, the span id, the start and the end.
-_fixed_fields = struct.Struct("<2s16s2s8scQcQ").pack
+def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
+    request = ExportTraceServiceRequest()
+    group = request.resource_spans.add()
+    scoped = group.scope_spans.add()
+    describe_sender(group, scoped, resource)
+    add = scoped.spans.add
+    for span in spans:
+        message = add(
+            trace_id=bytes.fromhex(span.trace_id),
+            span_id=bytes.fromhex(span.span_id),
+            parent_span_id=bytes.fromhex(span.parent_id or ""),
+            start_time_unix_nano=nanoseconds(span.start_ts),
+            end_time_unix_nano=nanoseconds(span.end_ts),
+        )
+        # Most fields repeat from span to span, and merging them serialized beats setting them.
+        parts = [
+            _attribute(key, tuple(value) if isinstance(value, list) else value)
+            for key, value in span.attributes.items()
+        ]
+        reason = span.attributes.get(names.ERROR_TYPE, "error") if span.status == "error" else ""
+        parts.append(_common_fields(span.name, span.kind, span.timing, span.status, str(reason)))
+        message.MergeFromString(b"".join(parts))
+        if span.content:
+            add_attributes(message.attributes, span.content)
+    return request.SerializeToString() if scoped.spans else b""
 
 
-def encode(span: SafeSpan, extra: Attributes | None = None) -> bytes:
-    attributes = span.attributes
-    if span.content or extra:
-        attributes = {**attributes, **(span.content or {}), **(extra or {})}
-    reason = str(attributes.get(names.ERROR_TYPE, "error")) if span.status == "error" else ""
-    fixed = _fixed_fields(
-        b"\x0a\x10",
-        bytes.fromhex(span.trace_id),
-        b"\x12\x08",
-        bytes.fromhex(span.span_id),
-        b"\x39",
-        wire.nanoseconds(span.start_ts),
-        b"\x41",
-        wire.nanoseconds(span.end_ts),
-    )
-    parent = wire.nested(4, bytes.fromhex(span.parent_id)) if span.parent_id else b""
-    common = _common_fields(span.name, span.kind, span.timing, span.status, reason)
-    return b"".join((fixed, parent, _attributes(attributes), common))
+@lru_cache(maxsize=2048, typed=True)
+def _attribute(key: str, value: object) -> bytes:
+    message = otlp.Span()
+    set_value(message.attributes.add(key=key).value, value)
+    return message.SerializeToString()
 
 
 @lru_cache(maxsize=512)
 def _common_fields(name: str, kind: Kind, timing: Timing, status: Status, reason: str) -> bytes:
-    outcomes = {"ok": wire.number(3, _OK), "error": wire.string(2, reason) + wire.number(3, _ERROR)}
-    return (
-        wire.string(5, name)
-        + wire.number(6, _CLIENT if kind == "llm" else _INTERNAL)
-        + _attributes({KIND: kind, TIMING: timing, STATUS: status})
-        + wire.nested(15, outcomes.get(status, b""))
+    codes = {"ok": otlp.Status.STATUS_CODE_OK, "error": otlp.Status.STATUS_CODE_ERROR}
+    message = otlp.Span(
+        name=encodable(name),
+        kind=otlp.Span.SPAN_KIND_CLIENT if kind == "llm" else otlp.Span.SPAN_KIND_INTERNAL,
+        status=otlp.Status(code=codes.get(status, otlp.Status.STATUS_CODE_UNSET), message=reason),
     )
+    add_attributes(message.attributes, {KIND: kind, TIMING: timing, STATUS: status})
+    return message.SerializeToString()

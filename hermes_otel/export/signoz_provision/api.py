@@ -1,15 +1,15 @@
 """SigNoz's HTTP API, with each way that it can fail put into words."""
 
 import json
-from http.client import HTTPException
+from contextlib import closing
 from typing import Any, TypeVar
-from urllib import request
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 
 from hermes_otel.model.errors import InputError, SidecarError
+from hermes_otel.net import urls
+from hermes_otel.net.http import HttpClient, NetworkError
 
 T = TypeVar("T")
 
@@ -32,22 +32,12 @@ class _Reply(Struct):
     error: _Error | str = ""
 
 
-class _AsItCame(request.HTTPErrorProcessor):
-    """Raises for no status and follows no redirect, which would carry the key elsewhere."""
-
-    def http_response(self, request: request.Request, response: Any) -> Any:
-        return response
-
-    https_response = http_response
-
-
 class Api:
     def __init__(self, url: str, key: str) -> None:
         self.url = _checked(url.strip())
         self._key = key.strip()
         if not (self._key and self._key.isascii() and self._key.isprintable()):
             raise InputError("that is not an API key: copy it again from SigNoz, on one line.")
-        self._opener = request.build_opener(_AsItCame)
 
     def get(self, path: str, shape: type[T]) -> T | None:
         """None where SigNoz sends no data, as it may for an empty list."""
@@ -63,13 +53,13 @@ class Api:
     def send(self, method: str, path: str, document: object = None) -> object:
         headers = {"SigNoz-Api-Key": self._key, "Content-Type": "application/json"}
         body = None if document is None else json.dumps(document).encode()
-        call = request.Request(self.url + path, body, headers, method=method)
         try:
-            with self._opener.open(call, timeout=TIMEOUT_S) as response:
-                status, content = response.status, response.read(LONGEST_REPLY)
-        except (OSError, HTTPException, UnicodeError) as error:
-            reason = getattr(error, "reason", error)
-            raise SidecarError(f"cannot reach {self.url}: {reason}. {_WHICH_URL}") from None
+            with closing(HttpClient(TIMEOUT_S)) as client:
+                status, _, content = client.request(
+                    method, self.url + path, headers, body, read_limit=LONGEST_REPLY
+                )
+        except NetworkError as error:
+            raise SidecarError(f"cannot reach {self.url}: {error}. {_WHICH_URL}") from None
         if status == 204:
             return None
         try:
@@ -107,10 +97,9 @@ class Api:
 
 def _checked(url: str) -> str:
     try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        parts = urls.parse(url)
     except ValueError:
-        usable = False
-    if not usable or "@" in parts.netloc or parts.query or parts.fragment:
+        parts = None
+    if not parts or "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError("--url is not a plain address: write it like http://localhost:8080.")
     return url.rstrip("/")

@@ -17,7 +17,7 @@ _RULES = "/api/v2/rules"
 _PAGE = 200
 
 
-class Outcome(Struct):
+class Change(Struct):
     action: Literal["created", "updated", "locked"]
     kind: Literal["dashboard", "alert rule"]
     title: str
@@ -65,7 +65,7 @@ class _Rule(Struct, rename="camel"):
         return sorted({name for threshold in thresholds for name in threshold.channels or ()})
 
 
-def provision(api: Api, channels: Sequence[str]) -> Iterator[Outcome]:
+def provision(api: Api, channels: Sequence[str]) -> Iterator[Change]:
     """Everything is read before anything is written, so a wrong channel changes nothing."""
     if channels:
         _check_channels(api, channels)
@@ -99,16 +99,16 @@ def _dashboards_by_name(api: Api) -> dict[str, _Dashboard]:
             return {dashboard.name: dashboard for dashboard in found}
 
 
-def _put_dashboard(api: Api, dashboard: dict[str, Any], existing: _Dashboard | None) -> Outcome:
+def _put_dashboard(api: Api, dashboard: dict[str, Any], existing: _Dashboard | None) -> Change:
     title = dashboard["spec"]["display"]["name"]
     if existing and existing.locked:
-        return Outcome("locked", "dashboard", title)
-    return Outcome(_write(api, _DASHBOARDS, dashboard, existing), "dashboard", title)
+        return Change("locked", "dashboard", title)
+    return Change(_write(api, _DASHBOARDS, dashboard, existing), "dashboard", title)
 
 
 def _put_rule(
     api: Api, rule: dict[str, Any], existing: _Rule | None, channels: Sequence[str]
-) -> Outcome:
+) -> Change:
     if existing:
         # Whether it runs, what it is called and whom it tells are the operator's to decide.
         rule["disabled"], rule["alert"] = existing.disabled, existing.alert
@@ -120,7 +120,7 @@ def _put_rule(
     for threshold in rule["condition"]["thresholds"]["spec"]:
         threshold["channels"] = list(channels or (existing.channels if existing else ()))
     action = _write(api, _RULES, rule, existing)
-    return Outcome(action, "alert rule", rule["alert"], by_policy=bool(settings.get("usePolicy")))
+    return Change(action, "alert rule", rule["alert"], by_policy=bool(settings.get("usePolicy")))
 
 
 def _write(

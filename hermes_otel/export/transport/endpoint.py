@@ -1,14 +1,20 @@
 """Where one signal goes, and with which credentials. Checked when it is made."""
 
-import base64
 import re
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-from hermes_otel.export.settings import Compression, DestinationSettings, Protocol, Signal
+from hermes_otel.export.settings import (
+    Compression,
+    DestinationSettings,
+    Protocol,
+    Signal,
+    Temporality,
+)
 from hermes_otel.model.errors import InputError
+from hermes_otel.net import urls
 
 _HEADER_NAME = re.compile(r"[\w.-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[ -~]*")
@@ -23,6 +29,7 @@ class Endpoint:
     headers: dict[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
     compression: Compression
+    temporality: Temporality
     timeout_s: float
     certificate: Path | None
     client_certificate: Path | None
@@ -59,10 +66,7 @@ def endpoint_for(
         # People often give the traces URL where the base is wanted.
         path = f"{path.rstrip('/').removesuffix('/v1/traces')}/v1/{signal}"
     headers = {name.lower(): value.strip() for name, value in table.headers.items()}
-    if url.username is not None:
-        headers.setdefault(
-            "authorization", basic(unquote(url.username), unquote(url.password or ""))
-        )
+    headers = urls.auth_header(url) | headers
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value):
             raise InputError(f"a header has a character that HTTP forbids: check {key_setting}.")
@@ -70,11 +74,12 @@ def endpoint_for(
         raise InputError("the timeout must be a number of seconds above zero.")
     endpoint = Endpoint(
         signal=signal,
-        url=url._replace(netloc=url.netloc.rpartition("@")[2], path=path, fragment="").geturl(),
+        url=urls.without_credentials(url)._replace(path=path).geturl(),
         protocol=table.protocol,
         headers=headers,
         secrets=_secrets(url, headers),
         compression=table.compression,
+        temporality=table.temporality,
         timeout_s=table.timeout_s,
         certificate=_readable(table.certificate),
         client_certificate=_readable(table.client_certificate),
@@ -85,19 +90,13 @@ def endpoint_for(
     return endpoint
 
 
-def basic(user: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
-
-
 def _parse(text: str) -> SplitResult:
     try:
-        url = urlsplit(text.strip())
-        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        return urls.parse(text.strip())
     except ValueError:
-        usable = False
-    if not usable or re.search(r"\s", text.strip()):
-        raise InputError("the endpoint is not a URL: write it like http://localhost:4318.")
-    return url
+        raise InputError(
+            "the endpoint is not a URL: write it like http://localhost:4318."
+        ) from None
 
 
 def _secrets(url: SplitResult, headers: dict[str, str]) -> tuple[str, ...]:

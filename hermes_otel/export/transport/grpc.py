@@ -14,7 +14,8 @@ from google.rpc import error_details_pb2, status_pb2  # type: ignore[import-unty
 from hermes_otel import __version__
 from hermes_otel.export.transport import reply
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Reply, Verdict
+from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.net.urls import is_loopback
 
 _METHODS = {
     "traces": "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
@@ -45,13 +46,14 @@ class GrpcTransport:
             )
             body = export(request, endpoint.timeout_s, tuple(endpoint.headers.items()))
         except OSError as error:
-            return Reply(Verdict.MEND, f"cannot read {error.filename}. Check that path.")
+            return Reply(Outcome.MISCONFIGURED, f"cannot read {error.filename}. Check that path.")
         except grpc.RpcError as error:
             if error.code() is grpc.StatusCode.UNAVAILABLE:
                 self.close()  # or the channel's own back-off would add to ours
             return _of_failure(endpoint, error)
         return reply.from_protobuf(body) or Reply(
-            Verdict.MEND, f"{endpoint.origin} answered, but not in OTLP. Check the address."
+            Outcome.MISCONFIGURED,
+            f"{endpoint.origin} answered, but not in OTLP. Check the address.",
         )
 
     def close(self) -> None:
@@ -67,6 +69,7 @@ def _channel_for(endpoint: Endpoint) -> grpc.Channel:
     options = [
         ("grpc.primary_user_agent", f"hermes-otel-sidecar/{__version__}"),
         ("grpc.use_local_subchannel_pool", 1),
+        ("grpc.enable_http_proxy", int(not is_loopback(url.hostname or ""))),
     ]
     compression = grpc.Compression.Gzip if endpoint.compression == "gzip" else None
     if not secure:
@@ -86,24 +89,24 @@ def _bytes_of(path: Path | None) -> bytes | None:
 def _of_failure(endpoint: Endpoint, error: grpc.RpcError) -> Reply:
     code, origin, wait = error.code().name, endpoint.origin, _retry_delay(error)
     if code in _RETRYABLE or (code == "RESOURCE_EXHAUSTED" and wait is not None):
-        verdict = Verdict.RETRY
+        outcome = Outcome.RETRY
         problem = (
             f"{origin} is busy or out of reach (gRPC {code}). If this lasts, check the port "
             "(usually 4317), http:// against https://, and the certificates."
         )
     elif code == "RESOURCE_EXHAUSTED":
-        verdict = Verdict.TOO_LARGE
+        outcome = Outcome.TOO_LARGE
         problem = f"{origin} finds the request too large (gRPC {code}). Raise its limit."
     elif code in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
-        verdict = Verdict.MEND
+        outcome = Outcome.MISCONFIGURED
         problem = f"{origin} refused the credentials (gRPC {code}). Check {endpoint.key_setting}."
     elif code in ("UNIMPLEMENTED", "NOT_FOUND"):
-        verdict = Verdict.ABSENT
+        outcome = Outcome.ABSENT
         problem = f"{origin} has no receiver for {endpoint.signal} (gRPC {code}). Check the port."
     else:
-        verdict = Verdict.REFUSED
+        outcome = Outcome.REFUSED
         problem = f"{origin} refused the request (gRPC {code}). Check the address, and its log."
-    return Reply(verdict, problem, error.details() or "", wait)
+    return Reply(outcome, problem, error.details() or "", wait)
 
 
 def _retry_delay(error: grpc.RpcError) -> float | None:

@@ -1,16 +1,14 @@
 """What an HTTP answer means for the data that was sent."""
 
-import math
 import re
-import time
-from collections.abc import Mapping
-from email.utils import mktime_tz, parsedate_tz
 
 import msgspec
 
 from hermes_otel.export.transport import reply
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Reply, Verdict
+from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.net.http import Response
+from hermes_otel.net.retry import retry_after
 
 _RETRYABLE = {408, 425, 429}
 _LANGFUSE_PATH = "/api/public/otel/"
@@ -27,9 +25,10 @@ class _JsonResponse(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     partial_success: _Partial | None = None
 
 
-def of_otlp(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
+def of_otlp(endpoint: Endpoint, response: Response) -> Reply:
+    status, headers, body = response
     if not 200 <= status < 300:
-        return of_failure(endpoint, status, headers, body)
+        return of_failure(endpoint, response)
     if "html" in headers.get("content-type", ""):
         accepted = None
     elif body.lstrip().startswith(b"{") and body.rstrip().endswith(b"}"):
@@ -43,46 +42,47 @@ def of_otlp(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: b
 
 def not_understood(endpoint: Endpoint, remedy: str) -> Reply:
     return Reply(
-        Verdict.MEND,
+        Outcome.MISCONFIGURED,
         f"{endpoint.shown} answered, but not as a receiver does: it may be a web page or a login. "
         f"{remedy}",
     )
 
 
-def of_failure(endpoint: Endpoint, status: int, headers: Mapping[str, str], body: bytes) -> Reply:
+def of_failure(endpoint: Endpoint, response: Response) -> Reply:
+    status, headers, body = response
     where = endpoint.shown
     if 300 <= status < 400:
         target = re.sub(r"(?<=//)[^/]*@|[?#].*|[^!-~]", "", headers.get("location", ""))
         aim = f" to {target[:200]}" if target else ""
-        verdict = Verdict.MEND
+        outcome = Outcome.MISCONFIGURED
         problem = f"{where} redirects{aim} (HTTP {status}). Set the final address as the endpoint."
     elif status in (401, 402, 403):
         quota = "" if status == 401 else ", and that the plan's quota is not spent"
-        verdict = Verdict.MEND
+        outcome = Outcome.MISCONFIGURED
         problem = (
             f"{endpoint.origin} refused the credentials (HTTP {status}). "
             f"Check {endpoint.key_setting}{quota}."
         )
     elif status == 407:
-        verdict = Verdict.MEND
+        outcome = Outcome.MISCONFIGURED
         problem = "the proxy refused the credentials (HTTP 407). Check HTTP_PROXY and HTTPS_PROXY."
     elif status in (404, 405, 501):
-        verdict = Verdict.ABSENT
+        outcome = Outcome.ABSENT
         problem = f"there is no receiver at {where} (HTTP {status}). Check the port and the path."
     elif status == 413:
-        verdict = Verdict.TOO_LARGE
+        outcome = Outcome.TOO_LARGE
         problem = f"{where} finds the request too large (HTTP 413). Raise its limit."
     elif status in (400, 422, 500):
-        verdict = Verdict.REFUSED
+        outcome = Outcome.REFUSED
         problem = f"{where} refused the request (HTTP {status}). Check the address, and its log."
     elif status in _RETRYABLE or status > 500:
-        verdict = Verdict.RETRY
+        outcome = Outcome.RETRY
         problem = f"{endpoint.origin} is busy or down (HTTP {status}). If this lasts, see its log."
     else:
-        verdict = Verdict.MEND
+        outcome = Outcome.MISCONFIGURED
         problem = f"{where} answered HTTP {status}. Check that it takes OTLP/HTTP with protobuf."
     detail = "" if "html" in headers.get("content-type", "") else body.decode(errors="ignore")
-    return Reply(verdict, problem, detail, _retry_after(headers.get("retry-after", "")))
+    return Reply(outcome, problem, detail, retry_after(headers))
 
 
 def _from_json(endpoint: Endpoint, body: bytes) -> Reply | None:
@@ -95,13 +95,4 @@ def _from_json(endpoint: Endpoint, body: bytes) -> Reply | None:
     if partial is None:
         return reply.ACCEPTED
     rejected = partial.rejected_spans + partial.rejected_log_records + partial.rejected_data_points
-    return Reply(Verdict.ACCEPTED, detail=partial.error_message, rejected=rejected)
-
-
-def _retry_after(value: str) -> float | None:
-    try:
-        date = parsedate_tz(value)
-        seconds = mktime_tz(date) - time.time() if date else float(value)
-    except (ValueError, OverflowError):
-        return None
-    return max(seconds, 0.0) if math.isfinite(seconds) else None
+    return Reply(Outcome.ACCEPTED, detail=partial.error_message, rejected=rejected)

@@ -4,27 +4,27 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Verdict(Enum):
+class Outcome(Enum):
     ACCEPTED = auto()
     RETRY = auto()  # it may pass by itself
-    MEND = auto()  # it will not pass until someone mends a setting
+    MISCONFIGURED = auto()  # it will not pass until someone fixes a setting
     ABSENT = auto()  # the receiver has no such route
     TOO_LARGE = auto()
-    REFUSED = auto()  # perhaps for the sake of one record in it
+    REFUSED = auto()  # perhaps because of one record in it
 
 
 class Reply(NamedTuple):
-    verdict: Verdict
+    outcome: Outcome
     problem: str = ""  # cause and remedy, in our own words
     # The receiver's own words. They may echo anything, so they go only to the redacted log.
     detail: str = ""
     retry_after_s: float | None = None
     rejected: int = 0  # records dropped from an accepted request
-    asked: bool = True  # False if the receiver wanted none of the records, so no request was made
+    sent: bool = True  # False if the receiver wanted none of the records, so no request was made
 
 
-ACCEPTED = Reply(Verdict.ACCEPTED)
-NOTHING_TO_SEND = Reply(Verdict.ACCEPTED, asked=False)
+ACCEPTED = Reply(Outcome.ACCEPTED)
+NOTHING_TO_SEND = Reply(Outcome.ACCEPTED, sent=False)
 
 
 def from_protobuf(body: bytes) -> Reply | None:
@@ -41,4 +41,4 @@ def from_protobuf(body: bytes) -> Reply | None:
     if not response.HasField("partial_success"):
         return None
     partial = response.partial_success
-    return Reply(Verdict.ACCEPTED, detail=partial.error_message, rejected=partial.rejected_spans)
+    return Reply(Outcome.ACCEPTED, detail=partial.error_message, rejected=partial.rejected_spans)

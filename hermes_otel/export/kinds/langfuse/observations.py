@@ -12,7 +12,7 @@ _OUTPUTS = (names.OUTPUT_MESSAGES, names.TOOL_RESULT)
 _TEXTS = (*_INPUTS, *_OUTPUTS)
 
 
-def of_trace(opening: SafeSpan) -> Attributes:
+def trace_attributes(opening: SafeSpan) -> Attributes:
     """Langfuse 4 has no record of a trace, so these go on every span."""
     get = opening.attributes.get
     platform, job = get(names.PLATFORM), get(names.JOB_NAME) or get(names.JOB_ID)
@@ -35,15 +35,12 @@ def of_trace(opening: SafeSpan) -> Attributes:
     return {key: value for key, value in found.items() if value}
 
 
-def of_span(span: SafeSpan, turns: list[SafeSpan]) -> Attributes:
+def as_observation(span: SafeSpan, turns: list[SafeSpan], of_trace: Attributes) -> SafeSpan:
     """A message or a cron run takes its input and output from the `turns` within it."""
     level, message = _level(span)
     found = {
         "type": _TYPES.get(span.kind, "span"),
         "level": level,
-        "status_message": message,
-        "input": _first_text([span, *turns], _INPUTS),
-        "output": _first_text([span, *reversed(turns)], _OUTPUTS),
         "metadata.timing": span.timing,
         "metadata.status": span.status,
     }
@@ -51,15 +48,19 @@ def of_span(span: SafeSpan, turns: list[SafeSpan]) -> Attributes:
         found["usage_details"] = _usage(span.attributes)
         if (cost := span.attributes.get(names.COST)) is not None:
             found["cost_details"] = _json({"total": cost})
-    return {f"langfuse.observation.{key}": value for key, value in found.items() if value}
+    texts = {
+        "status_message": message,
+        "input": _first_text([span, *turns], _INPUTS),
+        "output": _first_text([span, *reversed(turns)], _OUTPUTS),
+    }
+    # Input and output travel once, under Langfuse's names.
+    rest = {key: value for key, value in (span.content or {}).items() if key not in _TEXTS}
+    attributes = span.attributes | of_trace | _prefixed(found)
+    return msgspec.structs.replace(span, attributes=attributes, content=rest | _prefixed(texts))
 
 
-def without_text(span: SafeSpan) -> SafeSpan:
-    """Input and output travel once, under Langfuse's names."""
-    if not span.content:
-        return span
-    rest = {key: value for key, value in span.content.items() if key not in _TEXTS}
-    return msgspec.structs.replace(span, content=rest)
+def _prefixed(fields: dict[str, str]) -> dict[str, str]:
+    return {f"langfuse.observation.{key}": value for key, value in fields.items() if value}
 
 
 def _level(span: SafeSpan) -> tuple[str, str]:

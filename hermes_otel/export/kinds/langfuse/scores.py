@@ -19,7 +19,7 @@ BATCH_LIMIT = 100
 Score: TypeAlias = dict[str, Any]
 
 
-class ScoreCourier:
+class ScoreSender:
     def __init__(
         self,
         traces: Endpoint,
@@ -43,7 +43,7 @@ class ScoreCourier:
         if self._client is None:
             from hermes_otel.export.kinds.langfuse.client import ScoreClient
 
-            self._client = ScoreClient(self._traces)
+            self._client = ScoreClient(self._traces, self._traces.url.removesuffix(TRACES_PATH))
         return self._client.create(list(scores.values()))
 
     def probe(self) -> Reply:

@@ -8,7 +8,7 @@ from typing import Any
 from hermes_otel.export.destination import Destination
 from hermes_otel.export.transport.reply import Reply
 from hermes_otel.model.health import DestinationHealth, Health
-from hermes_otel.store.outbox import Parcel
+from hermes_otel.store.outbox import ExportBatch
 
 log = logging.getLogger("hermes_otel.export")
 
@@ -17,7 +17,7 @@ _LONGEST_DETAIL = 300
 _counting = threading.Lock()  # the counts are shared by every destination's thread
 
 
-class Report:
+class Reporter:
     def __init__(self, destination: Destination, health: Health) -> None:
         self._destination = destination
         self._counts = health.counts
@@ -25,7 +25,7 @@ class Report:
             name=destination.name
         )
         self._problems: dict[str, str] = {}
-        self._said: dict[str, float] = {}
+        self._warned: dict[str, float] = {}
 
     def announce(self) -> None:
         destination = self._destination
@@ -38,21 +38,21 @@ class Report:
             "with redacted" if destination.capture == "content" else "without",
         )
 
-    def count(self, oddity: str, number: int = 1) -> None:
+    def count(self, event: str, number: int = 1) -> None:
         with _counting:
-            self._counts[oddity.replace(" ", "_")] += number
+            self._counts[event.replace(" ", "_")] += number
 
-    def say(self, message: str, detail: str = "", *, topic: str | None = None) -> None:
+    def warn(self, message: str, detail: str = "", *, topic: str | None = None) -> None:
         """Warns, unless this topic has come up within the hour."""
         now, topic = time.monotonic(), topic or message
-        if now - self._said.get(topic, -REPEAT_AFTER_S) >= REPEAT_AFTER_S:
-            self._said[topic] = now
+        if now - self._warned.get(topic, -REPEAT_AFTER_S) >= REPEAT_AFTER_S:
+            self._warned[topic] = now
             log.warning("%s: %s%s", self._destination.name, message, self._quoted(detail))
 
     def failing(self, part: str, reply: Reply) -> None:
         self._problems[part] = reply.problem
         self.health.problem = next(iter(self._problems.values()))
-        self.say(reply.problem, reply.detail)
+        self.warn(reply.problem, reply.detail)
 
     def working(self, part: str) -> None:
         if self._problems.pop(part, None) and not self._problems:
@@ -60,26 +60,26 @@ class Report:
         self.health.problem = next(iter(self._problems.values()), None)
 
     def accepted(self, noun: str, reply: Reply) -> None:
-        if reply.asked:
+        if reply.sent:
             self.health.last_success_ts = time.time()
         if reply.rejected > 0:
             self.count(f"rejected {noun}", reply.rejected)
             message = f"it took a batch but dropped {reply.rejected} of the {noun}, for good."
-            self.say(message, reply.detail, topic=f"rejected {noun}")
+            self.warn(message, reply.detail, topic=f"rejected {noun}")
         elif reply.detail:
-            self.say(f"it took the {noun} with a warning.", reply.detail)
+            self.warn(f"it took the {noun} with a warning.", reply.detail)
 
-    def sent(self, noun: str, parcel: Parcel[Any]) -> None:
-        """Says what was lost although the receiver had no complaint."""
-        if parcel.damaged:
-            self.count("damaged_records", parcel.damaged)
-            self.say(f"some stored {noun} are damaged, and were left out. Check the disk.")
-        if days := self._destination.keeps_days:
+    def sent(self, noun: str, batch: ExportBatch[Any]) -> None:
+        """Warns of what was lost although the receiver had no complaint."""
+        if batch.damaged:
+            self.count("damaged_records", batch.damaged)
+            self.warn(f"some stored {noun} are damaged, and were left out. Check the disk.")
+        if days := self._destination.max_age_days:
             oldest_kept = time.time() - days * 86_400
-            if too_old := sum(ts < oldest_kept for ts in parcel.times):
+            if too_old := sum(ts < oldest_kept for ts in batch.times):
                 self.count("sent_too_old", too_old)
-                self.say(
-                    f"it drops without a word what is over {days} days old, as part of this "
+                self.warn(
+                    f"it silently drops what is over {days} days old, as part of this "
                     f"backfill is. Use --since {days}d to send only what it keeps."
                 )
 
