@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hermes_otel.doctor.check import Check
 from hermes_otel.export import check as export_check
 from hermes_otel.export.destination import Destination
+from hermes_otel.export.transport.reply import Outcome
 from hermes_otel.notify import check as notify_check
 from hermes_otel.notify.apprise_service import AppriseService
 from hermes_otel.notify.targets import Target
@@ -23,10 +24,14 @@ def check_notifiers(targets: list[Target]) -> list[Check]:
 
 
 def _destination(destination: Destination) -> Check:
-    if problem := export_check.check(destination):
-        return Check.failed("destination", f"{destination.name}: {problem}")
+    reply, name = export_check.check(destination), destination.name
+    if reply.outcome is Outcome.REFUSED:
+        remedy = "Some receivers refuse any request without records. `run --once` tries real data."
+        return Check("destination", "warn", f"{name}: {reply.problem.partition('. ')[0]}", remedy)
+    if reply.outcome is not Outcome.ACCEPTED:
+        return Check.failed("destination", f"{name}: {reply.problem}")
     origin = next(iter(destination.endpoints.values())).origin
-    return Check("destination", "ok", f"{destination.name}: {origin} accepted an empty request")
+    return Check("destination", "ok", f"{name}: {origin} accepted a request without records")
 
 
 def _notifier(target: Target) -> Check:

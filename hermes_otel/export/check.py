@@ -1,19 +1,22 @@
-"""Is a destination set up rightly? Asked with empty requests, so no data is sent."""
+"""Whether a destination's address and key work, for `doctor`. No record is sent."""
 
 from contextlib import closing
 
 from hermes_otel.export import transport
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.transport.reply import Outcome
+from hermes_otel.export.transport.reply import ACCEPTED, Outcome, Reply
 
 
-def check(destination: Destination) -> str | None:
-    """The problem and its remedy, or None. Beside its first signal, a receiver may lack any."""
+def check(destination: Destination) -> Reply:
+    """The first failure. REFUSED is inconclusive: the receiver may only insist on records."""
+    result = ACCEPTED
     for number, endpoint in enumerate(destination.endpoints.values()):
         with closing(transport.connect(endpoint)) as connection:
-            reply = connection.send(b"")
-        if reply.outcome is not Outcome.ACCEPTED and not (
-            number and reply.outcome is Outcome.ABSENT
+            reply = transport.probe(connection)
+        if number == 0 and reply.outcome is Outcome.REFUSED:
+            result = reply
+        elif reply.outcome is not Outcome.ACCEPTED and not (
+            number and reply.outcome in (Outcome.ABSENT, Outcome.REFUSED)
         ):
-            return reply.problem
-    return None
+            return reply  # a receiver may lack any signal but the first
+    return result

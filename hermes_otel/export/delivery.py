@@ -11,7 +11,8 @@ from hermes_otel.net.retry import Backoff
 from hermes_otel.store.outbox import ExportBatch, Outbox
 
 # So many refusals in a row point to a fault in the receiver, not in the records.
-MOST_SET_ASIDE_IN_A_ROW = 25
+REPORTED_REFUSALS = 3  # from here on the destination shows as failing
+MOST_SET_ASIDE_IN_A_ROW = 25  # and from here on each refusal is followed by a pause
 FIRST_PAUSE_S = 0.25
 ABSENT_RECHECK_S = 600.0
 LONGEST_WAIT_FOR_MORE_S = 3.0
@@ -34,6 +35,8 @@ class DeliveryQueue:
         self._limit = route.batch_limit
         self._untested = main  # the address and the key have not been seen to work
         self._in_a_row = 0
+        self._refusal: Reply | None = None  # shown as the problem until a record is accepted
+        self._takes_probes = self._takes_records = False  # as seen in this run
         self._flushing = False
         self._wait_until: float | None = None
         # Records that were set aside are retried at each start, then ever more rarely.
@@ -92,7 +95,6 @@ class DeliveryQueue:
             self._accepted(batch, reply)
             self._limit = min(self._limit + self._limit // 4 + 1, self.route.batch_limit)
             self.outbox.delivered(batch)
-            self._working()
         elif not _blames_the_batch(reply):
             self._fail(reply)
         elif len(batch.seqs) > 1:
@@ -110,6 +112,8 @@ class DeliveryQueue:
         self._retry_due = min(self._retry_due, time.monotonic() + FIRST_RETRY_S)
         self._retry_wait = FIRST_RETRY_S
         self._in_a_row += 1
+        if self._in_a_row >= REPORTED_REFUSALS or not (self._takes_probes or self._takes_records):
+            self._refusal = reply
         if self._in_a_row >= MOST_SET_ASIDE_IN_A_ROW:
             self._fail(reply)
         else:
@@ -121,6 +125,8 @@ class DeliveryQueue:
             self._retry_wait = min(self._retry_wait * 4, LONGEST_RETRY_WAIT_S)
             self._retry_due = time.monotonic() + self._retry_wait if self._retried_seq else math.inf
             self._retried_seq = 0
+            if not self._refusal and (self._takes_probes or self._takes_records):
+                self.outbox.release_set_aside()
             return
         self._retried_seq = batch.seqs[0]
         reply = self.route.sender.send(batch.records)
@@ -131,22 +137,35 @@ class DeliveryQueue:
             self._fail(reply)
 
     def _probe(self) -> bool:
+        """False if the receiver is down or a setting is wrong, so that no record is to blame."""
         reply = self.route.sender.probe()
-        if reply.outcome is not Outcome.ACCEPTED:
+        self._takes_probes |= reply.outcome is Outcome.ACCEPTED
+        # Some receivers refuse every request without records. Only real data can test those.
+        passed = reply.outcome is Outcome.ACCEPTED or (
+            _blames_the_batch(reply) and not self._takes_probes
+        )
+        if not passed:
             self._fail(reply)
-        return reply.outcome is Outcome.ACCEPTED
+        return passed
 
     def _accepted(self, batch: ExportBatch[Any], reply: Reply) -> None:
-        self._in_a_row = 0
-        self._route_exists |= reply.sent
+        if reply.sent:
+            if self._refusal:  # the receiver has recovered, so it may take the others now
+                self._retry_due = 0.0
+            self._in_a_row, self._refusal = 0, None
+            self._route_exists = self._takes_records = True
         self.lost += max(reply.rejected, 0) + batch.damaged
         self._reporter.sent(self.noun, batch)
         self._reporter.accepted(self.noun, reply)
         self.backoff.reset()
+        self._working()
 
     def _working(self) -> None:
         self.failure, self._untested = None, False
-        self._reporter.working(self.noun)
+        if self._refusal:
+            self._reporter.failing(self.noun, self._refusal)
+        else:
+            self._reporter.working(self.noun)
 
     def _fail(self, reply: Reply) -> None:
         self.failure = reply

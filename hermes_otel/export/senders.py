@@ -55,7 +55,7 @@ class OtlpSender:
         return self._transport.send(request) if request else NOTHING_TO_SEND
 
     def probe(self) -> Reply:
-        return self._transport.send(b"")
+        return transport.probe(self._transport)
 
     def close(self) -> None:
         self._transport.close()

@@ -66,13 +66,17 @@ class Outbox(Generic[Record]):
         self._wanted, self._wanted_values = self._condition()
         self._needed = True
         self._counted_seq, self._backlog = self._seq, 0
-        self._unsaved = True
-        self.save()
         db.execute(
             "DELETE FROM set_aside WHERE destination = ? AND source = ? "
             f"AND seq NOT IN (SELECT seq FROM {source.table})",
             self._key,
         )
+        # Retention spares the rows from this one on, until `release_set_aside`.
+        self._first_spared: int | None = db.execute(
+            "SELECT min(seq) FROM set_aside WHERE destination = ? AND source = ?", self._key
+        ).fetchone()[0]
+        self._unsaved = True
+        self.save()
 
     def backlog(self) -> int:
         """Rows that wait. Each is counted once, so asking often is cheap."""
@@ -111,7 +115,14 @@ class Outbox(Generic[Record]):
         (seq,) = batch.seqs
         self._db.execute("REPLACE INTO set_aside VALUES (?, ?, ?)", (*self._key, seq))
         self._backlog -= 1
+        self._first_spared = self._first_spared or seq
         self._move_to(seq)
+
+    def release_set_aside(self) -> None:
+        """The receiver works and still refuses them, so retention need not wait for them."""
+        self._unsaved |= self._first_spared is not None
+        self._first_spared = None
+        self.save()
 
     def next_set_aside(self, after_seq: int) -> ExportBatch[Record]:
         return self._read(
@@ -154,9 +165,10 @@ class Outbox(Generic[Record]):
     def save(self) -> None:
         if self._unsaved:
             self._served.save(self._file)
+            done = min(self._seq, self._first_spared - 1) if self._first_spared else self._seq
             self._db.execute(
                 "REPLACE INTO outbox VALUES (?, ?, ?, ?, ?)",
-                (*self._key, self._seq, self._needed, msgspec.json.encode(self._position)),
+                (*self._key, done, self._needed, msgspec.json.encode(self._position)),
             )
             self._unsaved = False
 

@@ -209,8 +209,13 @@ def test_destinations_and_notifiers_are_tried_and_get_no_data(doctor):
         checks = doctor("--otlp-endpoint", backend.url, "--notify", hook.url)
     assert backend.url in checks["destination"]["found"]
     assert "reachable" in checks["notifier"]["found"]
-    assert {request.body for request in backend.attempts} == {b""}
+    assert {(bool(r.body), r.has_data) for r in backend.attempts} == {(True, False)}
     assert hook.attempts == []
+
+
+def test_a_receiver_that_wants_records_is_neither_failed_nor_called_well(doctor):
+    with Receiver(lambda _: Answer(status=422)) as backend:
+        assert troubles(doctor("--otlp-endpoint", backend.url)) == {"destination": "warn"}
 
 
 def test_a_refused_key_and_a_dead_notifier_fail(doctor):

@@ -60,6 +60,6 @@ class _Servicer:
         request = Request(f"/v1/{self._signal}", headers, message.SerializeToString())
         self._receiver.attempts.append(request)
         fields = self._receiver.answer(request, context) or {}
-        if request.body:
+        if request.has_data:
             self._receiver.requests.append(request)
         return _SERVICES[self._signal][1](**fields)

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 import msgspec
 
+from hermes_otel.export import check as probing
 from hermes_otel.export.destinations import resolve
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.service import Exporters
@@ -84,6 +85,11 @@ def destinations(*tables, capture="metadata", **settings):
     """Each table is a dict as in the settings file, or just an endpoint."""
     listed = [{"endpoint": table} if isinstance(table, str) else table for table in tables]
     return resolve(msgspec.convert({"destinations": listed, **settings}, ExportSettings), capture)
+
+
+def check(destination):
+    """The problem that `doctor` would show, or None."""
+    return probing.check(destination).problem or None
 
 
 class Rig:

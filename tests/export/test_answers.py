@@ -12,10 +12,9 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from hermes_otel.export import delivery
-from hermes_otel.export.check import check
 from hermes_otel.net import retry
 from hermes_otel.store.store import DATABASE
-from tests.export.rig import destinations, ids, span, spans
+from tests.export.rig import check, destinations, finding, ids, log_record, span, spans
 from tests.support.command import eventually
 from tests.support.receiver import Answer, Receiver
 
@@ -100,7 +99,6 @@ HELD = {
     "401": (Answer(401), "refused the credentials (HTTP 401). Check its `headers`"),
     "403": (Answer(403), "quota"),
     "404": (Answer(404), "there is no receiver at"),
-    "400 for anything": (Answer(400), "refused the request"),
     "415": (Answer(415), "takes OTLP/HTTP with protobuf"),
     "redirect": (Answer(307, headers={"Location": "/login?token=x"}), "/login (HTTP 307)"),
     "bare redirect": (Answer(302), "redirects (HTTP 302)"),
@@ -144,7 +142,7 @@ def test_a_wrong_key_is_said_at_the_start_with_nothing_to_send(rig, receiver, ca
     receiver.status = 401
     with rig.running(receiver.url):
         eventually(lambda: "refused the credentials" in caplog.text)
-    assert receiver.everything.strip() == b""
+    assert not any(request.has_data for request in receiver.attempts)
 
 
 def test_a_drain_gives_up_on_a_dead_receiver_and_says_why(rig, closed_port, impatient, caplog):
@@ -209,6 +207,54 @@ def test_a_receiver_that_refuses_every_span_for_a_while_loses_none(rig, monkeypa
         receiver.answer = in_turn()
         eventually(lambda: len(receiver.spans) >= len(stored))
     assert sorted(receiver.span_ids) == stored
+
+
+@pytest.mark.parametrize("status", [400, 422, 500])
+def test_a_receiver_that_refuses_probes_and_single_spans_loses_nothing_else(rig, status):
+    refused = ids([span(0), span(3), span(4), span(93)])
+
+    def strict(request):
+        return refusing(refused, status)(request) if request.has_data else Answer(status)
+
+    with Receiver(strict) as receiver:
+        with rig.running(receiver.url) as exporters:
+            eventually(lambda: receiver.attempts)
+            assert exporters.drain()
+        assert rig.problem() is None
+        stored = rig.add(spans(94), findings=[finding()], log_records=[log_record()])
+        assert not rig.drain(receiver.url)
+    assert receiver.span_ids == [each for each in stored if each not in refused]
+    assert len(receiver.logs) == 2
+    assert (rig.problem(), rig.health.counts) == (None, {"set_aside_spans": 4})
+
+
+@pytest.mark.parametrize("count", [1, 40])
+def test_a_receiver_that_refuses_everything_shows_as_failing_and_loses_nothing(
+    rig, receiver, count
+):
+    receiver.status = 400
+    stored = rig.add(spans(count))
+    with rig.running(receiver.url) as exporters:
+        assert "refused the request" in eventually(rig.problem)
+        assert rig.oldest_undelivered() == 1
+        receiver.status = 200
+        assert exporters.drain()
+    assert rig.oldest_undelivered() is None
+    assert sorted(receiver.span_ids) == stored
+    assert rig.problem() is None
+
+
+def test_nothing_is_set_aside_once_a_receiver_refuses_the_probes_that_it_took(rig, receiver):
+    with rig.running(receiver.url) as exporters:
+        eventually(lambda: receiver.attempts)
+        receiver.answer = lambda request: Answer(200 if len(receiver.attempts) == 1 else 500)
+        stored = rig.add(spans(4))
+        exporters.wake()
+        eventually(lambda: len(receiver.attempts) > 12)
+        receiver.answer = mended(Answer(500))
+        eventually(lambda: receiver.spans)
+        assert exporters.drain()
+    assert (receiver.span_ids, rig.health.counts) == (stored, {})
 
 
 def test_a_record_that_cannot_be_read_or_encoded_costs_only_itself(rig, receiver):

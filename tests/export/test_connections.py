@@ -10,9 +10,8 @@ from contextlib import contextmanager
 import pytest
 import trustme
 
-from hermes_otel.export.check import check
 from tests.export.grpc_receiver import GrpcReceiver
-from tests.export.rig import destinations, spans
+from tests.export.rig import check, destinations, spans
 from tests.support.receiver import Receiver
 
 both_protocols = pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])

@@ -46,7 +46,7 @@ def test_a_passing_failure_is_retried(rig, code):
     stored = rig.add(spans(3))
     with GrpcReceiver(aborting(StatusCode[code], 3)) as receiver:
         assert rig.drain(receiver.table)
-    assert receiver.span_ids == stored
+    assert sorted(receiver.span_ids) == stored
 
 
 def test_retry_info_is_obeyed(rig):

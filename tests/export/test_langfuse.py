@@ -6,8 +6,7 @@ import time
 import pytest
 
 from hermes_otel.export import delivery
-from hermes_otel.export.check import check
-from tests.export.rig import DAY, TRACE, destinations, finding, span
+from tests.export.rig import DAY, TRACE, check, destinations, finding, span
 from tests.export.standins import Langfuse
 from tests.support.command import eventually
 from tests.support.receiver import Answer, attributes
@@ -130,10 +129,73 @@ def test_usage_is_on_the_generation_alone_with_cached_tokens_counted_once(rig, l
     assert not any("usage_details" in each or "cost_details" in each for each in seen.values())
 
 
+def test_only_a_call_with_usage_has_a_model_that_langfuse_could_price(rig, langfuse):
+    model, said = {"gen_ai.request.model": "gpt-5"}, {"gen_ai.input.messages": ASKED}
+    counted, *others = rig.add(
+        [
+            span(0, kind="llm", attributes=model | {"gen_ai.usage.input_tokens": 9}, content=said),
+            span(1, kind="llm", attributes=model, content=said),
+            span(2, kind="turn", attributes=model, content=said),
+        ]
+    )
+    assert rig.drain(capture="content")
+    assert [s.span_id.hex() for s in langfuse.spans if model.keys() & attributes(s)] == [counted]
+    assert [langfuse.observations[each]["metadata.model"] for each in others] == ["gpt-5"] * 2
+
+
+def test_tool_calls_and_reasoning_go_in_the_forms_that_langfuse_reads(rig, langfuse):
+    result = {"type": "tool_call_response", "id": "c0", "response": "ok"}
+    parts = [
+        {"type": "reasoning", "content": "Hm."},
+        {"type": "text", "content": "Looking."},
+        {"type": "tool_call", "id": "c1", "name": "terminal", "arguments": {"command": "ls"}},
+        {"type": "tool_call", "id": None, "name": "todo", "arguments": "{broken"},
+    ]
+    content = {
+        "gen_ai.input.messages": json.dumps([{"role": "tool", "parts": [result]}]),
+        "gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}]),
+    }
+    short = {"gen_ai.input.messages": ASKED[:9]}
+    whole, cut = rig.add([span(0, kind="llm", content=content), span(1, kind="llm", content=short)])
+    assert rig.drain(capture="content")
+    seen = langfuse.observations
+    assert seen[cut]["input"] == ASKED[:9]
+    assert json.loads(seen[whole]["input"]) == [
+        {"role": "tool", "tool_call_id": "c0", "content": "ok"}
+    ]
+    calls = [("c1", "terminal", '{"command":"ls"}'), ("", "todo", "{broken")]
+    assert json.loads(seen[whole]["output"]) == [
+        {
+            "role": "assistant",
+            "content": "Looking.",
+            "thinking": [{"type": "thinking", "content": "Hm."}],
+            "tool_calls": [
+                {"id": key, "type": "function", "function": {"name": name, "arguments": text}}
+                for key, name, text in calls
+            ],
+        }
+    ]
+
+
+def test_a_task_wraps_its_turn_and_a_wait_gives_its_reason(rig, langfuse):
+    card = {"hermes.task.id": "t_1"}
+    root = span(0, kind="task", parent_id=None, attributes=card | {"hermes.task.outcome": "done"})
+    said = {"gen_ai.input.messages": ASKED}
+    turn = span(1, kind="turn", parent_id=root.span_id, attributes=card, content=said)
+    wait = span(2, kind="wait", attributes={"hermes.wait.reason": "approval"})
+    rig.add([wait, turn, root])
+    assert rig.drain(capture="content")
+    task, waited = (langfuse.observations[each.span_id] for each in (root, wait))
+    assert (task["trace.name"], task["metadata.task_outcome"]) == ("hermes task", "done")
+    assert task["input"] == langfuse.observations[turn.span_id]["input"]
+    assert (waited["type"], waited["metadata.wait_reason"]) == ("span", "approval")
+
+
 def test_at_content_the_root_has_the_input_and_output_of_its_turn(rig, langfuse):
     seen = observed(rig, langfuse, capture="content")
     for name in ("message", "turn"):
-        assert (seen[name]["input"], seen[name]["output"]) == (ASKED, ANSWERED)
+        assert json.loads(seen[name]["input"]) == [{"role": "user", "content": ""}]
+        assert json.loads(seen[name]["output"]) == [{"role": "assistant", "content": ""}]
     assert seen["tool"]["input"] == '{"goal":"x"}'
     assert seen["tool"]["status_message"] == "timeout: it broke"
     assert not any("gen_ai.input.messages" in attributes(each) for each in langfuse.spans)

@@ -10,12 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from hermes_otel.export.check import check
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.otlp import spans as encoding
 from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.model.health import Health
-from tests.export.rig import TRACE, destinations, finding, log_record, metrics, span, spans
+from tests.export.rig import TRACE, check, destinations, finding, log_record, metrics, span, spans
 from tests.support.command import eventually
 from tests.support.receiver import Answer, Receiver, Request, attributes
 

@@ -169,6 +169,20 @@ def test_a_condition_is_counted_once_and_falls_to_zero_when_it_clears(sidecar):
     assert sidecar.values("hermes_findings_recent") == []
 
 
+def test_a_healthy_sidecar_says_that_nothing_is_open_once_it_knows(sidecar):
+    sidecar.health.sources["a"] = SourceHealth(profile="default", source="logs")
+    sidecar.health.catching_up = True
+    assert "hermes.findings.open" not in sidecar.otlp()
+    sidecar.health.catching_up = False
+    for name in ("hermes.findings.open", "hermes.findings.recent"):
+        assert [point.as_double for point in sidecar.otlp()[name].gauge.data_points] == [0]
+
+
+def test_a_wait_for_approval_is_no_part_of_a_tools_latency(sidecar):
+    sidecar.sees(span("tool", {attributes.WAIT_MS: 58_000}, seconds=60))
+    assert sidecar.values("hermes_tool_duration_seconds_sum") == [2]
+
+
 def test_a_condition_is_not_shown_while_the_rest_of_the_history_may_clear_it(sidecar):
     sidecar.open = [finding(kind="gateway_down", condition=True, ts=START - 86_400)]
     sidecar.health.catching_up = True

@@ -39,6 +39,11 @@ class Request:
         return self.path.partition("?")[0].rpartition("/")[2]
 
     @property
+    def has_data(self):
+        """False for a probe."""
+        return bool(self.items(self.signal) if self.signal in _MESSAGES else self.body)
+
+    @property
     def resource(self):
         return attributes(self._groups()[0].resource)
 
@@ -143,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is None:
             self.close_connection = True
             return
-        if body and answer.keep and 200 <= answer.status < 300:
+        if answer.keep and 200 <= answer.status < 300 and request.has_data:
             receiver.requests.append(request)
         self.send_response(answer.status)
         for name, value in {**answer.headers, "Content-Length": len(answer.body)}.items():

@@ -48,17 +48,22 @@ class Activity:
             del self._recent[next(iter(self._recent))]
 
     def snapshot(
-        self, now: float, profiles: Iterable[str], conditions: Iterable[SafeFinding]
+        self, now: float, profiles: Iterable[str], conditions: Iterable[SafeFinding] | None
     ) -> Series:
+        """`conditions` is None while it is not known which are open."""
         series = self.totals.copy()
         # increase() cannot see a counter that is born at 1, so those that page start at 0.
         for profile in {self._profiles.label(profile) for profile in profiles}:
             for kind in kind_names():
                 series.add(catalogue.FINDINGS, (profile, kind, "alert"), 0)
+            # A backend warns of a metric that it has never seen, so a healthy sidecar sends 0.
+            series.add(catalogue.RECENT_FINDINGS, (profile, "unverified_claim", "alert"), 0)
+            if conditions is not None:
+                series.add(catalogue.OPEN_FINDINGS, (profile, "gateway_down", "alert"), 0)
         for came, labels in self._recent.values():
             if labels is not None:
                 series.add(catalogue.RECENT_FINDINGS, labels, now - came < RECENT_S)
-        for condition in conditions:
+        for condition in conditions or ():
             labels = self._labels_of(condition)
             series.add(catalogue.OPEN_FINDINGS, labels, 1)
             # It must fall to 0 when it clears: over OTLP, a series that stops keeps its last value.
@@ -98,5 +103,8 @@ class Activity:
 
 
 def _seconds(span: SafeSpan) -> float:
+    """The time that the work took, without a wait for approval."""
+    wait_ms = span.attributes.get(attributes.WAIT_MS)
+    wait_s = wait_ms / 1000 if isinstance(wait_ms, int | float) else 0
     # Subtracting epoch times leaves noise that would tip 0.05 s into the next bucket.
-    return round(span.end_ts - span.start_ts, 4)
+    return max(round(span.end_ts - span.start_ts - wait_s, 4), 0.0)

@@ -61,7 +61,7 @@ class Metrics:
     def snapshot(self) -> Series:
         now = self._clock()
         # Halfway through the history, an outage of last month has begun and not yet ended.
-        conditions = [] if self._health.catching_up else list(self._open_findings())
+        conditions = None if self._health.catching_up else list(self._open_findings())
         profiles = [source.profile for source in list(self._health.sources.values())]
         with self._lock:
             series = self._activity.snapshot(now, profiles, conditions)

@@ -72,7 +72,7 @@ class Instruments:
             yield Observation(float(point.value), self._attributes(metric, labels))
 
     def _record(self, metric: Metric, labels: Labels, seconds: float) -> None:
-        self._histograms[metric].record(max(seconds, 0.0), self._attributes(metric, labels))
+        self._histograms[metric].record(seconds, self._attributes(metric, labels))
 
     def _attributes(self, metric: Metric, labels: Labels) -> dict[str, str]:
         # The instance is on the resource too, but not every backend makes a label of that.

@@ -1,5 +1,6 @@
 """Who is sending: the resource and scope of every request."""
 
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs, ScopeLogs
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans
 from opentelemetry.sdk.resources import OTELResourceDetector, Resource
@@ -14,6 +15,14 @@ def resource_for(instance: str) -> Resource:
     variables.pairs("OTEL_RESOURCE_ATTRIBUTES")  # refuses a bad item, which the SDK would skip
     defaults = Resource({"service.name": "hermes-agent", "service.instance.id": instance})
     return defaults.merge(OTELResourceDetector().detect()).merge(Resource({INSTANCE: instance}))
+
+
+def request_without_records() -> bytes:
+    """Valid for each signal: their requests are laid out alike."""
+    request = ExportTraceServiceRequest()
+    group = request.resource_spans.add()
+    describe_sender(group, group.scope_spans.add(), Resource({"service.name": "hermes-agent"}))
+    return request.SerializeToString()
 
 
 def describe_sender(

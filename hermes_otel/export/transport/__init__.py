@@ -12,9 +12,19 @@ from hermes_otel.export.transport.reply import Reply
 
 class Transport(Protocol):
     def send(self, request: bytes) -> Reply:
-        """One attempt. An empty request is valid OTLP, and tests the address and the key."""
+        """One attempt."""
 
     def close(self) -> None: ...
+
+
+def probe(connection: Transport) -> Reply:
+    """Tests the address and the key with a resource that has no records.
+
+    Some receivers refuse even this, so REFUSED says nothing about how they take real data.
+    """
+    from hermes_otel.export.otlp.resource import request_without_records
+
+    return connection.send(request_without_records())
 
 
 def connect(endpoint: Endpoint) -> Transport:

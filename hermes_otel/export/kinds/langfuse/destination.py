@@ -60,7 +60,7 @@ class Langfuse(Destination):
             if span.trace_id not in shared:
                 opening = traces.opening_span(span.trace_id) or span
                 shared[span.trace_id] = everywhere | trace_attributes(opening)
-            wraps_turns = span.kind in ("message", "cron") and self.capture == "content"
+            wraps_turns = span.kind in ("message", "cron", "task") and self.capture == "content"
             turns = traces.turns_under(span) if wraps_turns else []
             yield as_observation(span, turns, shared[span.trace_id])
 

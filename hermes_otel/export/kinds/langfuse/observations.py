@@ -2,6 +2,7 @@
 
 import msgspec
 
+from hermes_otel.export.kinds.langfuse.messages import as_chat
 from hermes_otel.model import attributes as names
 from hermes_otel.model.span import Attributes
 from hermes_otel.redact.safe import SafeSpan
@@ -9,6 +10,7 @@ from hermes_otel.redact.safe import SafeSpan
 _TYPES = {"turn": "agent", "llm": "generation", "tool": "tool"}
 _INPUTS = (names.INPUT_MESSAGES, names.TOOL_ARGUMENTS)
 _OUTPUTS = (names.OUTPUT_MESSAGES, names.TOOL_RESULT)
+_MESSAGES = (names.INPUT_MESSAGES, names.OUTPUT_MESSAGES)
 _TEXTS = (*_INPUTS, *_OUTPUTS)
 
 
@@ -16,6 +18,8 @@ def trace_attributes(opening: SafeSpan) -> Attributes:
     """Langfuse 4 has no record of a trace, so these go on every span."""
     get = opening.attributes.get
     platform, job = get(names.PLATFORM), get(names.JOB_NAME) or get(names.JOB_ID)
+    task = get(names.TASK_ID)
+    name = f"cron {job}" if job else "hermes task" if task else f"hermes {platform or ''}"
     facets = {
         "instance": get(names.INSTANCE),
         "profile": opening.profile,
@@ -26,7 +30,8 @@ def trace_attributes(opening: SafeSpan) -> Attributes:
     if get(names.BACKGROUND_REVIEW):
         tags.append("background-review")
     found = {
-        "langfuse.trace.name": f"cron {job}" if job else f"hermes {platform or ''}".strip(),
+        "langfuse.trace.name": name.strip(),
+        "langfuse.trace.metadata.task": task,
         "langfuse.trace.tags": tags,
         "langfuse.session.id": opening.session_id,
         "langfuse.user.id": get(names.USER) or get(names.CHAT),
@@ -36,13 +41,15 @@ def trace_attributes(opening: SafeSpan) -> Attributes:
 
 
 def as_observation(span: SafeSpan, turns: list[SafeSpan], of_trace: Attributes) -> SafeSpan:
-    """A message or a cron run takes its input and output from the `turns` within it."""
+    """A message, cron run or task takes its input and output from the `turns` within it."""
     level, message = _level(span)
     found = {
         "type": _TYPES.get(span.kind, "span"),
         "level": level,
         "metadata.timing": span.timing,
         "metadata.status": span.status,
+        "metadata.wait_reason": str(span.attributes.get(names.WAIT_REASON, "")),
+        "metadata.task_outcome": str(span.attributes.get(names.TASK_OUTCOME, "")),
     }
     if span.kind == "llm":
         found["usage_details"] = _usage(span.attributes)
@@ -55,7 +62,11 @@ def as_observation(span: SafeSpan, turns: list[SafeSpan], of_trace: Attributes) 
     }
     # Input and output travel once, under Langfuse's names.
     rest = {key: value for key, value in (span.content or {}).items() if key not in _TEXTS}
-    attributes = span.attributes | of_trace | _prefixed(found)
+    attributes = span.attributes | of_trace
+    if not found.get("usage_details"):
+        # Given a model and no usage, Langfuse prices the text, which is only the newest messages.
+        found["metadata.model"] = str(attributes.pop(names.MODEL, ""))
+    attributes |= _prefixed(found)
     return msgspec.structs.replace(span, attributes=attributes, content=rest | _prefixed(texts))
 
 
@@ -76,8 +87,11 @@ def _level(span: SafeSpan) -> tuple[str, str]:
 
 
 def _first_text(spans: list[SafeSpan], keys: tuple[str, ...]) -> str:
-    contents = [span.content for span in spans if span.content]
-    return next((content[key] for content in contents for key in keys if content.get(key)), "")
+    for span in spans:
+        for key in keys:
+            if text := (span.content or {}).get(key):
+                return as_chat(text) if key in _MESSAGES else text
+    return ""
 
 
 def _usage(attributes: Attributes) -> str:

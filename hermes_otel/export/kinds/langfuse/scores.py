@@ -47,7 +47,7 @@ class ScoreSender:
         return self._client.create(list(scores.values()))
 
     def probe(self) -> Reply:
-        return self._transport.send(b"")
+        return transport.probe(self._transport)
 
     def close(self) -> None:
         self._transport.close()
