@@ -141,7 +141,8 @@ class Detectors:
 
     def _is_silenced(self, name: str) -> bool:
         changed, rule = self._history.changed, self._rules.get(name)
-        return bool(changed and rule and any(str(one) in changed for one in rule.depends_on))
+        needed = rule.depends_on if changed and rule else ()
+        return any((one if isinstance(one, str) else one.kind) in changed for one in needed)
 
     def _end_silence(self, event: LogEvent) -> None:
         history = self._history

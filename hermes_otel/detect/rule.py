@@ -37,7 +37,7 @@ class Rule(Protocol):
     kinds: ClassVar[tuple[Kind, ...]]
     # Kinds of line, and tables, without which it would raise false alarms. It raises nothing
     # while one of them is in `history.changed`.
-    depends_on: ClassVar[tuple[object, ...]] = ()
+    depends_on: ClassVar[tuple[type[LogEvent] | str, ...]] = ()
     # To remember things across restarts, annotate `state` with a subclass of `SavedState`.
     state: Any = None
     # Each takes the saved JSON of one version and returns that of the next, starting from 1.

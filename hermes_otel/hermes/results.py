@@ -11,6 +11,7 @@ from hermes_otel.hermes.jsontext import leading_object
 Unanswered: TypeAlias = Literal["timed_out", "unsent", "left_pending", "denied_at_timeout"]
 
 LOOP_WARNING = "\n\n[Tool loop"  # Hermes' note after a result that keeps coming
+SAME_ARGUMENTS = "repeated_exact_failure"  # in that note
 _UNTRUSTED = re.compile(r"\s*<untrusted_tool_result[^>]*>\s*(?:The following content.*?\n\n)?")
 _UNTRUSTED_END = "</untrusted_tool_result>"
 APPROVAL_TIMED_OUT = r"blocked.{0,80}timed out|approval.{0,40}timed out"

@@ -9,9 +9,12 @@ from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler
 from hermes_otel.detect.rules.cron.runs import CronRunRule
 from hermes_otel.detect.rules.model.provider_failure import REASONS
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    cron,
+)
 from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import ERROR_MESSAGE, ERROR_TYPE, JOB_ID
-from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
@@ -26,6 +29,7 @@ KIND = Kind(
     caused_during=("gateway_down",),
 )
 _NO_RESULT = (*REASONS, "empty_response", "context_overflow", "no_reply", "agent_error")
+_REASONS_BY_LINE: dict[type, str] = {cron.CronIdle: "timeout", cron.CronBlocked: "blocked"}
 _HUNG_S = 1800  # outside its turn, which is all that Hermes' own time limit covers
 _TURN_S = 15  # for the run's turn to be judged first, since that is usually the cause
 
@@ -35,8 +39,7 @@ class CronFailed(CronRunRule):
     kinds = (KIND,)
 
     def lines(self) -> Mapping[str, LineHandler]:
-        kinds = ("cron_failed", "cron_crashed", "cron_idle", "cron_blocked")
-        return dict.fromkeys(kinds, self._failed)
+        return on(self._failed, cron.CronFailed, cron.CronCrashed, cron.CronIdle, cron.CronBlocked)
 
     def on_turn(self, turn: Turn) -> None:
         """Hermes logs "completed successfully" for a run whose turn produced nothing."""
@@ -77,12 +80,12 @@ class CronFailed(CronRunRule):
                 draft.summary = f"The job '{where.job_name}' started, and has hung."
                 self.findings.report(draft, where)
 
-    def _failed(self, event: LogEvent, place: Place | None) -> None:
+    def _failed(self, event: cron.JobEvent, place: Place | None) -> None:
         where = in_trace(self.logged(event, place))
-        error = event.fields.get("error", event.message).partition("\n")[0]
-        reason = {"cron_idle": "timeout", "cron_blocked": "blocked"}.get(event.kind)
+        error = (event.error or event.message).partition("\n")[0]
+        reason = _REASONS_BY_LINE.get(type(event))
         draft = _draft(where, reason or _reason(error), error)
-        name = where.trace_id or event.fields["job"]
+        name = where.trace_id or event.job
         self.findings.begin(name, draft, where, due_ts=event.ts + _TURN_S, condition=False)
 
 

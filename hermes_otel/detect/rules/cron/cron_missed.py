@@ -8,9 +8,12 @@ from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    cron,
+)
 from hermes_otel.model.attributes import JOB_ID
 from hermes_otel.model.durations import format_duration
-from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Severity
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus, Job
@@ -43,14 +46,20 @@ class CronMissed(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        ends = ("cron_done", "cron_failed", "cron_delivered", "cron_silent", "cron_gated")
         return {
-            **dict.fromkeys(ends, self._ran),
-            "cron_start": self._started,
-            "cron_late": self._late,
-            "cron_overlap": self._skipped,
-            "cron_dropped": self._dropped,
-            "cron_tick_error": self._tick_failed,
+            **on(
+                self._ran,
+                cron.CronDone,
+                cron.CronFailed,
+                cron.CronDelivered,
+                cron.CronSilent,
+                cron.CronGated,
+            ),
+            **on(self._started, cron.CronStart),
+            **on(self._late, cron.CronLate),
+            **on(self._skipped, cron.CronOverlap),
+            **on(self._dropped, cron.CronDropped),
+            **on(self._tick_failed, cron.CronTickError),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -99,13 +108,13 @@ class CronMissed(Rule):
             where = Location(_case(job.name, slot_ts), slot_ts, job_id=job.id, job_name=job.name)
             self.findings.report(draft, where)
 
-    def _late(self, event: LogEvent, place: Place | None) -> None:
+    def _late(self, event: cron.CronLate, place: Place | None) -> None:
         """Hermes notices a missed run only once it ticks again."""
         try:
-            due_ts = datetime.fromisoformat(event.fields["due"]).timestamp()
+            due_ts = datetime.fromisoformat(event.due).timestamp()
         except (ValueError, OverflowError, OSError):
             due_ts = event.ts
-        history, (job_id, job_name) = self.history, self.history.job(event.fields["job"])
+        history, (job_id, job_name) = self.history, self.history.job(event.job)
         remember(self.state.seen_ts, job_name, event.ts)
         just_woke = event.ts - history.quiet_until < _WAKING_S
         awake_ts = history.quiet_from if just_woke else event.ts - _WAKING_S
@@ -114,7 +123,7 @@ class CronMissed(Rule):
         late = format_duration(max(0.0, event.ts - due_ts))
         name = _case(job_name, due_ts)
         where = Location(name, due_ts, job_id=job_id, job_name=job_name)
-        if event.fields["action"] == "Fast-forwarding":
+        if event.action == "Fast-forwarding":
             summary = f"Hermes dropped a run of the job '{job_name}' because it was too late."
             severity: Severity = "alert" if was_awake else "suspect"
             self.findings.begin(name, _draft(summary, f"late by {late}", severity), where)
@@ -123,8 +132,8 @@ class CronMissed(Rule):
             self.findings.begin(name, _draft(summary, f"it ran {late} late"), where)
         self.findings.end(KIND, name, event.ts)
 
-    def _skipped(self, event: LogEvent, place: Place | None) -> None:
-        job_id, job_name = self.history.job(event.fields["job"])
+    def _skipped(self, event: cron.CronOverlap, place: Place | None) -> None:
+        job_id, job_name = self.history.job(event.job)
         remember(self.state.seen_ts, job_name, event.ts)
         streak = extend(self.state.repeats, f"job {job_name}", event, within_s=2 * 86_400)
         if streak.count >= _REPEATS and streak.seconds >= _STUCK_S:
@@ -134,8 +143,8 @@ class CronMissed(Rule):
             where = Location(key, streak.first_ts, job_id=job_id, job_name=job_name)
             self.findings.begin(f"job {job_name}", draft, where)
 
-    def _dropped(self, event: LogEvent, place: Place | None) -> None:
-        job_id, job_name = self.history.job(event.fields["job"])
+    def _dropped(self, event: cron.CronDropped, place: Place | None) -> None:
+        job_id, job_name = self.history.job(event.job)
         remember(self.state.seen_ts, job_name, event.ts)
         summary = f"Hermes let go of a run of the job '{job_name}' without carrying it out."
         draft = _draft(summary, "it was due, and not dispatched", "suspect")
@@ -143,22 +152,23 @@ class CronMissed(Rule):
         key = f"{job_name} dropped {event.stamp[:10]}"  # it can recur at every tick
         self.findings.report(draft, Location(key, event.ts, job_id=job_id, job_name=job_name))
 
-    def _started(self, event: LogEvent, place: Place | None) -> None:
-        remember(self.history.job_names, event.fields["id"], event.fields["name"])
-        remember(self.state.seen_ts, event.fields["name"], event.ts)
+    def _started(self, event: cron.CronStart, place: Place | None) -> None:
+        remember(self.history.job_names, event.id, event.name)
+        remember(self.state.seen_ts, event.name, event.ts)
         self._ran(event, place)
 
-    def _ran(self, event: LogEvent, place: Place | None) -> None:
+    def _ran(self, event: cron.JobEvent | cron.CronStart, place: Place | None) -> None:
         if self.state.repeats:
-            name = f"job {self.history.job(event.fields.get('job') or event.fields['id'])[1]}"
+            job = event.job if isinstance(event, cron.JobEvent) else event.id
+            name = f"job {self.history.job(job)[1]}"
             self.state.repeats.pop(name, None)
             self.findings.end(KIND, name, event.ts)
 
-    def _tick_failed(self, event: LogEvent, place: Place | None) -> None:
+    def _tick_failed(self, event: cron.CronTickError, place: Place | None) -> None:
         streak = extend(self.state.repeats, "ticks", event, _TICK_ERRORS_S)
         if streak.count >= _REPEATS and streak.seconds >= _WAKING_S - 10:
             draft = _draft("The scheduler fails at every tick.", f"errors: {streak.count}")
-            draft.quotes = [f"error: {event.fields['error'].partition(chr(10))[0]}"]
+            draft.quotes = [f"error: {event.error.partition(chr(10))[0]}"]
             self.findings.begin("ticks", draft, Location(streak.first_stamp, streak.first_ts))
             self.findings.expire(KIND, "ticks", event.ts + _TICK_ERRORS_S)
 

@@ -8,8 +8,11 @@ from hermes_otel.detect.location import Location, at_line
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler
 from hermes_otel.detect.rules.cron.runs import CronRunRule, CronRunState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    cron,
+)
 from hermes_otel.hermes.outcomes import provider_reason
-from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus
 
@@ -36,11 +39,9 @@ class CronUndelivered(CronRunRule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "cron_done": self._finished,
-            "cron_delivered": self._settled,
-            "cron_silent": self._settled,
-            "cron_note": self._noted,
-            "cron_undelivered": self._noted,
+            **on(self._finished, cron.CronDone),
+            **on(self._settled, cron.CronDelivered, cron.CronSilent),
+            **on(self._noted, cron.CronNote, cron.CronUndelivered),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -56,24 +57,23 @@ class CronUndelivered(CronRunRule):
                 draft.severity, draft.evidence = "suspect", ["no delivery was logged"]
                 self.findings.report(draft, run)
 
-    def _finished(self, event: LogEvent, place: Place | None) -> None:
+    def _finished(self, event: cron.CronDone, place: Place | None) -> None:
         where = at_line(event, place)
-        where.job_id, where.job_name = self.history.job(event.fields["job"])
+        where.job_id, where.job_name = self.history.job(event.job)
         if where.job_id is not None:
             remember(self.state.awaited, where.job_id, where)
 
-    def _settled(self, event: LogEvent, place: Place | None) -> None:
-        self.state.awaited.pop(event.fields["job"], None)
+    def _settled(self, event: cron.JobEvent, place: Place | None) -> None:
+        self.state.awaited.pop(event.job, None)
 
-    def _noted(self, event: LogEvent, place: Place | None) -> None:
-        fields = event.fields
-        doubtful = fields.get("doubtful")
-        if event.kind == "cron_note" and not (doubtful or fields.get("undelivered")):
+    def _noted(self, event: cron.JobEvent, place: Place | None) -> None:
+        doubtful = isinstance(event, cron.CronNote) and event.doubtful
+        if isinstance(event, cron.CronNote) and not (doubtful or event.undelivered):
             return
         self._settled(event, place)
         where = self.logged(event, place)
-        where.job_id = fields["job"]
-        draft = _draft(where, fields["error"].partition("\n")[0])
+        where.job_id = event.job
+        draft = _draft(where, event.error.partition("\n")[0])
         if doubtful:
             draft.severity = "suspect"
             draft.summary = f"Some output of the job '{where.job_name}' was sent to nobody."

@@ -4,7 +4,7 @@ from hermes_otel.detect.location import Location, at_line
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.saving import SavedState
-from hermes_otel.model.events import LogEvent
+from hermes_otel.hermes.lines.cron import JobEvent
 from hermes_otel.model.moment import Place
 from hermes_otel.model.status import Job
 
@@ -18,12 +18,12 @@ class CronRunState(SavedState):
 class CronRunRule(Rule):
     state: CronRunState
 
-    def logged(self, event: LogEvent, place: Place | None) -> Location:
+    def logged(self, event: JobEvent, place: Place | None) -> Location:
         where = at_line(event, place)
-        where.job_id, where.job_name = self.history.job(event.fields["job"])
+        where.job_id, where.job_name = self.history.job(event.job)
         if where.span_id is None:
-            where.key, where.session_id = f"{event.stamp} {event.fields['job']}", None
-        remember(self.state.told_ts, event.fields["job"], event.ts)
+            where.key, where.session_id = f"{event.stamp} {event.job}", None
+        remember(self.state.told_ts, event.job, event.ts)
         return where
 
     def unlogged(self, job: Job) -> Location | None:

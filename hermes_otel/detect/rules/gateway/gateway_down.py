@@ -8,6 +8,12 @@ from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    gateway,
+    messages,
+    platforms,
+)
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
@@ -54,20 +60,27 @@ class GatewayDown(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        signs = ("gateway_running", "gateway_idle", "platform_connected", "message_in")
         return {
-            **dict.fromkeys((*signs, "message_ready", "platform_retrying"), self._alive),
-            "gateway_starting": self._starting,
-            "gateway_signalled": self._signalled,
-            "gateway_replacing": self._stopping,
-            "gateway_stopping": self._stopping,
-            "gateway_dormant": self._stopping,
-            "gateway_drain_timeout": self._cut_turns,
-            "gateway_stopped": self._stopped,
-            "gateway_refused": self._count_restart,
-            "gateway_failed": self._failed,
-            "platforms_all_down": self._all_down,
-            "platform_failed": self._platform_failed,
+            **on(
+                self._alive,
+                gateway.GatewayRunning,
+                gateway.GatewayIdle,
+                platforms.PlatformConnected,
+                messages.MessageIn,
+                messages.MessageReady,
+                platforms.PlatformRetrying,
+            ),
+            **on(self._starting, gateway.GatewayStarting),
+            **on(self._signalled, gateway.GatewaySignalled),
+            **on(self._stopping, gateway.GatewayReplacing),
+            **on(self._stopping, gateway.GatewayStopping),
+            **on(self._stopping, gateway.GatewayDormant),
+            **on(self._cut_turns, gateway.GatewayDrainTimeout),
+            **on(self._stopped, gateway.GatewayStopped),
+            **on(self._count_restart, gateway.GatewayRefused),
+            **on(self._failed, gateway.GatewayFailed),
+            **on(self._all_down, platforms.PlatformsAllDown),
+            **on(self._platform_failed, platforms.PlatformFailed),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -159,17 +172,22 @@ class GatewayDown(Rule):
         self.history.stopped_on_purpose = False
         self.findings.end(KIND, NAME, ts)
 
-    def _signalled(self, event: LogEvent, place: Place | None) -> None:
-        fields = event.fields
-        if fields["takeover"]:
+    def _signalled(self, event: gateway.GatewaySignalled, place: Place | None) -> None:
+        if event.takeover:
             self._stop("restart", event.ts)
-        elif fields["planned"] or fields["signal"] == "SIGINT":
+        elif event.planned or event.signal == "SIGINT":
             self._stop("", event.ts)
         elif self.state.phase != "stopping":
             self._stop("signal", event.ts)
 
-    def _stopping(self, event: LogEvent, place: Place | None) -> None:
-        if event.kind == "gateway_replacing" or event.fields.get("restart"):
+    def _stopping(
+        self,
+        event: gateway.GatewayReplacing | gateway.GatewayStopping | gateway.GatewayDormant,
+        place: Place | None,
+    ) -> None:
+        if isinstance(event, gateway.GatewayReplacing) or (
+            isinstance(event, gateway.GatewayStopping) and event.restart
+        ):
             self._stop("restart", event.ts)
         elif self.state.phase != "stopping":
             self._stop("", event.ts)
@@ -192,15 +210,16 @@ class GatewayDown(Rule):
     def _failed(self, event: LogEvent, place: Place | None) -> None:
         self.state.phase, self.state.why, self.state.alive_ts = "stopping", "failure", event.ts
         self.history.stopped_on_purpose = False
+        error = event.error if isinstance(event, gateway.GatewayFailed) else ""
         evidence, grace_s = "it has not come up since", self.limits.gateway_grace
-        self._begin("failure", evidence, event.ts, grace_s, event.fields.get("error", ""))
+        self._begin("failure", evidence, event.ts, grace_s, error)
 
     def _all_down(self, event: LogEvent, place: Place | None) -> None:
         if event.level == "ERROR":  # as a warning, it stays up and retries
             self._failed(event, place)
 
-    def _platform_failed(self, event: LogEvent, place: Place | None) -> None:
-        self.state.lost_platform = event.fields["platform"].lower()
+    def _platform_failed(self, event: platforms.PlatformFailed, place: Place | None) -> None:
+        self.state.lost_platform = event.platform.lower()
 
     def _stop(self, why: str, ts: float) -> None:
         if self.state.phase == "starting" and not self.findings.is_raised(KIND, NAME):

@@ -8,6 +8,14 @@ from hermes_otel.detect.location import at_line
 from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    gateway,
+    mcp,
+    tools,
+)
+from hermes_otel.hermes.results import unreachable_mcp_server
+from hermes_otel.hermes.tools import is_mcp_tool, is_served_by
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
 
@@ -20,10 +28,6 @@ KIND = Kind(
 _PROBE_S = 300  # Hermes 0.19 tries a parked server this often
 _CONNECT_S = 90
 _FLAPS, _FLAP_PAUSE_S = 6, 120
-_REFUSAL = re.compile(
-    r"MCP server '([^'\n]{1,64})' "
-    r"(?:is not connected|is unreachable|transport is down|requires re-auth)"
-)
 _BROKEN_PIPE = re.compile(r"closed|broken|connect|terminated|^\s*$", re.IGNORECASE)
 
 
@@ -39,26 +43,25 @@ class McpDown(Rule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "mcp_gave_up": self._gave_up,
-            "mcp_connect_failed": self._gave_up,
-            "mcp_retrying": self._retrying,
-            "mcp_reviving": self._reviving,
-            "mcp_registered": self._registered,
-            "mcp_call_failed": self._call_failed,
-            "tool_error": self._tool_failed,
-            "tool_completed": self._tool_worked,
-            "gateway_starting": self._restarted,
+            **on(self._gave_up, mcp.McpGaveUp, mcp.McpConnectFailed),
+            **on(self._retrying, mcp.McpRetrying),
+            **on(self._reviving, mcp.McpReviving),
+            **on(self._registered, mcp.McpRegistered),
+            **on(self._call_failed, mcp.McpCallFailed),
+            **on(self._tool_failed, tools.ToolError),
+            **on(self._tool_worked, tools.ToolCompleted),
+            **on(self._restarted, gateway.GatewayStarting),
         }
 
-    def _gave_up(self, event: LogEvent, place: Place | None) -> None:
-        server, fields = event.fields["server"], event.fields
+    def _gave_up(self, event: mcp.McpEvent, place: Place | None) -> None:
+        server, parked = event.server, isinstance(event, mcp.McpGaveUp) and event.parked
         extend(self.state.flaps, server, event, _FLAP_PAUSE_S)
-        told_again = event.kind == "mcp_connect_failed" and self.findings.has(KIND, server)
-        wait_s = _PROBE_S if fields.get("parked") or told_again else 0
-        self._begin(server, "Hermes could not connect to it", fields["error"], wait_s, event, None)
+        told_again = isinstance(event, mcp.McpConnectFailed) and self.findings.has(KIND, server)
+        wait_s = _PROBE_S if parked or told_again else 0
+        self._begin(server, "Hermes could not connect to it", event.error, wait_s, event, None)
 
-    def _retrying(self, event: LogEvent, place: Place | None) -> None:
-        server = event.fields["server"]
+    def _retrying(self, event: mcp.McpRetrying, place: Place | None) -> None:
+        server = event.server
         streak = extend(self.state.flaps, server, event, _FLAP_PAUSE_S)
         if streak.count >= _FLAPS and streak.seconds >= _PROBE_S:
             self._begin(server, "its connection keeps failing", event.message, 0, event, None)
@@ -66,31 +69,31 @@ class McpDown(Rule):
         else:
             self._reviving(event, place)
 
-    def _reviving(self, event: LogEvent, place: Place | None) -> None:
+    def _reviving(self, event: mcp.McpEvent, place: Place | None) -> None:
         """A revival that works logs nothing more."""
-        self.findings.expire(KIND, event.fields["server"], event.ts + _CONNECT_S)
+        self.findings.expire(KIND, event.server, event.ts + _CONNECT_S)
 
-    def _registered(self, event: LogEvent, place: Place | None) -> None:
-        self.state.failed_calls.pop(event.fields["server"], None)
-        self.findings.end(KIND, event.fields["server"], event.ts)
+    def _registered(self, event: mcp.McpRegistered, place: Place | None) -> None:
+        self.state.failed_calls.pop(event.server, None)
+        self.findings.end(KIND, event.server, event.ts)
 
-    def _call_failed(self, event: LogEvent, place: Place | None) -> None:
-        server, error = event.fields["server"], event.fields["error"].partition("\n")[0]
+    def _call_failed(self, event: mcp.McpCallFailed, place: Place | None) -> None:
+        server, error = event.server, event.error.partition("\n")[0]
         streak = extend(self.state.failed_calls, server, event, within_s=86_400)
         if streak.count >= (2 if _BROKEN_PIPE.search(error) else 3):
             self._begin(server, "calls to it keep failing", error, 0, event, place)
 
-    def _tool_failed(self, event: LogEvent, place: Place | None) -> None:
-        preview = event.fields["preview"]
-        if event.fields["tool"].startswith("mcp_") and (found := _REFUSAL.search(preview)):
-            self._begin(found[1], "Hermes refuses calls to it", preview, 0, event, place)
+    def _tool_failed(self, event: tools.ToolError, place: Place | None) -> None:
+        preview = event.preview
+        if is_mcp_tool(event.tool) and (server := unreachable_mcp_server(preview)):
+            self._begin(server, "Hermes refuses calls to it", preview, 0, event, place)
 
-    def _tool_worked(self, event: LogEvent, place: Place | None) -> None:
-        tool = event.fields["tool"]
-        if not tool.startswith("mcp_"):
+    def _tool_worked(self, event: tools.ToolCompleted, place: Place | None) -> None:
+        tool = event.tool
+        if not is_mcp_tool(tool):
             return
         for server in {*self.state.failed_calls, *self.findings.names(KIND)}:
-            if tool[len("mcp_") :].lstrip("_").startswith(re.sub(r"\W", "_", server) + "_"):
+            if is_served_by(tool, server):
                 self.state.failed_calls.pop(server, None)
                 self.findings.end(KIND, server, event.ts)
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    gateway,
+    messages,
+    platforms,
+)
 from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
@@ -43,20 +47,21 @@ class PlatformDown(Rule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "platform_failed": self._lost,
-            "platform_retrying": self._lost,
-            "link_lost": self._lost,
-            "link_trouble": self._flapped,
-            "library_trouble": self._library_failed,
-            "platform_gave_up": self._gave_up,
-            "platform_paused": self._gave_up,
-            "link_abandoned": self._gave_up,
-            "platform_connected": self._connected,
-            "link_restored": self._connected,
-            "message_in": self._heard,
-            "gateway_running": self._gateway_up,
-            "gateway_idle": self._gateway_up,
-            "gateway_signalled": self._gateway_signalled,
+            **on(
+                self._lost, platforms.PlatformFailed, platforms.PlatformRetrying, platforms.LinkLost
+            ),
+            **on(self._flapped, platforms.LinkTrouble),
+            **on(self._library_failed, platforms.LibraryTrouble),
+            **on(
+                self._gave_up,
+                platforms.PlatformGaveUp,
+                platforms.PlatformPaused,
+                platforms.LinkAbandoned,
+            ),
+            **on(self._connected, platforms.PlatformConnected, platforms.LinkRestored),
+            **on(self._heard, messages.MessageIn),
+            **on(self._gateway_up, gateway.GatewayRunning, gateway.GatewayIdle),
+            **on(self._gateway_signalled, gateway.GatewaySignalled),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -84,20 +89,20 @@ class PlatformDown(Rule):
             where = Location(f"{platform} {ts:.0f}", ts)
             self.findings.begin(platform, draft, where, due_ts=ts + grace_s)
 
-    def _lost(self, event: LogEvent, place: Place | None) -> None:
+    def _lost(self, event: platforms.PlatformEvent, place: Place | None) -> None:
         platform, grace_s = self._trouble(event), self.limits.platform_grace
         if self.history.stopped_on_purpose:
             return
-        draft = _disconnected(platform, grace_s, event.fields.get("error", ""))
+        draft = _disconnected(platform, grace_s, event.error)
         where = Location(f"{platform} {event.stamp}", event.ts)
         self.findings.begin(platform, draft, where, due_ts=event.ts + grace_s, retrying=True)
-        if event.kind == "link_lost":
+        if isinstance(event, platforms.LinkLost):
             self._flapped(event, place)
 
-    def _flapped(self, event: LogEvent, place: Place | None) -> None:
+    def _flapped(self, event: platforms.PlatformEvent, place: Place | None) -> None:
         """A link that fails again as soon as it is mended, as when two bots share one token."""
         platform = self._trouble(event)
-        pause_s = _FLAP_PAUSE_S if event.kind == "link_lost" else _BACKOFF_S
+        pause_s = _FLAP_PAUSE_S if isinstance(event, platforms.LinkLost) else _BACKOFF_S
         streak = extend(self.state.flaps, platform, event, pause_s)
         if streak.count < _FLAPS or streak.seconds < self.limits.platform_grace:
             return
@@ -107,29 +112,40 @@ class PlatformDown(Rule):
             platform,
             f"The connection to {platform} keeps failing.",
             f"{streak.count} failures in {format_duration(streak.seconds)}, and no message came",
-            event.fields["error"],
+            event.error,
         )
         draft.next_step = "Check the network, and that no second bot uses the same token."
         where = Location(f"{platform} flapping {streak.first_stamp}", streak.first_ts)
         self.findings.begin(f"{platform} flapping", draft, where)
         self.findings.expire(KIND, f"{platform} flapping", event.ts + _STEADY_S)
 
-    def _library_failed(self, event: LogEvent, place: Place | None) -> None:
+    def _library_failed(self, event: platforms.LibraryTrouble, place: Place | None) -> None:
         if platform := _LIBRARIES.get(event.logger):
-            named = replace(event, fields=event.fields | {"platform": platform})
+            named = platforms.LinkTrouble(
+                event.ts,
+                event.stamp,
+                event.level,
+                event.tag,
+                event.logger,
+                event.message,
+                event.position,
+                {},
+                platform=platform,
+                error=event.error,
+            )
             self._flapped(named, place)
 
-    def _gave_up(self, event: LogEvent, place: Place | None) -> None:
-        platform, error = self._trouble(event), event.fields.get("error", "")
-        if event.fields.get("manual"):
+    def _gave_up(self, event: platforms.PlatformEvent, place: Place | None) -> None:
+        platform, error = self._trouble(event), event.error
+        if isinstance(event, platforms.PlatformPaused) and event.manual:
             self._connected(event, place)
             return
         summary = f"Hermes has given up connecting to {platform}."
         draft = _draft(platform, summary, "it is not trying again by itself", error)
         self.findings.begin(platform, draft, Location(f"{platform} {event.stamp}", event.ts))
 
-    def _trouble(self, event: LogEvent) -> str:
-        platform = event.fields["platform"].lower()
+    def _trouble(self, event: platforms.PlatformEvent) -> str:
+        platform = event.platform.lower()
         remember(self.state.failed_ts, platform, event.ts)
         if event.kind.startswith("platform_"):
             self.state.dropped = sorted(
@@ -137,17 +153,19 @@ class PlatformDown(Rule):
             )
         return platform
 
-    def _connected(self, event: LogEvent, place: Place | None) -> None:
-        platform = event.fields["platform"].lower()
+    def _connected(
+        self, event: platforms.PlatformEvent | messages.MessageIn, place: Place | None
+    ) -> None:
+        platform = event.platform.lower()
         if platform in self.state.dropped:
-            if event.kind == "link_restored":
+            if isinstance(event, platforms.LinkRestored):
                 return
             self.state.dropped.remove(platform)
         remember(self.state.worked_ts, platform, event.ts)
         self.findings.end(KIND, platform, event.ts)
 
-    def _heard(self, event: LogEvent, place: Place | None) -> None:
-        platform = event.fields["platform"]
+    def _heard(self, event: messages.MessageIn, place: Place | None) -> None:
+        platform = event.platform
         if platform in self.state.failed_ts:
             self._connected(event, place)
             self.state.flaps.pop(platform, None)

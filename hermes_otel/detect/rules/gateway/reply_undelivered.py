@@ -10,6 +10,10 @@ from hermes_otel.detect.location import Location, at_line, at_span
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    messages,
+)
 from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import DELIVERY, PLATFORM, RESPONSE_CHARS
 from hermes_otel.model.durations import format_duration
@@ -49,24 +53,22 @@ class State(SavedState):
 class ReplyUndelivered(Rule):
     name = "reply_undelivered"
     kinds = (KIND,)
-    depends_on = ("message_in", "message_ready", "send_attempt")
+    depends_on = (messages.MessageIn, messages.MessageReady, messages.SendAttempt)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "message_ready": self._ready,
-            "send_attempt": self._sending,
-            "send_delayed": self._delayed,
-            "attachment_lost": self._attachment_lost,
-            "send_error": self._send_raised,
-            "send_retry": self._retrying,
-            "send_failed": self._send_failed,
-            "queued_reply_lost": self._send_failed,
-            "message_error": self._crashed,
-            "message_dropped": self._dropped,
-            "message_withdrawn": self._withdrawn,
-            "attachment_sending": self._not_sent_as_text,
-            "send_suppressed": self._not_sent_as_text,
+            **on(self._ready, messages.MessageReady),
+            **on(self._sending, messages.SendAttempt),
+            **on(self._delayed, messages.SendDelayed),
+            **on(self._attachment_lost, messages.AttachmentLost),
+            **on(self._send_raised, messages.SendError),
+            **on(self._retrying, messages.SendRetry),
+            **on(self._send_failed, messages.SendFailed, messages.QueuedReplyLost),
+            **on(self._crashed, messages.MessageError),
+            **on(self._dropped, messages.MessageDropped),
+            **on(self._withdrawn, messages.MessageWithdrawn),
+            **on(self._not_sent_as_text, messages.AttachmentSending, messages.SendSuppressed),
         }
 
     def on_turn(self, turn: Turn) -> None:
@@ -119,45 +121,45 @@ class ReplyUndelivered(Rule):
                 where.ts = span.start_ts
                 self.findings.begin(span.span_id, draft, where)
 
-    def _sending(self, event: LogEvent, place: Place | None) -> None:
-        remember(self.state.sending_ts, event.fields["adapter"], event.ts)
+    def _sending(self, event: messages.SendAttempt, place: Place | None) -> None:
+        remember(self.state.sending_ts, event.adapter, event.ts)
 
     def _ready(self, event: LogEvent, place: Place | None) -> None:
         self.state.ready_ts = event.ts
 
-    def _delayed(self, event: LogEvent, place: Place | None) -> None:
-        wait_s = float(event.fields["seconds"])
+    def _delayed(self, event: messages.SendDelayed, place: Place | None) -> None:
+        wait_s = event.seconds
         if wait_s > self.limits.reply_within:
             summary = f"A reply is held back for {format_duration(wait_s)} by flood control."
             self._suspect(summary, "Wait, and have the bot send less often.", event)
 
-    def _attachment_lost(self, event: LogEvent, place: Place | None) -> None:
+    def _attachment_lost(self, event: messages.AttachmentLost, place: Place | None) -> None:
         summary = "A file that belonged to a reply was not sent."
         next_step = "Check the file's size, and that it lies in a folder that Hermes may send from."
         self._suspect(summary, next_step, event)
 
-    def _suspect(self, summary: str, next_step: str, event: LogEvent) -> None:
+    def _suspect(self, summary: str, next_step: str, event: messages.SendTrouble) -> None:
         if event.ts - self.state.ready_ts < _SENDING_S:  # else it was a job's output, or a notice
             draft, where = _unsent(event, None)
             draft.severity, draft.summary, draft.next_step = "suspect", summary, next_step
             where.key, where.session_id = f"reply {self.state.ready_ts:.0f}", None
             self.findings.report(draft, where)
 
-    def _send_raised(self, event: LogEvent, place: Place | None) -> None:
+    def _send_raised(self, event: messages.SendError, place: Place | None) -> None:
         """An adapter's error that no retry follows, as after a timeout: it may have arrived."""
-        adapter, timed_out = event.fields["adapter"], provider_reason(event.message) == "timeout"
+        adapter, timed_out = event.adapter, provider_reason(event.message) == "timeout"
         within_s = _SENDING_S if timed_out else _REFUSAL_S  # later, it is of some other message
         if event.ts - self.state.sending_ts.get(adapter, 0.0) < within_s:
             draft, where = _unsent(event, place)
             draft.severity, due_ts = "suspect", event.ts + _RETRY_LINE_S
             self.findings.begin(adapter, draft, where, due_ts=due_ts, condition=False)
 
-    def _retrying(self, event: LogEvent, place: Place | None) -> None:
-        self.state.sending_ts.pop(event.fields["adapter"], None)
-        self.findings.cancel(KIND, event.fields["adapter"])
+    def _retrying(self, event: messages.SendRetry, place: Place | None) -> None:
+        self.state.sending_ts.pop(event.adapter, None)
+        self.findings.cancel(KIND, event.adapter)
 
-    def _send_failed(self, event: LogEvent, place: Place | None) -> None:
-        self.findings.cancel(KIND, event.fields.get("adapter", ""))
+    def _send_failed(self, event: messages.SendTrouble, place: Place | None) -> None:
+        self.findings.cancel(KIND, event.adapter)
         self.findings.report(*_unsent(event, place))
 
     def _crashed(self, event: LogEvent, place: Place | None) -> None:
@@ -176,12 +178,12 @@ class ReplyUndelivered(Rule):
         self.state.withdrawn_ts = event.ts
 
     def _not_sent_as_text(self, event: LogEvent, place: Place | None) -> None:
-        if place is None or event.kind == "attachment_sending":
+        if place is None or isinstance(event, messages.AttachmentSending):
             self.state.textless_ts = event.ts
 
 
-def _unsent(event: LogEvent, place: Place | None) -> tuple[Draft, Location]:
-    platform, error = event.fields.get("adapter", "").lower() or None, event.fields["error"]
+def _unsent(event: messages.SendTrouble, place: Place | None) -> tuple[Draft, Location]:
+    platform, error = event.adapter.lower() or None, event.error
     reason = provider_reason(error)
     draft = Draft(
         KIND,

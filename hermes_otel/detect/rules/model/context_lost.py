@@ -7,6 +7,11 @@ from hermes_otel.detect.location import Location, at_line, at_span, in_trace
 from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    compression,
+    models,
+)
 from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import ERROR_TYPE
 from hermes_otel.model.events import LogEvent
@@ -40,39 +45,39 @@ class ContextLost(Rule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "summary_failed": self._summary_failed,
-            "compression_start": self._started,
-            "compression_done": self._compressed,
-            "compression_stuck": self._stuck,
-            "compression_gave_up": self._gave_up,
-            "context_overflow": self._overflowed,
-            "session_wiped": self._wiped,
+            **on(self._summary_failed, compression.SummaryFailed),
+            **on(self._started, compression.CompressionStart),
+            **on(self._compressed, compression.CompressionDone),
+            **on(self._stuck, compression.CompressionStuck),
+            **on(self._gave_up, compression.CompressionGaveUp),
+            **on(self._overflowed, models.ContextOverflow),
+            **on(self._wiped, compression.SessionWiped),
         }
 
     def on_turn(self, turn: Turn) -> None:
         if turn.span.attributes.get(ERROR_TYPE) == "context_overflow":
             self.findings.report(_overflow(), in_trace(at_span(turn.span)))
 
-    def _summary_failed(self, event: LogEvent, place: Place | None) -> None:
+    def _summary_failed(self, event: compression.SummaryFailed, place: Place | None) -> None:
         where = self._failed_just_now(event) or in_trace(at_line(event, place))
-        self.state.unsummarised = None if event.fields.get("kept") else where
-        error = event.fields["error"]
+        self.state.unsummarised = None if event.kept else where
+        error = event.error
         summary = "Compression could not summarise the conversation."
         draft = _draft("suspect", "environment", summary, _FIX_SUMMARISER)
         draft.evidence.append(f"reason: {provider_reason(error)}")
         draft.quotes = [f"log: {event.message}"]
         self.findings.report(draft, where)
 
-    def _compressed(self, event: LogEvent, place: Place | None) -> None:
-        where, fields = self._failed_just_now(event), event.fields
-        if _tokens(event) < _WORTHWHILE * self.state.tokens_before or not _tokens(event):
+    def _compressed(self, event: compression.CompressionDone, place: Place | None) -> None:
+        where = self._failed_just_now(event)
+        if not event.tokens or event.tokens < _WORTHWHILE * self.state.tokens_before:
             self.state.futile.clear()
         elif where is None:
             self._stuck(event, place)
-        if where is not None and int(fields["after"]) < int(fields["before"]):
+        if where is not None and event.after < event.before:
             summary = "Compression dropped part of the conversation without summarising it."
             draft = _draft("alert", "environment", summary, _FIX_SUMMARISER)
-            draft.evidence.append(f"messages: {fields['before']} before, {fields['after']} after")
+            draft.evidence.append(f"messages: {event.before} before, {event.after} after")
             draft.evidence.append("the call for a summary failed")
             self.findings.report(draft, where)
             self.state.unsummarised = None
@@ -81,8 +86,8 @@ class ContextLost(Rule):
         where = self.state.unsummarised
         return where if where and event.ts - where.ts <= _ONE_COMPRESSION_S else None
 
-    def _started(self, event: LogEvent, place: Place | None) -> None:
-        self.state.tokens_before = _tokens(event)
+    def _started(self, event: compression.CompressionStart, place: Place | None) -> None:
+        self.state.tokens_before = event.tokens or 0
         if extend(self.state.futile, KIND.name, event, within_s=3600).count == _FUTILE_TRIES + 1:
             self._gave_up(event, place)
 
@@ -104,18 +109,13 @@ class ContextLost(Rule):
     def _overflowed(self, event: LogEvent, place: Place | None) -> None:
         self.findings.report(_overflow(), in_trace(at_line(event, place)))
 
-    def _wiped(self, event: LogEvent, place: Place | None) -> None:
+    def _wiped(self, event: compression.SessionWiped, place: Place | None) -> None:
         summary = "The gateway wiped a conversation that it could not compress."
         draft = _draft("alert", "harness", summary, "Restate what matters in the new session.")
         draft.evidence.append("the session was reset after compression was exhausted")
         where = in_trace(at_line(event, place))
-        where.session_id = event.fields["session"]
+        where.session_id = event.session
         self.findings.report(draft, where)
-
-
-def _tokens(event: LogEvent) -> int:
-    digits = event.fields["tokens"].replace(",", "")[:12]
-    return int(digits) if digits.isdecimal() else 0
 
 
 def _overflow() -> Draft:

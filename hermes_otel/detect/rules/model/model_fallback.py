@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_line
 from hermes_otel.detect.rule import LineHandler, Rule
-from hermes_otel.model.events import LogEvent
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    models,
+)
 from hermes_otel.model.moment import Place
 
 KIND = Kind(
@@ -21,17 +24,22 @@ class ModelFallback(Rule):
     kinds = (KIND,)
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return {"fallback": self._switched, "provider_replaced": self._switched}
+        return {
+            **on(self._switched, models.Fallback),
+            **on(self._switched, models.ProviderReplaced),
+        }
 
-    def _switched(self, event: LogEvent, place: Place | None) -> None:
-        fields = event.fields
-        stand_in = fields["model"] or fields["provider"]
+    def _switched(
+        self, event: models.Fallback | models.ProviderReplaced, place: Place | None
+    ) -> None:
+        old = event.old if isinstance(event, models.Fallback) else ""
+        stand_in = event.model or event.provider
         where = at_line(event, place)
-        where.model = fields["model"] or None
+        where.model = event.model or None
         draft = Draft(
             KIND,
-            f"Hermes fell back from {fields.get('old') or 'its model'} to {stand_in}.",
-            [f"fallback provider: {fields['provider']}"],
+            f"Hermes fell back from {old or 'its model'} to {stand_in}.",
+            [f"fallback provider: {event.provider}"],
             subject=stand_in,
         )
         self.findings.report(draft, where)

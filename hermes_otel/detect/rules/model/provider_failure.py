@@ -7,6 +7,10 @@ from hermes_otel.detect.location import at_line, at_span, text_of
 from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    models,
+)
 from hermes_otel.hermes.outcomes import http_status, provider_reason
 from hermes_otel.model import attributes
 from hermes_otel.model.events import LogEvent
@@ -51,11 +55,11 @@ class ProviderFailure(Rule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "llm_failed": self._failed,
-            "llm_call": self._answered,
-            "llm_gave_up": self._gave_up,
-            "provider_unusable": self._unusable,
-            "provider_replaced": self._replaced,
+            **on(self._failed, models.LlmFailed),
+            **on(self._answered, models.LlmCall),
+            **on(self._gave_up, models.LlmGaveUp),
+            **on(self._unusable, models.ProviderUnusable),
+            **on(self._replaced, models.ProviderReplaced),
         }
 
     def on_turn(self, turn: Turn) -> None:
@@ -95,12 +99,12 @@ class ProviderFailure(Rule):
         if self.state.failing and place is not None:
             self.state.failing.pop(place.span_id or "", None)
 
-    def _gave_up(self, event: LogEvent, place: Place | None) -> None:
+    def _gave_up(self, event: models.LlmGaveUp, place: Place | None) -> None:
         if place is None:  # its turn is not in the log
-            self.findings.report(_from_error(event.fields["error"]), at_line(event, place))
+            self.findings.report(_from_error(event.error), at_line(event, place))
 
-    def _unusable(self, event: LogEvent, place: Place | None) -> None:
-        draft, due_ts = _from_error(event.fields["error"]), event.ts + _FALLBACK_S
+    def _unusable(self, event: models.ProviderUnusable, place: Place | None) -> None:
+        draft, due_ts = _from_error(event.error), event.ts + _FALLBACK_S
         where = at_line(event, place)
         where.session_id = None  # no turn has begun, so the line's tag is a stale one
         self.findings.begin("sign-in", draft, where, due_ts=due_ts, condition=False)

@@ -8,7 +8,10 @@ from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location, at_line
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
-from hermes_otel.model.events import LogEvent
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    models,
+)
 from hermes_otel.model.moment import Place
 
 KIND = Kind(
@@ -38,15 +41,15 @@ class TokenBurn(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return {"llm_call": self._called}
+        return on(self._called, models.LlmCall)
 
-    def _called(self, event: LogEvent, place: Place | None) -> None:
-        fields, settings = event.fields, self.settings
-        tokens = int(fields["input"][:12]) + int(fields["output"][:12])
+    def _called(self, event: models.LlmCall, place: Place | None) -> None:
+        settings = self.settings
+        tokens = (event.input or 0) + (event.output or 0)
         slot = int(event.ts // _SLOT_S)
         if slot > self.state.slot:
             self._move_to(slot)
-        cached = min(int(fields["cached"][:12]), tokens) if fields["cached"] else 0
+        cached = min(event.cached or 0, tokens)
         self.state.recent[-1] += tokens - cached * (1 - _CACHED_SHARE)
         hour = sum(self.state.recent)
         if hour > settings.token_burn_floor:
@@ -79,7 +82,7 @@ class TokenBurn(Rule):
             self.findings.begin("hour", draft, where)
         self.findings.expire(KIND, "hour", where.ts + _SLOT_S * _SLOTS)
 
-    def _spend(self, tokens: int, budget: int, event: LogEvent, place: Place | None) -> None:
+    def _spend(self, tokens: int, budget: int, event: models.LlmCall, place: Place | None) -> None:
         day = int(event.ts // _DAY_S)
         if day > self.state.day:
             self.state.day, self.state.day_tokens = day, 0
@@ -94,7 +97,7 @@ class TokenBurn(Rule):
             self.findings.expire(KIND, "budget", (self.state.day + 1) * _DAY_S)
 
 
-def _locate(event: LogEvent, place: Place | None, key: str) -> Location:
+def _locate(event: models.LlmCall, place: Place | None, key: str) -> Location:
     where = at_line(event, place)
-    where.key, where.model = key, event.fields["model"]
+    where.key, where.model = key, event.model
     return where

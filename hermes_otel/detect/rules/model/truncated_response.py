@@ -8,6 +8,10 @@ from hermes_otel.detect.location import at_span
 from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    models,
+)
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, OUTPUT_TOKENS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
@@ -34,7 +38,10 @@ class TruncatedResponse(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return {"stream_dropped": self._dropped, "llm_call": self._answered}
+        return {
+            **on(self._dropped, models.StreamDropped),
+            **on(self._answered, models.LlmCall),
+        }
 
     def on_turn(self, turn: Turn) -> None:
         span = turn.span

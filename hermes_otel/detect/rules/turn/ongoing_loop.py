@@ -10,6 +10,12 @@ from hermes_otel.detect.location import at_span
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    tools,
+)
+from hermes_otel.hermes.results import LOOP_WARNING, SAME_ARGUMENTS
+from hermes_otel.hermes.tools import TERMINAL
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus
@@ -24,8 +30,6 @@ KIND = Kind(
 )
 _REPLAYS = 4
 _COMMAND_REPLAYS = 6  # a command is often tried a few times while a service comes up
-_LOOP_WARNING = "\n\n[Tool loop"
-_SAME_ARGUMENTS = "repeated_exact_failure"
 
 
 class Run(Struct, array_like=True):
@@ -45,7 +49,10 @@ class OngoingLoop(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return {"tool_error": self._failed, "tool_completed": self._worked}
+        return {
+            **on(self._failed, tools.ToolError),
+            **on(self._worked, tools.ToolCompleted),
+        }
 
     def on_turn(self, turn: Turn) -> None:
         self.state.runs.pop(turn.span.span_id, None)
@@ -53,7 +60,7 @@ class OngoingLoop(Rule):
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         for turn in moment.open_turns:
             run = self.state.runs.get(turn.span.span_id)
-            if run and run.count >= (_COMMAND_REPLAYS if run.tool == "terminal" else _REPLAYS):
+            if run and run.count >= (_COMMAND_REPLAYS if run.tool == TERMINAL else _REPLAYS):
                 alike = "arguments" if run.same_arguments else "logged errors"
                 draft = Draft(
                     KIND,
@@ -64,16 +71,16 @@ class OngoingLoop(Rule):
                 )
                 self.findings.report(draft, at_span(turn.span))
 
-    def _failed(self, event: LogEvent, place: Place | None) -> None:
+    def _failed(self, event: tools.ToolError, place: Place | None) -> None:
         if place is None or place.span_id is None:
             return
-        error, _, warning = event.fields["preview"].partition(_LOOP_WARNING)
-        fresh = Run(event.fields["tool"], crc32(error.encode(errors="replace")) & 0xFFFF)
+        error, _, warning = event.preview.partition(LOOP_WARNING)
+        fresh = Run(event.tool, crc32(error.encode(errors="replace")) & 0xFFFF)
         run = self.state.runs.get(place.span_id)
         if run is None or (run.tool, run.error_sum) != (fresh.tool, fresh.error_sum):
             remember(self.state.runs, place.span_id, run := fresh)
         run.count += 1
-        run.same_arguments = _SAME_ARGUMENTS in warning
+        run.same_arguments = SAME_ARGUMENTS in warning
 
     def _worked(self, event: LogEvent, place: Place | None) -> None:
         if self.state.runs and place is not None:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location, at_line, at_span, in_trace
 from hermes_otel.detect.rule import LineHandler, Rule
-from hermes_otel.hermes.catalogue import LINES
+from hermes_otel.hermes.catalogue import KINDS
+from hermes_otel.hermes.lines import messages, models, tools, turns
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import Turn
@@ -17,8 +18,13 @@ KIND = Kind(
     next_step="Revoke and replace it. Do not share these files or their backups as they are.",
 )
 # The commonest lines, which hold only names and numbers.
-_NO_FREE_TEXT = ("llm_call", "tool_completed", "turn_end", "message_ready", "send_attempt")
-_PREVIEWS = ("turn_start", "message_in")
+_NO_FREE_TEXT = (
+    models.LlmCall,
+    tools.ToolCompleted,
+    turns.TurnEnd,
+    messages.MessageReady,
+    messages.SendAttempt,
+)
 
 
 class SecretExposed(Rule):
@@ -26,8 +32,8 @@ class SecretExposed(Rule):
     kinds = (KIND,)
 
     def lines(self) -> Mapping[str, LineHandler]:
-        kinds = {"", *(line.kind for line in LINES)}.difference(_NO_FREE_TEXT)
-        return dict.fromkeys(kinds, self._logged)
+        kinds = [kind.kind for kind in KINDS if kind not in _NO_FREE_TEXT]
+        return dict.fromkeys(("", *kinds), self._logged)  # "" is any line that is not listed
 
     def on_turn(self, turn: Turn) -> None:
         if turn.prompt is None:
@@ -48,7 +54,11 @@ class SecretExposed(Rule):
 
     def _logged(self, event: LogEvent, place: Place | None) -> None:
         # A preview is the only free text of a turn's first line.
-        text = event.fields["preview"] if event.kind in _PREVIEWS else event.message
+        text = (
+            event.preview
+            if isinstance(event, turns.TurnStart | messages.MessageIn)
+            else event.message
+        )
         if families := self.find_secrets(text):
             found = ", ".join(sorted(set(families)))
             where = in_trace(at_line(event, place))

@@ -1,6 +1,5 @@
 """A delegated task failed, or never came back. The finding belongs to the session that asked."""
 
-import re
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -11,7 +10,14 @@ from hermes_otel.detect.location import Location, at_line, at_span, in_trace, te
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
-from hermes_otel.hermes.jsontext import leading_object
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    delegation,
+    messages,
+    turns,
+)
+from hermes_otel.hermes.results import BACKGROUND_REPORT, background_failure, subagent_failures
+from hermes_otel.hermes.tools import DELEGATE
 from hermes_otel.model.attributes import ERROR_TYPE, PARENT_SESSION
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Severity
@@ -27,9 +33,6 @@ KIND = Kind(
     next_step="Check whether the reply admits the gap, and delegate the task again.",
     caused_by=NO_ANSWER,
 )
-_FAILED = ("failed", "timeout", "error")
-_RESULT_OPENING = "[ASYNC DELEGATION"
-_FAILED_RESULT = re.compile(r"(?:^Status: |\(status=)(failed|timeout|error)\b", re.MULTILINE)
 _HANDOVER_S = 900  # for a background task's result to reach an idle parent
 
 
@@ -58,13 +61,13 @@ class SubagentFailed(Rule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "subagent_failed": self._logged,
-            "subagent_stale": self._logged,
-            "delegation_lost": self._logged,
-            "delegation_dispatched": self._dispatched,
-            "delegation_cancelled": self._cancelled,
-            "turn_start": self._maybe_returned,
-            "message_in": self._maybe_returned,
+            **on(self._logged, delegation.SubagentFailed),
+            **on(self._logged, delegation.SubagentStale),
+            **on(self._logged, delegation.DelegationLost),
+            **on(self._dispatched, delegation.DelegationDispatched),
+            **on(self._cancelled, delegation.DelegationCancelled),
+            **on(self._maybe_returned, turns.TurnStart),
+            **on(self._maybe_returned, messages.MessageIn),
         }
 
     def on_turn(self, turn: Turn) -> None:
@@ -80,7 +83,7 @@ class SubagentFailed(Rule):
         elif span.status == "error" and turn.prompt is None and span.parent_id is None:
             stray = Stray(span.start_ts, span.end_ts, str(text_of(span, ERROR_TYPE)))
             remember(self.state.strays, span.session_id or "", stray)
-        delegations = [tool for tool in turn.tools if tool.name == "delegate_task"]
+        delegations = [tool for tool in turn.tools if tool.name == DELEGATE]
         # Only the last counts: an earlier failure was put right by trying again.
         if delegations and (how := _failure(delegations[-1])):
             draft = _draft("A delegated task failed.", f"outcome: {how}")
@@ -89,10 +92,8 @@ class SubagentFailed(Rule):
         elif delegations and turn.prompt is None:
             self._adopt_strays(turn, delegations[-1])
         # With a log, the subagent's own turn has already shown this.
-        prompt = turn.prompt or ""
-        returned = not turn.logged and prompt.startswith(_RESULT_OPENING)
-        if returned and (found := _FAILED_RESULT.search(prompt)):
-            draft = _draft("A background task failed.", f"outcome: {found[1]}")
+        if not turn.logged and (how := background_failure(turn.prompt or "")):
+            draft = _draft("A background task failed.", f"outcome: {how}")
             self.findings.report(draft, in_trace(at_span(span)))
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -127,33 +128,39 @@ class SubagentFailed(Rule):
                 draft.span_id = call.span_id
                 self.findings.report(draft, in_trace(at_span(turn.span)))
 
-    def _logged(self, event: LogEvent, place: Place | None) -> None:
+    def _logged(
+        self,
+        event: delegation.SubagentFailed | delegation.SubagentStale | delegation.DelegationLost,
+        place: Place | None,
+    ) -> None:
         where = in_trace(at_line(event, place))
-        if event.kind == "subagent_stale":
+        if isinstance(event, delegation.SubagentStale):
             draft = _stuck()
-        elif event.kind == "delegation_lost":
+        elif isinstance(event, delegation.DelegationLost):
             draft = _draft("The result of a background task was lost.", "Hermes dropped it")
-            if dispatch := self.state.dispatched.pop(event.fields.get("delegation", ""), None):
+            if dispatch := self.state.dispatched.pop(event.delegation, None):
                 where = in_trace(dispatch.where)
                 where.ts = event.ts
         else:
-            how = "timeout" if event.fields.get("how") == "timed out" else "error"
+            how = "timeout" if event.how == "timed out" else "error"
             draft = _draft("A delegated task failed.", f"outcome: {how}")
         self.findings.report(draft, where)
 
-    def _dispatched(self, event: LogEvent, place: Place | None) -> None:
+    def _dispatched(self, event: delegation.DelegationDispatched, place: Place | None) -> None:
         dispatch = Dispatch(at_line(event, place), event.ts)
-        remember(self.state.dispatched, event.fields["delegation"], dispatch)
+        remember(self.state.dispatched, event.delegation, dispatch)
 
     def _cancelled(self, event: LogEvent, place: Place | None) -> None:
         self.state.dispatched.clear()
 
-    def _maybe_returned(self, event: LogEvent, place: Place | None) -> None:
+    def _maybe_returned(
+        self, event: turns.TurnStart | messages.MessageIn, place: Place | None
+    ) -> None:
         # Results can be merged into one message, of which the log shows only the start.
-        if self.state.dispatched and _RESULT_OPENING in event.fields["preview"]:
-            preview, session = event.fields["preview"], event.fields.get("session")
+        if self.state.dispatched and BACKGROUND_REPORT in event.preview:
+            session = event.session if isinstance(event, turns.TurnStart) else None
             for name, dispatch in list(self.state.dispatched.items()):
-                if name in preview or dispatch.where.session_id in (session, None):
+                if name in event.preview or dispatch.where.session_id in (session, None):
                     del self.state.dispatched[name]
 
     def _report_child(self, draft: Draft, span: Span) -> None:
@@ -169,11 +176,8 @@ def _stuck() -> Draft:
 
 
 def _failure(tool: ToolUse) -> str | None:
-    results = (leading_object(tool.result or "") or {}).get("results")
-    for result in results if isinstance(results, list) else ():
-        if isinstance(result, dict) and result.get("status") in _FAILED:
-            return str(result["status"])
-    return "failed" if tool.reason == KIND.name else None
+    how = next(filter(None, subagent_failures(tool.result or "")), None)
+    return how or ("failed" if tool.reason == KIND.name else None)
 
 
 def _draft(summary: str, evidence: str, severity: Severity = "alert") -> Draft:

@@ -7,6 +7,12 @@ from hermes_otel.detect.location import Location, at_line, at_span
 from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    compression,
+    storage,
+    turns,
+)
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
@@ -49,12 +55,12 @@ class TranscriptLost(Rule):
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "save_failed": self._save_failed,
-            "compression_unsaved": self._lost,
-            "save_lagged": self._lost,
-            "database_damaged": self._damaged,
-            "database_repaired": self._repaired,
-            "turn_start": self._started,
+            **on(self._save_failed, storage.SaveFailed),
+            **on(self._lost, compression.CompressionUnsaved),
+            **on(self._lost, storage.SaveLagged),
+            **on(self._damaged, storage.DatabaseDamaged),
+            **on(self._repaired, storage.DatabaseRepaired),
+            **on(self._started, turns.TurnStart),
         }
 
     def on_turn(self, turn: Turn) -> None:
@@ -90,24 +96,26 @@ class TranscriptLost(Rule):
     def _repaired(self, event: LogEvent, place: Place | None) -> None:
         self.findings.end(KIND, "save", event.ts)
 
-    def _lost(self, event: LogEvent, place: Place | None) -> None:
+    def _lost(
+        self, event: compression.CompressionUnsaved | storage.SaveLagged, place: Place | None
+    ) -> None:
         if self.findings.has(KIND, "save"):
             return
-        lagged = event.kind == "save_lagged"
+        lagged = isinstance(event, storage.SaveLagged)
         evidence = "fewer messages on disk than in memory" if lagged else "lost in compression"
         draft = _draft("Part of a conversation was not saved.", evidence, event.message)
         draft.severity = "suspect" if lagged else "alert"
         where = at_line(event, place)
-        where.session_id = event.fields.get("session") or where.session_id
+        if isinstance(event, storage.SaveLagged):
+            where.session_id = event.session
         where.key = where.session_id or where.key
         self.findings.report(draft, where)
 
-    def _started(self, event: LogEvent, place: Place | None) -> None:
+    def _started(self, event: turns.TurnStart, place: Place | None) -> None:
         """Before 0.19 the gateway's failed saves are not logged, but the chat has no memory."""
-        fields = event.fields
-        if fields["platform"] in _STATELESS:
+        if event.platform in _STATELESS:
             return
-        session, history = fields["session"], int(fields["history"][:9])
+        session, history = event.session, event.history
         before = self.state.long_chats.pop(session, 0)
         if history >= _LONG_HISTORY:
             remember(self.state.long_chats, session, history)

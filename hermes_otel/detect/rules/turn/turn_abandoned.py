@@ -6,6 +6,11 @@ from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_span
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    gateway,
+    turns,
+)
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, PLATFORM
 from hermes_otel.model.events import LogEvent
@@ -38,11 +43,11 @@ class State(SavedState):
 class TurnAbandoned(Rule):
     name = "turn_abandoned"
     kinds = (KIND,)
-    depends_on = ("turn_start", "turn_end")
+    depends_on = (turns.TurnStart, turns.TurnEnd)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return {"gateway_drain_timeout": self._drained}
+        return on(self._drained, gateway.GatewayDrainTimeout)
 
     def on_turn(self, turn: Turn) -> None:
         span = turn.span

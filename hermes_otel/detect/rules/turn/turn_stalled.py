@@ -10,6 +10,14 @@ from hermes_otel.detect.location import at_line, at_span
 from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import (
+    messages,
+    models,
+    tools,
+    turns,
+)
+from hermes_otel.hermes.tools import CLARIFY, DELEGATE
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import MODEL, PLATFORM, PROVIDER
 from hermes_otel.model.durations import format_duration
@@ -49,16 +57,16 @@ class State(SavedState):
 class TurnStalled(Rule):
     name = "turn_stalled"
     kinds = (KIND,)
-    depends_on = ("llm_call", "tool_completed", "turn_end")
+    depends_on = (models.LlmCall, tools.ToolCompleted, turns.TurnEnd)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
         return {
-            "llm_call": self._answered,
-            "tool_completed": self._tool_ended,
-            "stream_stale": self._stream_died,
-            "agent_idle": self._timed_out,
-            "tool_batch_timeout": self._timed_out,
+            **on(self._answered, models.LlmCall),
+            **on(self._tool_ended, tools.ToolCompleted),
+            **on(self._stream_died, models.StreamStale),
+            **on(self._timed_out, messages.AgentIdle),
+            **on(self._timed_out, tools.ToolBatchTimeout),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -106,7 +114,7 @@ class TurnStalled(Rule):
             signs += [tool.ts for tool in turn.tools if tool.status in ("ok", "error")]
             where.ts = max(signs, default=turn.span.start_ts)
         draft, limit_s = self._judge(turn.span, None)
-        waited = any(tool.name in ("clarify", "delegate_task") for tool in turn.tools[-1:])
+        waited = any(tool.name in (CLARIFY, DELEGATE) for tool in turn.tools[-1:])
         if not waited and over_ts - max(where.ts, self.history.woke_ts) > limit_s:
             draft.severity = "suspect"  # or the machine slept
             self.findings.begin(turn.span.span_id, draft, where)
@@ -145,8 +153,8 @@ class TurnStalled(Rule):
         )
         return draft, limit_s
 
-    def _answered(self, event: LogEvent, place: Place | None) -> None:
-        _learn(self.state.models, event.fields["model"], event.fields["seconds"])
+    def _answered(self, event: models.LlmCall, place: Place | None) -> None:
+        _learn(self.state.models, event.model, event.seconds)
         if (
             self.state.dead_streams
             and place
@@ -154,8 +162,8 @@ class TurnStalled(Rule):
         ):
             self.findings.end(KIND, place.span_id or "", event.ts)
 
-    def _tool_ended(self, event: LogEvent, place: Place | None) -> None:
-        _learn(self.state.tools, event.fields["tool"], event.fields["seconds"])
+    def _tool_ended(self, event: tools.ToolCompleted, place: Place | None) -> None:
+        _learn(self.state.tools, event.tool, event.seconds)
 
     def _stream_died(self, event: LogEvent, place: Place | None) -> None:
         if place is None or place.span_id is None:
@@ -166,10 +174,12 @@ class TurnStalled(Rule):
             draft = _announced(summary, f"calls killed as stale, in a row: {streak.count}")
             self.findings.begin(place.span_id, draft, at_line(event, place))
 
-    def _timed_out(self, event: LogEvent, place: Place | None) -> None:
-        idle = format_duration(float(event.fields["seconds"]))
+    def _timed_out(
+        self, event: messages.AgentIdle | tools.ToolBatchTimeout, place: Place | None
+    ) -> None:
+        idle = format_duration(event.seconds)
         draft = _announced("The gateway gave up on a turn that did nothing.", f"idle for {idle}")
-        if event.kind == "tool_batch_timeout":  # the turn goes on without their results
+        if isinstance(event, tools.ToolBatchTimeout):  # the turn goes on without their results
             draft.severity, draft.summary = "suspect", "Hermes gave up on tools that hung."
         where = at_line(event, place)
         traced = self.findings.name_in_trace(KIND, where.trace_id)
@@ -177,7 +187,7 @@ class TurnStalled(Rule):
         self.findings.end(KIND, traced or where.key, event.ts)
 
     def _is_excused(self, turn: OpenTurn, moment: Moment) -> bool:
-        if turn.origin == "background_review" or "clarify" in (turn.running_tools or ()):
+        if turn.origin == "background_review" or CLARIFY in (turn.running_tools or ()):
             return True
         in_gateway = turn.span.attributes.get(PLATFORM) not in LOCAL_PLATFORMS
         if in_gateway and self.history.stopped_on_purpose:
@@ -189,11 +199,11 @@ class TurnStalled(Rule):
         )
 
 
-def _learn(paces: dict[str, Pace], name: str, seconds: str) -> None:
+def _learn(paces: dict[str, Pace], name: str, seconds: float) -> None:
     pace = paces.get(name)
     if pace is None:
         remember(paces, name, pace := Pace())
-    pace.slowest_s = max(min(float(seconds), 86_400), pace.slowest_s * _FADE)
+    pace.slowest_s = max(min(seconds, 86_400), pace.slowest_s * _FADE)
     pace.calls += 1
 
 
