@@ -10,7 +10,7 @@ import yaml
 from hermes_otel.doctor.check import Check
 from hermes_otel.doctor.tail import Tail
 from hermes_otel.feed.zone import Zone, ZoneState
-from hermes_otel.hermes.catalogue import resembles
+from hermes_otel.hermes.drift import resembles
 from hermes_otel.hermes.logs import is_routine
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import LogEvent
@@ -87,7 +87,10 @@ def _understood(events: list[LogEvent]) -> Check:
     share = sum(bool(event.kind) or is_routine(event) for event in events) / len(events)
     found = f"{int(share * 100)}% of the last {len(events):,} records understood"
     # Only the latest line of each kind counts: an earlier one may just have been torn.
-    known = {event.kind or resembles(event.message): bool(event.kind) for event in events}
+    known = {
+        (resembles(event) or event).kind if not event.kind else event.kind: bool(event.kind)
+        for event in events
+    }
     if changed := sorted(kind for kind, listed in known.items() if kind and not listed):
         return Check("lines", "fail", f"{found}; in a new form: {', '.join(changed)}", _UPGRADE)
     if known.keys().isdisjoint(("turn_start", "llm_call", "turn_end")):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.rows import Rows, RowsState
 from hermes_otel.feed.source import Pace, TimedEvents, Writer
+from hermes_otel.hermes.column_values import changed_columns
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.anomalies import warn_and_count
@@ -100,13 +101,19 @@ class MessageSource:
     def _read(self, wall: float) -> bool:
         if self.rows.events:
             if self.error is not None:
-                self.db.check()
+                self._check()
             return False
         version, idle = self._database.version(), not self.rows.more
         if idle and self.error is None and version == self._version:
             return False
+        self._check()
         self.rows.fill()
         self._version = version
         if idle and self.rows.events:
             self._pace.grew_at = wall
         return True
+
+    def _check(self) -> None:
+        self.db.check()
+        if changed := changed_columns(self._database.query):
+            raise MissingColumnsError(self._database.path, changed)

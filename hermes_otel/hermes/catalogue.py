@@ -95,20 +95,3 @@ def on(
     A base class such as `ToolEnded` stands for all of its kinds.
     """
     return {kind.kind: handler for kind in KINDS if issubclass(kind, kinds)}  # type: ignore[misc]
-
-
-# How the lines that spans are made of begin. One that begins so and is not listed has changed.
-_ESSENTIAL_OPENINGS = {
-    "turn_start": "conversation turn",
-    "turn_end": "Turn ended",
-    "llm_call": "API call #",
-    "message_in": "inbound message",
-    "message_ready": "response ready",
-}
-
-
-def resembles(message: str) -> str:
-    """The essential kind that an unlisted message seems to be a new form of, or ""."""
-    return next(
-        (kind for kind, text in _ESSENTIAL_OPENINGS.items() if message.startswith(text)), ""
-    )

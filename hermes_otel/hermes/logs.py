@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from datetime import datetime
 
-from hermes_otel.hermes.catalogue import read_line, resembles
+from hermes_otel.hermes.catalogue import read_line
+from hermes_otel.hermes.drift import resembles
 from hermes_otel.hermes.lines.routine import ROUTINE_LOGGERS, ROUTINE_OPENINGS
 from hermes_otel.hermes.lines.tools import ToolFailure
 from hermes_otel.model.anomalies import warn_and_count
@@ -12,7 +13,8 @@ from hermes_otel.model.events import LEVELS, Level, LogEvent
 
 STAMP_WIDTH = 23
 _STAMP = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,\d\d\d"
-_HEADER = rf"{_STAMP} [A-Z]+(?: \[[^\]\n]*\])? [^\s:]+:"
+_ADDED = r"(?: [\w.-]++=\S++)*+"  # pairs that a later release may put in the header
+_HEADER = rf"{_STAMP} [A-Z]+{_ADDED}(?: \[[^\]\n]*\])?{_ADDED} [^\s:]+:"
 _NEXT_RECORD = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,"
 
 _ANY_HEADER = re.compile(rf"(?:^|\n|\xbb\xbf){_HEADER}".encode())
@@ -69,7 +71,7 @@ class LogParser:
         if is_routine(event):
             return
         self._counts["unknown_lines"] += 1
-        if resembles(event.message) or event.message.startswith("tool "):
+        if resembles(event):
             problem = "is torn, or in a wording that this version does not know"
             warn_and_count(
                 self._counts, "torn_lines", f"{place}: the line at {event.stamp} {problem}"
@@ -107,15 +109,15 @@ def looks_like_log(opening: bytes) -> bool:
 
 def foreign_records(data: bytes) -> int:
     """How many lines after the last record look like records too, but of some other format."""
-    tail = b"\n" + data[last_record_start(data) :]
+    tail = b"\n" + data[last_record_start(data, _WHOLE_HEADER) :]
     return len(_FOREIGN_RECORD.findall(tail))
 
 
-def last_record_start(data: bytes) -> int:
+def last_record_start(data: bytes, opening: re.Pattern[bytes] = _RECORD_START) -> int:
     """Where the last record begins, or 0 if there is at most one."""
     end = len(data)
     while (end := data.rfind(b"\n2", 0, end)) >= 0:
-        if _RECORD_START.match(data, end + 1):
+        if opening.match(data, end + 1):
             return end + 1
     return 0
 
@@ -142,7 +144,7 @@ def _record_pattern(routine_from: Level | None) -> str:
     routine = rf"INFO (?:\[[^\]\n]*+\] )?(?:{loggers}):|[^:\n]*+: (?:{openings})"
     if routine_from is not None:
         routine = rf"(?!{'|'.join(LEVELS[LEVELS.index(routine_from) :])})(?:{routine})"
-    header = rf"({_STAMP}) ([A-Z]++)(?: \[([^\]\n]*+)\])? ([^\s:]++): ?"
+    header = rf"({_STAMP}) ([A-Z]++){_ADDED}(?: \[([^\]\n]*+)\])?{_ADDED} ([^\s:]++): ?"
     message = rf"(.*+(?:\n(?!{_NEXT_RECORD}).*+)*)"
     return rf"\n(?!.{{{STAMP_WIDTH + 1}}}(?:{routine}))(?:{header}{message}|{_NEXT_RECORD})"
 

@@ -42,6 +42,14 @@ def unwrapped(result: str) -> str:
     return result[wrapper.end() :].partition(_UNTRUSTED_END)[0].rstrip("\n")
 
 
+def has_known_shape(terminal_result: str) -> bool:
+    """Whether a command's result says how it went in the way that `outcomes.py` reads."""
+    fields = leading_object(terminal_result)
+    if fields is None:  # a long one is cut short, or moved to a file
+        return not terminal_result.startswith("{") or '"output"' in terminal_result
+    return "exit_code" in fields or bool(fields.get("error") or fields.get("status"))
+
+
 def unanswered_approval(result: str, waited_s: float) -> Unanswered | None:
     """How a request for approval went without an answer, if it did."""
     if "BLOCKED" not in result and "approval" not in result:

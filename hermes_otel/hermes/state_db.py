@@ -183,11 +183,18 @@ class HermesDb:
         sql = f"{self._select('sessions', SESSION_COLUMNS)} WHERE id = ?"
         return next(iter(self._query(sql, (session_id,))), None)
 
+    def _has_one_of_hermes_tables(self) -> bool:
+        return any(
+            columns_of(self._query, table).issuperset(_ESSENTIAL[table]) for table in _NEEDED
+        )
+
     def _select(self, table: str, columns: tuple[str, ...]) -> str:
         """Columns differ by release. One that is missing, and not needed, is NULL."""
         if table not in self._selects:
             present = columns_of(self._query, table)
             if len(present.intersection(columns)) < _FEWEST_KNOWN_COLUMNS:
+                if self._is_supported() and self._has_one_of_hermes_tables():
+                    raise MissingColumnsError(self._name, [f"{table}.*"])
                 raise DatabaseError(
                     f"{self._name} is not a Hermes database: it has no '{table}' table of the"
                     " kind that Hermes writes. Give the state.db in a Hermes home."
@@ -197,6 +204,8 @@ class HermesDb:
             missing = [f"{table}.{name}" for name in _ESSENTIAL[table] if name not in present]
             # Releases before 0.13 had not yet added all of these.
             self._missing[table] = missing if missing and self._is_supported() else []
+            if table == "messages" and self._missing[table]:  # its rows would be misread
+                raise MissingColumnsError(self._name, missing)
             listed = ", ".join(name if name in present else "NULL" for name in columns)
             self._selects[table] = f"SELECT {listed} FROM {table}"
         return self._selects[table]

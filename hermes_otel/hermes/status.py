@@ -80,7 +80,12 @@ def jobs(data: bytes) -> tuple[Job, ...]:
     entries = document if isinstance(document, list) else _object(document).get("jobs", [])
     if not isinstance(entries, list):
         raise ValueError("not a list of jobs")
-    return tuple(_job(entry) for entry in entries if isinstance(entry, dict) and entry.get("id"))
+    listed = [entry for entry in entries if isinstance(entry, dict) and entry.get("id")]
+    # Hermes writes this key after every run, even of a job that has no next run.
+    have_run = [entry for entry in listed if entry.get("last_run_at")]
+    if have_run and not any("next_run_at" in entry for entry in listed):
+        raise ValueError("the jobs have a new form")
+    return tuple(map(_job, listed))
 
 
 def heartbeat(data: bytes) -> tuple[float | None, Memory | None]:

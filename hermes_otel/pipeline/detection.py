@@ -11,7 +11,7 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import Turn
 from hermes_otel.pipeline.config import PipelineConfig
-from hermes_otel.sources.layout import Layout
+from hermes_otel.sources.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts
 
 
 class Detection:
@@ -71,4 +71,16 @@ def home_health(layout: Layout) -> SourceHealth:
         health.present = False
     if not health.present:
         health.problem = f"{layout.home} is not there. Check --home, or the mount."
+    elif _is_empty(layout):
+        health.problem = f"Hermes has written nothing in {layout.home}. Check --home, or the mount."
     return health
+
+
+def _is_empty(layout: Layout) -> bool:
+    """A named profile may be unused so far, and so may a home whose profiles do all the work."""
+    if layout.home is None or layout.profile != DEFAULT_PROFILE:
+        return False
+    try:
+        return not has_data(layout) and not any(map(has_data, home_layouts(layout.home)[1:]))
+    except OSError:
+        return False  # the source that cannot be read says so itself

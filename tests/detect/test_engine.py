@@ -81,7 +81,9 @@ def test_a_line_from_another_log_does_not_end_it_while_the_source_stays_shut(eng
 
 
 def test_a_home_that_is_gone_is_called_so(engine):
-    [raised] = engine.clock(0, sources=[SourceHealth(profile="p", source="home", problem="gone")])
+    gone = SourceHealth(profile="p", source="home", present=False, problem="gone")
+    engine.line(0, "Starting Hermes Gateway...")
+    [raised] = engine.clock(0, sources=[gone])
     assert raised.summary == "Hermes' home is not there."
 
 

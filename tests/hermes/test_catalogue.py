@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermes_otel.hermes.catalogue import CATALOGUE, read_line, resembles
+from hermes_otel.hermes.catalogue import CATALOGUE, read_line
+from hermes_otel.hermes.drift import resembles
 from hermes_otel.model.events import LogEvent
 
 END = "model=m api_calls=2/90 budget=2/90 tool_turns=1 last_msg_role=tool response_len=7 session=s"
@@ -312,7 +313,7 @@ def test_every_form_has_an_example():
     ],
 )
 def test_look_alikes_are_not_listed(message):
-    assert (read_line(message).kind, resembles(message)) == ("", "")
+    assert (read_line(message).kind, resembles(read_line(message))) == ("", None)
 
 
 def fields_of(message):
@@ -384,7 +385,7 @@ def test_a_pair_added_to_a_tool_line_changes_nothing(message, change):
     ],
 )
 def test_a_new_form_or_unit_is_noticed_and_not_misread(changed):
-    assert (read_line(changed).kind, resembles(changed)) == ("", "llm_call")
+    assert (read_line(changed).kind, resembles(read_line(changed)).kind) == ("", "llm_call")
 
 
 def test_a_preview_that_lost_its_closing_quote_gives_no_fields():

@@ -5,6 +5,7 @@ from hermes_otel.detect.rules.conversation.adapter import Conversation
 from hermes_otel.detect.rules.cron.cron_failed import CronFailed
 from hermes_otel.detect.rules.cron.cron_missed import CronMissed
 from hermes_otel.detect.rules.cron.cron_undelivered import CronUndelivered
+from hermes_otel.detect.rules.format_changed import FormatChanged
 from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
 from hermes_otel.detect.rules.gateway.mcp_down import McpDown
 from hermes_otel.detect.rules.gateway.platform_down import PlatformDown
@@ -26,6 +27,7 @@ from hermes_otel.detect.rules.turn.turn_stalled import TurnStalled
 
 # They are called in this order, so a condition stands before those that it explains.
 RULES: tuple[type[Rule], ...] = (
+    FormatChanged,
     SourceBlind,
     GatewayDown,
     PlatformDown,

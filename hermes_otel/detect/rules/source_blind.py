@@ -1,12 +1,18 @@
 """The sidecar itself cannot see. While its view of the log is in doubt, silence proves nothing."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
-from hermes_otel.hermes.catalogue import resembles
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.drift import is_from_a_turn
+from hermes_otel.hermes.lines.messages import MessageReady
+from hermes_otel.hermes.lines.models import EmptyRetry, LlmCall, LlmFailed, LlmGaveUp
+from hermes_otel.hermes.lines.tools import ToolError
+from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import PLATFORM
 from hermes_otel.model.events import LogEvent
@@ -24,16 +30,19 @@ _BEHIND_S, _JUST_WRITTEN_S = 120, 3
 _UNSEEN_TURNS = 2
 _STRANGE_LINES = 12
 _TURN_S = 3600  # a warning from a turn comes sooner than this after one of the turn's INFO lines
-_AGENT_LOGGERS = (
-    "agent.conversation_loop",
-    "agent.turn_context",
-    "agent.tool_executor",
-    "run_agent",
+_STARTING_S = 120  # for a Hermes that is started with the sidecar to write its first file
+UPGRADE = (
+    "Upgrade hermes-otel-sidecar. If this stays, report it with the output of"
+    " `hermes-otel doctor --json`."
 )
 _REMEDIES = {
     "gone": (
         "Hermes' home is not there.",
         "Check the mount, and the folder given with --home or HERMES_HOME.",
+    ),
+    "empty": (
+        "Hermes has written nothing in this home.",
+        "Check that Hermes runs, the mount, and the folder given with --home or HERMES_HOME.",
     ),
     "unreadable": (
         "The sidecar cannot read some of Hermes' files.",
@@ -54,7 +63,7 @@ _REMEDIES = {
     ),
     "drift": (
         "Hermes writes its log in a form that this sidecar does not know.",
-        "Upgrade hermes-otel-sidecar. If this stays, report it with the version of Hermes.",
+        UPGRADE,
     ),
 }
 
@@ -68,23 +77,26 @@ class State(SavedState):
     unseen_turns: int = 0
     lone_warnings: int = 0
     strange_lines: int = 0
-    changed: list[str] = []  # the kinds of line that have a new form
     behind: bool = False  # agent.log ends before another log does
     shut_out: bool = False  # the home or its log cannot be read
+
+
+def _drop_changed(state: dict[str, Any]) -> dict[str, Any]:
+    state.pop("changed", None)
+    return state
 
 
 class SourceBlind(Rule):
     name = "source_blind"
     kinds = (KIND,)
     state: State
+    migrations = (_drop_changed,)
 
     def lines(self) -> Mapping[str, LineHandler]:
-        warnings = ("tool_error", "llm_failed", "llm_gave_up", "empty_retry")
         return {
-            **dict.fromkeys(warnings, self._warned),
-            **dict.fromkeys(("turn_start", "llm_call", "turn_end"), self._understood),
-            "message_in": self._check_form,
-            "message_ready": self._replied,
+            **on(self._warned, ToolError, LlmFailed, LlmGaveUp, EmptyRetry),
+            **on(self._understood, TurnStart, LlmCall, TurnEnd),
+            **on(self._replied, MessageReady),
             "": self._unlisted,
         }
 
@@ -119,7 +131,9 @@ class SourceBlind(Rule):
             self.findings.end(KIND, "logs", moment.now)
 
     def _check_files(self, moment: Moment, status: HomeStatus) -> None:
-        troubled = [source for source in moment.sources if source.problem]
+        troubled = [
+            source for source in moment.sources if source.problem and not source.missing_columns
+        ]
         names = [*(source.source for source in troubled), *status.unreadable]
         self.state.shut_out = any(source.source in ("home", "logs") for source in troubled)
         slot = "logs" if self.state.shut_out else "files"
@@ -127,7 +141,9 @@ class SourceBlind(Rule):
             self.findings.end(KIND, "files", moment.now)
         if not names or self.findings.has(KIND, slot):
             return
-        summary, next_step = _REMEDIES["gone" if "home" in names else "unreadable"]
+        home = next((source for source in troubled if source.source == "home"), None)
+        why = "unreadable" if home is None else "empty" if home.present else "gone"
+        summary, next_step = _REMEDIES[why]
         draft = Draft(
             KIND,
             summary,
@@ -137,64 +153,48 @@ class SourceBlind(Rule):
             next_step=next_step,
             quotes=[source.problem or "" for source in troubled],
         )
-        self.findings.begin(slot, draft, Location(f"{names} {self.state.seen_stamp}", moment.now))
+        starting = home is not None and not self.history.first_ts
+        where = Location(f"{names} {self.state.seen_stamp}", moment.now)
+        self.findings.begin(slot, draft, where, due_ts=moment.now + _STARTING_S * starting)
 
     def _understood(self, event: LogEvent, place: Place | None) -> None:
-        self.state.seen_stamp, self.state.seen_ts = event.stamp, event.ts
-        self.state.unended = "" if event.kind == "turn_end" else event.tag
-        self.state.unseen_replies = self.state.unseen_turns = self.state.lone_warnings = (
-            self.state.strange_lines
-        ) = 0
-        if self.blind:
-            self._mend(event)
-
-    def _still_blind(self) -> bool:
-        return (
-            bool(self.state.changed) or self.state.behind or self.state.shut_out or self._in_doubt()
-        )
-
-    def _mend(self, event: LogEvent) -> None:
-        if event.kind in self.state.changed:
-            self.state.changed.remove(event.kind)
-        if not self._still_blind():
+        state = self.state
+        state.seen_stamp, state.seen_ts = event.stamp, event.ts
+        state.unended = "" if isinstance(event, TurnEnd) else event.tag
+        state.unseen_replies = state.unseen_turns = state.lone_warnings = state.strange_lines = 0
+        if self.blind and not self._still_blind():
             self.findings.end(KIND, "logs", event.ts)
 
+    def _still_blind(self) -> bool:
+        return self.state.behind or self.state.shut_out or self._in_doubt()
+
     def _in_doubt(self) -> bool:
-        return (
-            self.state.unseen_replies >= _UNSEEN_TURNS or self.state.strange_lines >= _STRANGE_LINES
-        )
+        state = self.state
+        return state.unseen_replies >= _UNSEEN_TURNS or state.strange_lines >= _STRANGE_LINES
 
-    def _check_form(self, event: LogEvent, place: Place | None) -> None:
-        if event.kind in self.state.changed:
-            self._mend(event)
-
-    def _replied(self, event: LogEvent, place: Place | None) -> None:
-        self._check_form(event, place)
+    def _replied(self, event: MessageReady, place: Place | None) -> None:
         # gateway.log reaches further back than agent.log, so count only once a turn was seen.
-        began_ts = event.ts - float(event.fields["seconds"]) - 1
-        if event.fields["calls"] != "0" and 0 < self.state.seen_ts < began_ts:
+        if event.calls and 0 < self.state.seen_ts < event.ts - event.seconds - 1:
             self.state.unseen_replies += 1
             if self._in_doubt():
                 self._begin("frozen", "the gateway answers messages that have no turn")
 
     def _warned(self, event: LogEvent, place: Place | None) -> None:
         # A turn whose calls all time out can leave nothing but warnings for hours.
-        retrying = (
-            event.kind.startswith("llm_") and self.state.unended and event.tag == self.state.unended
-        )
+        in_turn = bool(event.tag) and event.tag == self.state.unended
+        retrying = in_turn and isinstance(event, LlmFailed | LlmGaveUp)
         if event.ts - self.state.seen_ts > _TURN_S and not retrying:
             self.state.lone_warnings += 1
 
     def _unlisted(self, event: LogEvent, place: Place | None) -> None:
-        if kind := resembles(event.message):
-            self.state.changed = sorted({*self.state.changed, kind})
-            self._begin("drift", f"a line has a new form: {kind}", event.ts)
-        elif event.tag and event.level == "INFO" and event.logger in _AGENT_LOGGERS:
+        if is_from_a_turn(event) and not self.history.changed:
             self.state.strange_lines += 1
             if self._in_doubt():
                 self._begin("drift", "the lines of turns are all unknown", event.ts)
 
     def _begin(self, why: str, evidence: str, ts: float | None = None) -> None:
+        if TurnStart.kind in self.history.changed and not self.state.behind:
+            return  # turns go unseen because their lines have changed, which has been raised
         summary, next_step = _REMEDIES[why]
         draft = Draft(
             KIND,

@@ -18,7 +18,7 @@ _LONGEST_TEXT = 4000
 class MissingColumnsError(DatabaseError):
     def __init__(self, place: object, columns: Sequence[str]) -> None:
         super().__init__(
-            f"{place} has no column {', '.join(columns)}: Hermes has changed its tables."
+            f"{place} has no usable column {', '.join(columns)}: Hermes has changed its tables."
             " Upgrade hermes-otel."
         )
         self.columns = tuple(columns)

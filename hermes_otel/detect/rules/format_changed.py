@@ -1,0 +1,256 @@
+"""A release of Hermes has changed something that the sidecar reads. The sources check each other.
+
+A miss is work that one source shows, with no line of the kind that Hermes logs for such work, or
+an unlisted line that looks like one. Any good line of that kind clears its misses.
+"""
+
+from collections.abc import Mapping
+
+from hermes_otel.detect.kind import Draft
+from hermes_otel.detect.location import Location
+from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.rules.source_blind import KIND, UPGRADE
+from hermes_otel.detect.saving import SavedState
+from hermes_otel.hermes import endings
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.drift import resembles
+from hermes_otel.hermes.lines.cron import CronDone, CronFailed, CronStart, JobEvent
+from hermes_otel.hermes.lines.messages import (
+    MessageError,
+    MessageIn,
+    MessageReady,
+    MessageWithdrawn,
+    SendAttempt,
+    SendSuppressed,
+)
+from hermes_otel.hermes.lines.models import LlmCall, LlmFailed, LlmGaveUp
+from hermes_otel.hermes.lines.tools import ToolCompleted, ToolEnded, ToolError, ToolFailure
+from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
+from hermes_otel.hermes.outcomes import never_ran
+from hermes_otel.hermes.results import has_known_shape
+from hermes_otel.hermes.tools import TERMINAL
+from hermes_otel.model.attributes import SESSION_OUTPUT_TOKENS
+from hermes_otel.model.events import LogEvent
+from hermes_otel.model.facts import Delivery, Fact
+from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.status import HomeStatus
+from hermes_otel.model.turn import ToolUse, Turn
+
+_SLOT = "format"
+# What can change besides a kind of line or a column.
+_TAG, _END_REASON, _RESULT = "session_tag", "end_reason", "terminal_result"
+_EVIDENCE = {
+    _TAG: "log lines no longer name their session in the header",
+    _END_REASON: "turns end for a reason that is not known",
+    _RESULT: "the results of commands have a new shape",
+}
+# The kinds of line that cannot be used after one of those.
+_AFFECTED = {_TAG: (LlmCall, ToolCompleted, ToolError, TurnEnd), _END_REASON: (TurnEnd,)}
+_MOST_JOBS = 16
+_MISSES = 3
+_CLEAR_MISS = 2  # counts double, where Hermes has no path that leaves the line out
+_RECENT_S = 600  # a look-alike this soon after a good line may be a torn line, or a new neighbour
+_GRACE_S = 30  # for a good line to clear the doubt, and for all that changed to be named at once
+_NEXT_LINE_S = 5  # between two lines that Hermes writes one after the other
+_JOB_START_S = 3600  # a job's script runs between its start line and its turn
+
+
+class State(SavedState):
+    first_ts: float = 0.0  # of the first line that this rule saw
+    seen_ts: dict[str, float] = {}  # of the last good line of each kind
+    misses: dict[str, int] = {}
+    changed: list[str] = []
+    since_ts: float = 0.0
+    reply_chars: int = 0  # of the last reply that was ready
+    running_jobs: list[str] = []  # by name
+
+
+class FormatChanged(Rule):
+    name = "format_changed"
+    kinds = (KIND,)
+    state: State
+
+    def lines(self) -> Mapping[str, LineHandler]:
+        others = (LlmCall, ToolEnded, MessageIn, MessageError, MessageWithdrawn, SendSuppressed)
+        return {
+            **on(self._seen, *others, LlmFailed, LlmGaveUp),
+            **on(self._job_ended, CronDone, CronFailed),
+            **on(self._job_started, CronStart),
+            **on(self._started, TurnStart),
+            **on(self._ended, TurnEnd),
+            **on(self._failed_tool, ToolFailure),
+            **on(self._ready, MessageReady),
+            **on(self._sending, SendAttempt),
+            "": self._unlisted,
+        }
+
+    def on_turn(self, turn: Turn) -> None:
+        span = turn.span
+        results = [tool.result or "" for tool in turn.tools if _ran(tool) and tool.name == TERMINAL]
+        if any(map(has_known_shape, results)):
+            self._clear(_RESULT, span.end_ts)
+        elif any(result.startswith("{") for result in results):
+            self._miss(_RESULT, span.end_ts)
+        # `hermes -z` and editors log no turns, and the start of a log can fall in mid-turn.
+        if not turn.logged or not 0 < self.state.first_ts <= span.start_ts + _NEXT_LINE_S:
+            return
+        for kind in self._expected(turn):
+            slack_s = _JOB_START_S if kind is CronStart else _NEXT_LINE_S
+            if self._last(kind) < span.start_ts - slack_s:
+                self._miss(kind.kind, span.end_ts, _CLEAR_MISS if kind is CronStart else 1)
+
+    def on_fact(self, fact: Fact) -> None:
+        if isinstance(fact, Delivery) and fact.state == "delivered":
+            ready_ts = self._last(MessageReady)
+            if self._last(SendAttempt, SendSuppressed) + _RECENT_S < ready_ts > fact.ts - _GRACE_S:
+                self._miss(SendAttempt.kind, fact.ts, _CLEAR_MISS)
+
+    def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        columns = [name for source in moment.sources for name in source.missing_columns]
+        for name in [name for name in self.state.changed if "." in name and name not in columns]:
+            self._clear(name, moment.now)
+        for name in columns:
+            self._raise(name, moment.now, grace_s=0)
+        if self.state.changed and not self.findings.has(KIND, _SLOT):
+            self._begin(grace_s=0)  # it was held back while the log could not be read at all
+
+    def _expected(self, turn: Turn) -> list[type[LogEvent]]:
+        """The kinds of line that the turn's rows call for."""
+        ran = [tool for tool in turn.tools if _ran(tool)]
+        # Before 0.21 a call is not logged if the provider reports no usage.
+        has_usage = bool(turn.span.attributes.get(SESSION_OUTPUT_TOKENS))
+        expected: dict[type[LogEvent], bool] = {
+            TurnStart: True,
+            TurnEnd: turn.span.status == "ok" and bool(turn.replies),
+            LlmCall: has_usage and bool(turn.replies),
+            ToolCompleted: any(tool.status == "ok" and not tool.exit_code for tool in ran),
+            ToolError: any(tool.reason == "nonzero_exit" for tool in ran),
+            CronStart: turn.origin == "cron",
+        }
+        return [kind for kind, called_for in expected.items() if called_for]
+
+    def _seen(self, event: LogEvent, place: Place | None, kind: str = "") -> None:
+        state, kind = self.state, kind or event.kind
+        state.first_ts = state.first_ts or event.ts
+        state.seen_ts[kind] = event.ts
+        if kind in state.misses:
+            self._clear(kind, event.ts)
+
+    def _failed_tool(self, event: ToolFailure, place: Place | None) -> None:
+        self._seen(event, place, ToolError.kind)
+
+    def _started(self, event: TurnStart, place: Place | None) -> None:
+        self._seen(event, place)
+        self._check(_TAG, event.tag == event.session, event.ts)
+
+    def _ended(self, event: TurnEnd, place: Place | None) -> None:
+        self._seen(event, place)
+        self._check(_END_REASON, event.reason in endings.END_REASONS, event.ts)
+
+    def _job_started(self, event: CronStart, place: Place | None) -> None:
+        self._seen(event, place)
+        self.state.running_jobs = [*self.state.running_jobs[-_MOST_JOBS:], event.name]
+
+    def _job_ended(self, event: JobEvent, place: Place | None) -> None:
+        self._seen(event, place)
+        self.state.running_jobs = [name for name in self.state.running_jobs if name != event.job]
+
+    def _ready(self, event: MessageReady, place: Place | None) -> None:
+        began_ts = event.ts - event.seconds
+        if 0 < self.state.first_ts < began_ts and self._last(MessageIn) < began_ts - _RECENT_S:
+            self._miss(MessageIn.kind, event.ts)
+        self._seen(event, place)
+        self.state.reply_chars = event.chars
+
+    def _sending(self, event: SendAttempt, place: Place | None) -> None:
+        closed_ts = self._last(MessageReady, MessageError, MessageWithdrawn)
+        answered_ts = self._last(TurnEnd)
+        if (
+            closed_ts < self._last(MessageIn) < answered_ts
+            and event.ts - answered_ts < _NEXT_LINE_S
+        ):
+            self._miss(MessageReady.kind, event.ts, _CLEAR_MISS)  # a turn's reply, never "ready"
+        self._seen(event, place)
+
+    def _unlisted(self, event: LogEvent, place: Place | None) -> None:
+        self.state.first_ts = self.state.first_ts or event.ts
+        if kind := resembles(event) or self._due_next(event):
+            recent = event.ts - self._last(kind) < _RECENT_S
+            self._miss(kind.kind, event.ts, 1 if recent else _MISSES)
+
+    def _due_next(self, event: LogEvent) -> type[LogEvent] | None:
+        """The kind that an unlisted line stands in for, by its place and by a value it repeats."""
+        state, words, just_now = self.state, event.message, event.ts - _NEXT_LINE_S
+        ready = self._last(MessageReady) > max(self._last(SendAttempt), just_now)
+        if (
+            ready
+            and self._last(SendSuppressed) < just_now
+            and f"{state.reply_chars} chars" in words
+        ):
+            return SendAttempt
+        recently = event.ts - self._last(CronStart) < _JOB_START_S
+        if recently and any(f"'{name}'" in words for name in state.running_jobs):
+            if event.level == "ERROR":
+                return CronFailed
+            if event.level == "INFO" and self._last(TurnEnd) > just_now:
+                return CronDone
+        return None
+
+    def _last(self, *kinds: type[LogEvent]) -> float:
+        return max(self.state.seen_ts.get(kind.kind, 0.0) for kind in kinds)
+
+    def _check(self, name: str, sound: bool, ts: float) -> None:
+        if sound:
+            self._clear(name, ts)
+        else:
+            self._miss(name, ts)
+
+    def _miss(self, name: str, ts: float, weight: int = 1) -> None:
+        misses = self.state.misses
+        misses[name] = min(misses.get(name, 0) + weight, _MISSES)
+        if misses[name] == _MISSES:
+            self._raise(name, ts, _GRACE_S)
+
+    def _raise(self, name: str, ts: float, grace_s: float) -> None:
+        if name not in self.state.changed:
+            self.state.since_ts = self.state.since_ts if self.state.changed else ts
+            self._set_changed([*self.state.changed, name])
+            self._begin(grace_s)
+
+    def _clear(self, name: str, ts: float) -> None:
+        self.state.misses.pop(name, None)
+        if name in self.state.changed:
+            self._set_changed([other for other in self.state.changed if other != name])
+            if self.state.changed:
+                self._begin(_GRACE_S)
+            else:
+                self.findings.end(KIND, _SLOT, ts)
+
+    def _set_changed(self, names: list[str]) -> None:
+        self.state.changed = names
+        kinds = [kind.kind for name in names for kind in _AFFECTED.get(name, ())]
+        tables = [name.partition(".")[0] for name in names if "." in name]
+        self.history.changed = sorted({*names, *kinds, *tables})
+
+    def _begin(self, grace_s: float) -> None:
+        if self.blind:
+            return
+        if not self.findings.is_raised(KIND, _SLOT):
+            self.findings.cancel(KIND, _SLOT)  # to be begun again with the evidence as it is now
+        summary = "Hermes writes something in a form that this sidecar does not know."
+        draft = Draft(KIND, summary, list(map(_evidence, self.state.changed)), next_step=UPGRADE)
+        since_ts = self.state.since_ts
+        where = Location(f"{_SLOT} {since_ts:.0f}", since_ts)
+        self.findings.begin(_SLOT, draft, where, due_ts=since_ts + grace_s)
+
+
+def _ran(tool: ToolUse) -> bool:
+    """Whether a row shows that Hermes ran the call."""
+    saved = tool.arguments is not None and tool.result is not None
+    return saved and not tool.stubbed and not never_ran(tool.result or "")
+
+
+def _evidence(name: str) -> str:
+    if "." in name:
+        return f"a column is gone, or holds something else: {name}"
+    return _EVIDENCE.get(name, f"a line is missing, or has a new form: {name}")

@@ -1,0 +1,54 @@
+"""Whether the columns of `messages` still hold what they held: a release can keep only the name."""
+
+from collections.abc import Sequence
+
+from hermes_otel.hermes.rows import to_calls
+from hermes_otel.hermes.tables.table import columns_of
+from hermes_otel.sources.database import Query
+
+# Only the newest rows are judged, so that odd rows in the past never hold up the reading.
+_NEWEST = """
+    SELECT role, timestamp, substr(content, 1, 8), {tool_call_id} IS NOT NULL,
+        iif(length({tool_calls}) < 20000, {tool_calls}, NULL), {finish_reason}
+    FROM messages ORDER BY id DESC LIMIT 40
+"""
+_NOT_IN_OLD_RELEASES = ("tool_call_id", "tool_calls", "finish_reason")
+_ROLES = ("user", "assistant", "tool", "system", "session_meta")
+_ENOUGH_ROWS, _ENOUGH_CALLS = 6, 3
+_YEAR_2200 = 7_258_118_400
+
+
+def changed_columns(query: Query) -> list[str]:
+    """Those in which none of the newest rows makes sense."""
+    present = columns_of(query, "messages")
+    optional = {name: name if name in present else "NULL" for name in _NOT_IN_OLD_RELEASES}
+    rows = query(_NEWEST.format_map(optional), ())
+    if len(rows) < _ENOUGH_ROWS:
+        return []
+    roles, times, openings, is_result, calls, finishes = zip(*rows, strict=True)
+    requests = [stored for stored in calls if stored and stored != "[]"]
+    # A role that is new is harmless. One that has taken the place of an old one is not.
+    old_roles = {
+        "tool": sum(is_result) >= _ENOUGH_CALLS,
+        "assistant": sum(map(bool, finishes)) >= _ENOUGH_CALLS,
+        "user": finishes.count("stop") >= _ENOUGH_CALLS,
+    }
+    replaced = any(expected and role not in roles for role, expected in old_roles.items())
+    changed = {
+        "role": replaced and any(role not in _ROLES for role in roles),
+        "timestamp": not any(isinstance(ts, float | int) and 0 < ts < _YEAR_2200 for ts in times),
+        "content": not _any_text(openings),
+        "tool_calls": len(requests) >= _ENOUGH_CALLS and not any(map(_has_named_call, requests)),
+    }
+    return [f"messages.{name}" for name, is_changed in changed.items() if is_changed]
+
+
+def _has_named_call(stored: str | bytes) -> bool:
+    return any(call.name != "unknown" for call in to_calls(stored))
+
+
+def _any_text(openings: Sequence[object]) -> bool:
+    texts = (
+        one.decode(errors="replace")[:2] if isinstance(one, bytes) else one for one in openings
+    )
+    return any(text and "\ufffd" not in str(text) for text in texts)

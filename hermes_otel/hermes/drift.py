@@ -1,0 +1,72 @@
+"""Lines that the catalogue does not list: which known line one may be, and its bare shape."""
+
+import re
+
+from hermes_otel.hermes.lines.messages import MessageIn, MessageReady
+from hermes_otel.hermes.lines.models import LlmCall, LlmFailed, LlmGaveUp
+from hermes_otel.hermes.lines.tools import ToolCompleted, ToolError
+from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
+from hermes_otel.model.events import LogEvent
+
+# The lines that spans are made of, each with its opening and its keys. A release that rewords
+# one is likely to keep either.
+_ESSENTIAL: dict[type[LogEvent], tuple[str, set[str]]] = {
+    TurnStart: ("conversation turn", {"session", "provider", "platform", "history", "msg"}),
+    TurnEnd: ("Turn ended", {"reason", "api_calls", "budget", "last_msg_role", "response_len"}),
+    LlmCall: ("API call #", {"provider", "in", "out", "total", "latency"}),
+    LlmFailed: ("API call failed (attempt", {"error_type", "thread", "base_url", "summary"}),
+    LlmGaveUp: ("API call failed after", {"provider", "model", "msgs", "tokens"}),
+    MessageIn: ("inbound message", {"platform", "user", "chat", "msg"}),
+    MessageReady: ("response ready", {"platform", "chat", "time", "api_calls", "response"}),
+}
+_ENOUGH_KEYS = 4
+_READ_CHARS = 600
+_KEYS = re.compile(r"\b(\w+)=")
+_TIMED = r"[^\n]{0,80}?\d ?m?s\b"
+_TOOL_LINE = re.compile(rf"[Tt]ool[ =:]+\S+ {_TIMED}|{_TIMED}[^\n]{{0,20}} \d+ chars\)")
+_AGENT_LOGGERS = (
+    "agent.conversation_loop",
+    "agent.turn_context",
+    "agent.tool_executor",
+    "run_agent",
+)
+
+_PAIR = re.compile(r"(?<![^\s(,])([a-z_][a-z_.]{0,30})=")
+_QUOTED = re.compile(r"""(?<!\w)(['"`]).*?(?:(?<!\\)\1|$)""")
+_PLAIN_WORD = re.compile(r"[(\[]?(?:[a-z]{1,16}(?:[-_][a-z]{1,16}){0,3}|[A-Z]{2,5})[,.;)\]]*")
+_FIRST_WORD = re.compile(r"\[?[A-Z][a-z]{1,16}\]?")
+_SHAPE_WORDS, _SHAPE_KEYS = 8, 16
+
+
+def resembles(event: LogEvent) -> type[LogEvent] | None:
+    """The essential kind that an unlisted line seems to be a new form of."""
+    message = event.message
+    keys = set(_KEYS.findall(message, 0, _READ_CHARS)) if "=" in message else set()
+    for kind, (opening, its_keys) in _ESSENTIAL.items():
+        if message.startswith(opening) or len(keys & its_keys) >= _ENOUGH_KEYS:
+            return kind
+    if event.logger in _AGENT_LOGGERS and _TOOL_LINE.match(message):
+        return ToolCompleted if event.level == "INFO" else ToolError
+    return None
+
+
+def is_from_a_turn(event: LogEvent) -> bool:
+    """Whether the agent's loop logged this at the level of the lines that spans are made of."""
+    return bool(event.tag) and event.level == "INFO" and event.logger in _AGENT_LOGGERS
+
+
+def shape_of(message: str) -> str:
+    """A line's opening words and its keys, with no value.
+
+    Hermes puts free text in quotes, after a colon or after a key, so all of that is dropped.
+    """
+    line = _QUOTED.sub("…", message[:_READ_CHARS].partition("\n")[0])
+    opening, *pairs = _PAIR.split(line)
+    opening, colon, text = opening.partition(": ")
+    words = [
+        word if _PLAIN_WORD.fullmatch(word) or (not place and _FIRST_WORD.fullmatch(word)) else "…"
+        for place, word in enumerate(opening.split()[:_SHAPE_WORDS])
+    ]
+    keys = [f"{key}=…" for key in pairs[: 2 * _SHAPE_KEYS : 2]]
+    parts = [" ".join(words) + colon.strip(), "…" * bool(text.strip()), *keys]
+    return re.sub(r"…(?: …)+", "…", " ".join(filter(None, parts)))
