@@ -18,6 +18,7 @@ from hermes_otel.cli import options
 from hermes_otel.cli.reading import read
 from hermes_otel.cli.stdout import reader_may_leave
 from hermes_otel.detect.tracker import details_hint
+from hermes_otel.incidents.grouping import assign_incidents
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.finding import SEVERITIES, Finding, Severity
 from hermes_otel.settings.load import load
@@ -61,6 +62,7 @@ def command(
     batches = read(path, settings, now=now, session=session, chat=chat, since=since)
     latest = {finding.id: finding for batch in batches for finding in batch.findings}
     findings: list[Finding] = sorted(latest.values(), key=lambda one: one.ts)
+    assign_incidents(findings)
     if settings.capture == "content":
         findings = [_without_hint(finding) for finding in findings]
     with reader_may_leave():

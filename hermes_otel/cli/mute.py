@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from hermes_otel.cli import options
+from hermes_otel.cli.matching import checked_name, warn_of_unknown
 from hermes_otel.model.durations import format_duration, parse_duration
 from hermes_otel.model.errors import InputError
 from hermes_otel.notify.targets import checked_kind
 from hermes_otel.settings.load import load
-from hermes_otel.store import mutes
-from hermes_otel.store.store import DATABASE
+from hermes_otel.store.lists import MUTES, Mute
 
 _LONGEST_S = 366 * 86_400
 
@@ -49,7 +49,7 @@ def command(
         _add(folder, kind, job, parse_duration(duration), now)
     elif lift is not None:
         _lift(folder, lift, now)
-    elif active := mutes.active(folder, now):
+    elif active := _in_force(MUTES.read(folder), now):
         for mute in active:
             click.echo(f"{mute.id}: {_describe(mute, now)}")
     else:
@@ -61,21 +61,21 @@ def _add(folder: Path, kind: str | None, job: str | None, seconds: float, now: f
         raise InputError("--for must be more than zero, and at most a year.")
     if kind is not None:
         checked_kind(kind)
-    if job is not None and not (job.strip() and job.isprintable()):
-        raise InputError("--job needs a cron job's name or id.")
-    with mutes.editing(folder, now) as active:
+    job = checked_name("job", job)
+    with MUTES.editing(folder) as active:
+        active[:] = _in_force(active, now)
         number = max((mute.id for mute in active), default=0) + 1
         # Muting the same again changes the expiry.
         number = next((m.id for m in active if (m.kind, m.job) == (kind, job)), number)
-        new = mutes.Mute(id=number, until_ts=now + seconds, kind=kind, job=job)
+        new = Mute(id=number, until_ts=now + seconds, kind=kind, job=job)
         active[:] = [*(mute for mute in active if mute.id != number), new]
     click.echo(f"Muted {_describe(new, now)}. To undo: hermes-otel mute --lift {number}")
-    if not (folder / DATABASE).exists():
-        click.echo(f"No sidecar has run in {folder} yet. Is that its --state-dir?", err=True)
+    warn_of_unknown(folder, job=job)
 
 
 def _lift(folder: Path, which: str, now: float) -> None:
-    with mutes.editing(folder, now) as active:
+    with MUTES.editing(folder) as active:
+        active[:] = _in_force(active, now)
         lifted = [mute for mute in active if which in ("all", str(mute.id))]
         if not lifted and which != "all":
             raise InputError(f"there is no mute {which!r}. See 'hermes-otel mute --list'.")
@@ -84,11 +84,15 @@ def _lift(folder: Path, which: str, now: float) -> None:
         click.echo(f"Lifted the mute of {_scope(mute)}.")
 
 
-def _scope(mute: mutes.Mute) -> str:
+def _in_force(mutes: list[Mute], now: float) -> list[Mute]:
+    return [mute for mute in mutes if mute.until_ts > now]
+
+
+def _scope(mute: Mute) -> str:
     job = f" about the job {mute.job}" if mute.job else ""
     return f"{mute.kind or 'all'} alerts{job}"
 
 
-def _describe(mute: mutes.Mute, now: float) -> str:
+def _describe(mute: Mute, now: float) -> str:
     until = datetime.fromtimestamp(mute.until_ts).astimezone().strftime("%Y-%m-%d %H:%M %Z")
     return f"{_scope(mute)} for {format_duration(mute.until_ts - now)}, until {until}"

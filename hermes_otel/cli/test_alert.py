@@ -11,9 +11,9 @@ from hermes_otel.cli import options
 from hermes_otel.cli.stdout import reader_may_leave
 from hermes_otel.model.errors import InputError, SidecarError
 from hermes_otel.model.finding import Finding
+from hermes_otel.notify.alert import Alert, gather
 from hermes_otel.notify.channel import SendError
 from hermes_otel.notify.formatter import Formatter
-from hermes_otel.notify.incident import Incident, gather
 from hermes_otel.notify.targets import resolve
 from hermes_otel.redact.gate import Gate
 from hermes_otel.redact.redactor import Redactor
@@ -31,8 +31,8 @@ def command(notify: tuple[str, ...], instance: str | None, config: Path | None) 
     targets = resolve(settings.notify, settings.capture)
     if not targets:
         raise InputError("no notifier is set. Give --notify URL, or set notify.urls.")
-    message = [_incident(settings)]
-    formatter = Formatter.of(settings.notify, settings.instance, page_url=None)
+    message = [_alert(settings)]
+    formatter = Formatter.of(settings.notify, page_url=None, home_arguments={})
     failures = 0
     for target in targets:
         try:
@@ -46,7 +46,7 @@ def command(notify: tuple[str, ...], instance: str | None, config: Path | None) 
         raise SidecarError(f"{failures} of {len(targets)} notifiers did not take the test alert.")
 
 
-def _incident(settings: Settings) -> Incident:
+def _alert(settings: Settings) -> Alert:
     finding = Finding(
         id=secrets.token_hex(8),  # new each time, or a receiver would take it for a repeat
         kind="test_alert",

@@ -33,7 +33,9 @@ class Finding(Struct, kw_only=True):
     model: str | None = None
     job_id: str | None = None
     job_name: str | None = None
+    chat: str | None = None  # a keyed pseudonym
     cause_id: str | None = None  # the finding that this one is a consequence of
+    incident_id: str | None = None  # set when it is stored, or listed
     # A condition lasts until it is given again with `resolved_ts`; any other finding is an event.
     condition: bool = False
     resolved_ts: float | None = None
@@ -59,7 +61,9 @@ class Finding(Struct, kw_only=True):
             "model": self.model,
             "job_id": self.job_id,
             "job_name": self.job_name,
+            "chat": self.chat,
             "cause_id": self.cause_id,
+            "incident_id": self.incident_id,
             "condition": self.condition,
             "resolved_ts": self.resolved_ts,
         }

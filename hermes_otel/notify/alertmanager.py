@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import msgspec
 
 from hermes_otel.model.finding import Severity
+from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.channel import SendError
 from hermes_otel.notify.formatter import Formatter
-from hermes_otel.notify.incident import Incident
 from hermes_otel.notify.inert import inert
 from hermes_otel.notify.receiver import HttpReceiver
 
@@ -24,32 +24,32 @@ class Alertmanager:
     def __init__(self, receiver: HttpReceiver) -> None:
         self._receiver = receiver
 
-    def send(self, message: list[Incident], formatter: Formatter) -> None:
+    def send(self, message: list[Alert], formatter: Formatter) -> None:
         now = time.time()
-        alerts = []
-        for incident in message:
-            if incident.told_as not in (None, incident.severity):
+        entries = []
+        for alert in message:
+            if alert.told_as not in (None, alert.severity):
                 # Labels are an alert's identity, so a new severity is a new alert.
-                alerts.append(_alert(incident, incident.told_as, now, now, formatter))
+                entries.append(_entry(alert, alert.told_as, now, now, formatter))
             # One that has come and gone untold is an event: sent as ended, it would reach nobody.
-            ended = incident.resolved and incident.told_as is not None
+            ended = alert.resolved and alert.told_as is not None
             ends_ts = now if ended else now + LIFETIME_S
-            alerts.append(_alert(incident, incident.severity, now, ends_ts, formatter))
-        self._receiver.post(msgspec.json.encode(alerts), "/api/v2/alerts")
+            entries.append(_entry(alert, alert.severity, now, ends_ts, formatter))
+        self._receiver.post(msgspec.json.encode(entries), "/api/v2/alerts")
 
     def probe(self) -> None:
         if b'"versionInfo"' not in self._receiver.get("/api/v2/status"):
             raise SendError("it does not answer like Alertmanager. Check the URL.")
 
 
-def _alert(
-    incident: Incident, severity: Severity | None, now: float, ends_ts: float, formatter: Formatter
+def _entry(
+    alert: Alert, severity: Severity | None, now: float, ends_ts: float, formatter: Formatter
 ) -> dict[str, object]:
-    head = incident.head
+    head = alert.head
     labels = {
         "alertname": head.kind,
         "service": "hermes",
-        "instance": formatter.instance,
+        "instance": head.instance,
         "profile": head.profile,
         "severity": severity,
         "finding_id": head.id,
@@ -57,19 +57,20 @@ def _alert(
         "subject": inert(head.subject or "", 80),
         "job_id": inert(head.job_id or "", 80),
     }
-    alert: dict[str, object] = {
+    entry: dict[str, object] = {
         "labels": {name: value for name, value in labels.items() if value},
         "annotations": {
-            "summary": formatter.title([incident]),
-            "description": formatter.body([incident]),
-            "layer": incident.cause.layer,
+            "summary": formatter.title([alert]),
+            "description": formatter.body([alert]),
+            "layer": alert.cause.layer,
+            "incident_id": head.incident_id or "",
         },
         "startsAt": _rfc3339(min(max(head.ts, 0), now)),
         "endsAt": _rfc3339(ends_ts),
     }
-    if link := formatter.link([incident]):
-        alert["generatorURL"] = link
-    return alert
+    if link := formatter.link([alert]):
+        entry["generatorURL"] = link
+    return entry
 
 
 def _rfc3339(ts: float) -> str:

@@ -7,15 +7,16 @@ sidecar runs, and it logs URLs, payloads and answers, none of which may reach ou
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from hermes_otel.net.urls import LOOPBACK_NO_PROXY
+from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.channel import SendError
 from hermes_otel.notify.formatter import LONGEST_BODY, Formatter
-from hermes_otel.notify.incident import Incident
 
 _PROGRAM = Path(__file__).with_name("apprise_call.py")
 _TIMEOUT_S = 90
@@ -27,6 +28,7 @@ class Answer(Struct):
     ok: bool
     room: int = 0  # characters in a body
     has_title: bool = True
+    is_pager: bool = False
     status: int | None = None  # the HTTP status of a failure, where Apprise logged one
 
 
@@ -40,13 +42,34 @@ class AppriseService:
         if not self._service.ok:
             raise ValueError("not an Apprise URL")
 
-    def send(self, message: list[Incident], formatter: Formatter) -> None:
-        first, title = message[0], formatter.title(message)
+    def send(self, message: list[Alert], formatter: Formatter) -> None:
+        if not self._service.is_pager:
+            first = message[0]
+            self._send(message, formatter, "success" if first.resolved else _TYPES[first.severity])
+            return
+        # Each is an incident there. They merge a repeat by its key, so a retry does no harm.
+        for alert in message:
+            if not alert.resolved or alert.told_as is None:
+                self._send(
+                    [alert], formatter, "failure" if alert.severity == "alert" else "warning"
+                )
+            if alert.resolved:
+                self._send([alert], formatter, "success")
+
+    def _send(self, message: list[Alert], formatter: Formatter, kind: str) -> None:
+        head = message[0].head
+        self._notify(
+            formatter.title(message),
+            lambda room: formatter.body(message, limit=room),
+            kind,
+            key=f"hermes-otel-{head.incident_id}-{head.id}",
+        )
+
+    def _notify(self, title: str, body: Callable[[int], str], kind: str, key: str) -> None:
         # Where a service has no titles, Apprise puts it on top of the body.
         room = self._service.room - (0 if self._service.has_title else len(title) + 2)
-        body = formatter.body(message, limit=max(40, min(room, LONGEST_BODY)))
-        kind = "success" if first.resolved else _TYPES[first.severity]
-        answer = self._call({"title": title, "body": body, "type": kind})
+        text = body(max(40, min(room, LONGEST_BODY)))
+        answer = self._call({"title": title, "body": text, "type": kind, "key": key})
         if answer.ok:
             return
         cause = f"it answered HTTP {answer.status}" if answer.status else "Apprise failed"

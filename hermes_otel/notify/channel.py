@@ -3,8 +3,8 @@
 from typing import Protocol
 
 from hermes_otel.model.errors import SidecarError
+from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.formatter import Formatter
-from hermes_otel.notify.incident import Incident
 
 
 class SendError(SidecarError):
@@ -21,7 +21,7 @@ class Channel(Protocol):
     # must hear again and again of what is still open.
     tracks_alerts: bool
 
-    def send(self, message: list[Incident], formatter: Formatter) -> None:
+    def send(self, message: list[Alert], formatter: Formatter) -> None:
         """Return only once the receiver has accepted it; else raise `SendError`."""
 
     def probe(self) -> None:

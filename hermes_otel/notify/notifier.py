@@ -7,23 +7,27 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hermes_otel.model.errors import InputError
+from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.health import DestinationHealth, Health
 from hermes_otel.net.retry import Backoff
+from hermes_otel.notify.alert import Alert, Known
 from hermes_otel.notify.channel import SendError
 from hermes_otel.notify.formatter import Formatter
-from hermes_otel.notify.incident import Incident, Known
 from hermes_otel.notify.pacing import Pacer
 from hermes_otel.notify.settings import NotifySettings
 from hermes_otel.notify.targets import Target
-from hermes_otel.notify.triage import Triage, TriageInput, follow_up
-from hermes_otel.redact.safe import finding_metadata
-from hermes_otel.store import alerts, mutes
+from hermes_otel.notify.triage import Triage, TriageInput, follow_up, goes_on
+from hermes_otel.redact.safe import SafeFinding, finding_metadata
+from hermes_otel.store import alerts
 from hermes_otel.store.findings import open_conditions
+from hermes_otel.store.lists import MUTES
+from hermes_otel.store.queries.incidents import Incidents
 
 QUEUE_LIMIT = 1000  # past this, changes wait in the store
 MESSAGE_LIMIT = 128  # incidents; it is halved each time that the receiver refuses them
 REFRESH_S = 60
+_UNDONE_LIMIT = 50
+_CLOCK_SLACK_S = 300  # an event is that much older than the moment at which it is found, at most
 _IDLE_S, _HOLDING_S, _GATHERING_S = 30, 5, 0.25
 
 log = logging.getLogger(__name__)
@@ -52,19 +56,20 @@ class Notifier:
         self._first_start_ts: float | None = None
         self._backoff = Backoff(first_s=1, longest_retry_after_s=900)
         self._refreshed_ts = 0.0
-        self._warnings: set[str] = set()
+        self._warned_of_saving = False
 
     def step(self, db: sqlite3.Connection, now: float, flush: bool = False) -> None:
         """Send what is due. `flush` is for the end of a single run: it waits for nothing."""
         # Read before the findings are, or they could be older than the news of having caught up.
         catching_up = self._health.catching_up and not flush
+        incidents = Incidents(db, self._state_dir)
         more = True
         while more:
             more = self._enqueue(db, now)
+            self._enqueue_resolved(incidents, now)
             waiting = len(self._state.waiting)
             wait_s = 0 if flush else self._settings.group_wait_s
-            known = self._load(db, list(self._state.waiting))
-            due = self._triage.due(TriageInput(now, known, self._mutes(now), catching_up, wait_s))
+            due = self._due(db, incidents, now, catching_up, wait_s) if waiting else []
             if flush or not self._backoff.is_waiting(now):
                 self._deliver(db, due, now, flush)
             self.status.backlog = sum(i.head.id in self._state.waiting for i in due)
@@ -78,7 +83,9 @@ class Notifier:
         waiting = self._state.waiting.values()
         if any(0 <= now - item.since_ts <= 2 * self._settings.group_wait_s + 1 for item in waiting):
             return _GATHERING_S
-        rest_s = _HOLDING_S if waiting else _IDLE_S
+        # A verdict is written to a file, and wakes nobody.
+        unresolved = any(one.open or one.closes_with_incident for one in self._state.told.values())
+        rest_s = _HOLDING_S if waiting or unresolved else _IDLE_S
         return min(rest_s, self._backoff.due - now) if self._backoff.is_waiting(now) else rest_s
 
     def interrupted(self, error: Exception, now: float) -> None:
@@ -98,10 +105,13 @@ class Notifier:
                 # A notifier that has just been added is not told what happened before this run.
                 added = state.store_id is None
                 state.seq = alerts.position_at(db, self._health.started_ts) if added else 0
-                state.store_id = store_id
+                state.store_id, state.history_ts = store_id, None
             for finding in open_conditions(db):
                 self._triage.admit(finding, first_start_ts, now)
             self._first_start_ts = first_start_ts
+        history_ts = state.history_ts or self._first_start_ts
+        if now < history_ts - 1:  # the clock was wrong then, and has been corrected
+            history_ts = state.history_ts = now - _CLOCK_SLACK_S
         # Conditions that are muted or covered take no room, or they could shut out all news.
         while (
             sum(item.owed or item.since_ts == now for item in state.waiting.values()) < QUEUE_LIMIT
@@ -110,9 +120,61 @@ class Notifier:
             if not changes:
                 return False
             for _, finding in changes:
-                self._triage.admit(finding, self._first_start_ts, now)
+                self._triage.admit(finding, history_ts, now)
             state.seq = changes[-1][0]
         return True
+
+    def _enqueue_resolved(self, incidents: Incidents, now: float) -> None:
+        """A success or a verdict resolves an incident without changing any finding."""
+        unresolved = {
+            finding_id: told.incident_id
+            for finding_id, told in self._state.told.items()
+            if told.open or told.closes_with_incident
+        }
+        resolved = incidents.resolved_among(unresolved.values()) if unresolved else set()
+        for finding_id, incident_id in unresolved.items():
+            if incident_id in resolved:
+                self._state.waiting.setdefault(finding_id, alerts.Waiting(now))
+
+    def _due(
+        self,
+        db: sqlite3.Connection,
+        incidents: Incidents,
+        now: float,
+        catching_up: bool,
+        wait_s: float,
+    ) -> list[Alert]:
+        known = dict(self._load(db, list(self._state.waiting)))
+        theirs = incidents.by_id({one.incident_id for one in known.values() if one.incident_id})
+        for finding in known.values():
+            self._resolve_with(theirs.get(finding.incident_id or ""), finding, catching_up)
+        mutes = [one for one in MUTES.read(self._state_dir, strict=False) if one.until_ts > now]
+        due = self._triage.due(
+            TriageInput(now, known, theirs, mutes, incidents.is_ignored, catching_up, wait_s)
+        )
+        for alert in due:
+            if alert.resolved and alert.incident and alert.incident.verdict_ts is None:
+                # How a stalled turn ended is an alert of its own: "resolved" would mislead.
+                stalled = alert.head.trace_id if alert.head.condition else None
+                alert.undone = [
+                    one
+                    for one in incidents.left_undone(alert.incident, _UNDONE_LIMIT)
+                    if one.id != alert.head.id and not (stalled and one.trace_id == stalled)
+                ]
+        listed = {one.id for alert in due for one in alert.undone}
+        return [alert for alert in due if alert.told_as or alert.head.id not in listed]
+
+    def _resolve_with(
+        self, incident: Incident | None, finding: SafeFinding, catching_up: bool
+    ) -> None:
+        """To this notifier, a finding that it was told of ends when its incident does."""
+        told = self._state.told.get(finding.id)
+        if told is None or incident is None or finding.resolved_ts is not None:
+            return
+        # While there is more to read, a success may yet be followed by another failure.
+        is_sure = incident.verdict_ts is not None or not catching_up
+        if is_sure and (told.open or told.closes_with_incident):
+            finding.resolved_ts = incident.resolved_ts
 
     def _load(self, db: sqlite3.Connection, ids: list[str]) -> Known:
         known = alerts.with_causes(db, ids)
@@ -120,26 +182,17 @@ class Notifier:
             return known
         return {finding_id: finding_metadata(finding) for finding_id, finding in known.items()}
 
-    def _mutes(self, now: float) -> list[mutes.Mute]:
-        try:
-            return mutes.active(self._state_dir, now) if self._state.waiting else []
-        except InputError as error:
-            self._warn_once(f"Nothing is muted: {error}")
-            return []
-
-    def _deliver(
-        self, db: sqlite3.Connection, due: list[Incident], now: float, flush: bool
-    ) -> None:
+    def _deliver(self, db: sqlite3.Connection, due: list[Alert], now: float, flush: bool) -> None:
         try:
             for message in self._messages(due, now, flush):
                 self._send(message, now)
-                for incident in message:
-                    self._triage.record(incident, now)
+                for alert in message:
+                    self._triage.record(alert, now)
                 if not self._target.channel.tracks_alerts:
                     self._pacer.record(message, now)
                 self._save()
             if self._target.channel.tracks_alerts and not 0 <= now - self._refreshed_ts < REFRESH_S:
-                if still_open := self._still_open(db):
+                if still_open := self._still_open(db, now):
                     self._send(still_open, now)
                 self._refreshed_ts = now
             if not due:  # also when what could not be sent has been muted since
@@ -147,32 +200,37 @@ class Notifier:
         except SendError as error:
             self._back_off(error, now)
 
-    def _messages(self, due: list[Incident], now: float, flush: bool) -> Iterator[list[Incident]]:
+    def _messages(self, due: list[Alert], now: float, flush: bool) -> Iterator[list[Alert]]:
         """What was refused before goes last and in smaller parts, so that it blocks nothing."""
 
-        def refusals(incident: Incident) -> int:
-            return self._state.waiting[incident.head.id].refusals
+        def refusals(alert: Alert) -> int:
+            return self._state.waiting[alert.head.id].refusals
 
         level = min(map(refusals, due), default=0)
-        turn = [incident for incident in due if refusals(incident) == level]
+        turn = [alert for alert in due if refusals(alert) == level]
         if self._target.channel.tracks_alerts:
             messages = [turn] if turn else []
         else:
             messages = self._pacer.messages(turn, now, flush)
         return (message[: max(1, MESSAGE_LIMIT >> level)] for message in messages)
 
-    def _still_open(self, db: sqlite3.Connection) -> list[Incident]:
-        told = {finding_id: told for finding_id, told in self._state.told.items() if told.open}
+    def _still_open(self, db: sqlite3.Connection, now: float) -> list[Alert]:
+        told = {
+            finding_id: one
+            for finding_id, one in self._state.told.items()
+            if one.open or (one.closes_with_incident and now < one.covers_until)
+        }
         known = self._load(db, list(told))
         return [
             replace(follow_up(finding, told[finding.id], known), severity=told[finding.id].severity)
             for finding in known.values()
             if finding.id in told and finding.resolved_ts is None
+            if finding.condition or goes_on(finding)
         ]
 
-    def _send(self, message: list[Incident], now: float) -> None:
+    def _send(self, message: list[Alert], now: float) -> None:
         waiting = self._state.waiting
-        items = [waiting[incident.head.id] for incident in message if incident.head.id in waiting]
+        items = [waiting[alert.head.id] for alert in message if alert.head.id in waiting]
         try:
             self._target.channel.send(message, self._formatter)
         except SendError as error:
@@ -199,12 +257,11 @@ class Notifier:
         try:
             self._file.save(self._state)
         except OSError as error:  # a full disk is no reason to stop alerting
-            self._warn_once(
-                f"Cannot note what {self._target.name} was told: {error.strerror}. "
-                "Until that is fixed, a restart may repeat alerts."
-            )
-
-    def _warn_once(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
-            log.warning("%s", warning)
+            if not self._warned_of_saving:
+                self._warned_of_saving = True
+                log.warning(
+                    "Cannot note what %s was told: %s. Until that is fixed, a restart may repeat "
+                    "alerts.",
+                    self._target.name,
+                    error.strerror,
+                )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from hermes_otel.model.finding import LAYERS
-from hermes_otel.notify.incident import Incident, rank
+from hermes_otel.notify.alert import Alert, rank
 from hermes_otel.notify.settings import NotifySettings
 from hermes_otel.store.alerts import NotifierState, Streak
 
@@ -19,11 +19,11 @@ class Pacer:
         self._state = state
         self._settings = settings
 
-    def messages(self, incidents: list[Incident], now: float, flush: bool) -> list[list[Incident]]:
+    def messages(self, alerts: list[Alert], now: float, flush: bool) -> list[list[Alert]]:
         """The messages that may go now. With `flush` nothing is held back."""
         # There is at most one "resolved" for each message that was allowed, so it has no limit.
-        closing = [incident for incident in incidents if _closes(incident)]
-        news = _grouped([incident for incident in incidents if not _closes(incident)])
+        closing = [alert for alert in alerts if _closes(alert)]
+        news = _grouped([alert for alert in alerts if not _closes(alert)])
         if not flush:
             news = [group for group in news if any(self._has_paused(i, now) for i in group)]
         recent = [ts for ts in self._state.sent if 0 <= now - ts < _HOUR_S]
@@ -35,9 +35,9 @@ class Pacer:
             news = [[i for group in news for i in group]] if flush or spaced else []
         return [_most_severe_first(group) for group in (closing, *news) if group]
 
-    def record(self, message: list[Incident], now: float) -> None:
+    def record(self, message: list[Alert], now: float) -> None:
         state = self._state
-        topics = {incident.topic for incident in message if not _closes(incident)}
+        topics = {alert.topic for alert in message if not _closes(alert)}
         if not topics:
             return
         state.sent = [ts for ts in state.sent if 0 <= now - ts < _HOUR_S] + [now]
@@ -50,35 +50,35 @@ class Pacer:
             before = state.streaks.get(topic)
             state.streaks[topic] = Streak(before.messages + 1 if before else 1, now)
 
-    def _has_paused(self, incident: Incident, now: float) -> bool:
-        streak = self._state.streaks.get(incident.topic)
-        if streak is None or incident.told_as is not None:
+    def _has_paused(self, alert: Alert, now: float) -> bool:
+        streak = self._state.streaks.get(alert.topic)
+        if streak is None or alert.told_as is not None:
             return True
         pause_s = self._settings.repeat_s
         if streak.messages <= len(PAUSES_S):
             pause_s = min(pause_s, PAUSES_S[streak.messages - 1])
-        if incident.head.condition and not incident.resolved:
+        if alert.head.condition and not alert.resolved:
             pause_s = min(pause_s, CONDITION_PAUSE_S)
         return not 0 <= now - streak.last_ts < pause_s
 
 
-def _closes(incident: Incident) -> bool:
-    return incident.resolved and incident.told_as is not None
+def _closes(alert: Alert) -> bool:
+    return alert.resolved and alert.told_as is not None
 
 
-def _grouped(incidents: list[Incident]) -> list[list[Incident]]:
+def _grouped(alerts: list[Alert]) -> list[list[Alert]]:
     """What went wrong in one trace goes together, and so do repeats of one trouble."""
     by_trace = defaultdict(list)
-    for incident in incidents:
-        by_trace[incident.head.trace_id or incident.head.id].append(incident)
-    by_topic: dict[str, list[Incident]] = defaultdict(list)
+    for alert in alerts:
+        by_trace[alert.head.trace_id or alert.head.id].append(alert)
+    by_topic: dict[str, list[Alert]] = defaultdict(list)
     for group in by_trace.values():
         by_topic[_most_severe_first(group)[0].topic] += group
     return list(by_topic.values())
 
 
-def _most_severe_first(incidents: list[Incident]) -> list[Incident]:
+def _most_severe_first(alerts: list[Alert]) -> list[Alert]:
     return sorted(
-        incidents,
+        alerts,
         key=lambda i: (i.resolved, -rank(i.severity), LAYERS.index(i.cause.layer), i.head.ts),
     )

@@ -55,11 +55,9 @@ class Notifiers:
         settings: NotifySettings,
         *,
         state_dir: Path,
-        instance: str,
         health: Health,
-        page_url: str | None,
+        formatter: Formatter,
     ) -> None:
-        formatter = Formatter.of(settings, instance, page_url)
         notifiers = [Notifier(target, settings, formatter, state_dir, health) for target in targets]
         url = settings.heartbeat_url
         self._heartbeat = Heartbeat(url, settings.heartbeat_s, health, notifiers) if url else None

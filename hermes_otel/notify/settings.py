@@ -18,6 +18,8 @@ class TargetSettings(Struct, kw_only=True, frozen=True):
     capture: Capture | None = None
     min_severity: Severity | None = None
     kinds: tuple[str, ...] = ()  # all, if empty
+    instances: tuple[str, ...] = ()  # likewise
+    profiles: tuple[str, ...] = ()  # likewise
     headers: dict[str, str] = {}  # for a webhook or Alertmanager
 
 

@@ -11,11 +11,11 @@ from hermes_otel.detect.kind import kind_names
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import Finding, Severity
 from hermes_otel.model.span import Capture
+from hermes_otel.notify.alert import rank
 from hermes_otel.notify.alertmanager import Alertmanager
 from hermes_otel.notify.apprise_service import AppriseService
 from hermes_otel.notify.channel import Channel
 from hermes_otel.notify.formatter import LINK_FIELDS
-from hermes_otel.notify.incident import rank
 from hermes_otel.notify.receiver import HttpReceiver
 from hermes_otel.notify.settings import NotifySettings, TargetSettings
 from hermes_otel.notify.webhook import Webhook
@@ -33,10 +33,17 @@ class Target(Struct, kw_only=True, frozen=True):
     channel: Channel
     min_severity: Severity
     kinds: tuple[str, ...]
+    instances: tuple[str, ...] = ()
+    profiles: tuple[str, ...] = ()
 
     def wants(self, finding: Finding) -> bool:
         grave = rank(finding.severity) >= rank(self.min_severity)
-        return grave and (not self.kinds or finding.kind in self.kinds)
+        is_kind = not self.kinds or finding.kind in self.kinds
+        return grave and is_kind and self.covers(finding.instance, finding.profile)
+
+    def covers(self, instance: str, profile: str) -> bool:
+        is_instance = not self.instances or instance in self.instances
+        return is_instance and (not self.profiles or profile in self.profiles)
 
     def __repr__(self) -> str:
         return f"Target({self.name!r})"
@@ -59,6 +66,8 @@ def resolve(settings: NotifySettings, capture: Capture) -> list[Target]:
                 channel=channel,
                 min_severity=entry.min_severity or settings.min_severity,
                 kinds=tuple(map(checked_kind, entry.kinds)),
+                instances=entry.instances,
+                profiles=entry.profiles,
             )
         )
     return targets

@@ -4,9 +4,10 @@ import hashlib
 
 import msgspec
 
+from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import SCHEMA
+from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.formatter import Formatter
-from hermes_otel.notify.incident import Incident
 from hermes_otel.notify.receiver import HttpReceiver
 
 
@@ -16,25 +17,28 @@ class Webhook:
     def __init__(self, receiver: HttpReceiver) -> None:
         self._receiver = receiver
 
-    def send(self, message: list[Incident], formatter: Formatter) -> None:
+    def send(self, message: list[Alert], formatter: Formatter) -> None:
         title = formatter.title(message)
         states = sorted(f"{i.head.id} {i.severity} {i.resolved}" for i in message)
         payload = {
             "schema": SCHEMA,
             "id": hashlib.sha256("\n".join(states).encode()).hexdigest()[:32],
-            "status": "resolved" if all(incident.resolved for incident in message) else "firing",
+            "status": "resolved" if all(alert.resolved for alert in message) else "firing",
             "severity": message[0].severity,
-            "instance": formatter.instance,
+            "instance": message[0].head.instance,
             "title": title,
             "text": f"{title}\n{formatter.body(message)}",
             "link": formatter.link(message),
-            "findings": [
-                {**finding.public(), "link": formatter.link_to(finding)}
-                for incident in message
-                for finding in incident.findings
-            ],
+            "findings": [_public(one, formatter) for alert in message for one in alert.findings],
+            "undone": [_public(one, formatter) for alert in message for one in alert.undone],
         }
         self._receiver.post(msgspec.json.encode(payload))
 
     def probe(self) -> None:
         self._receiver.connect()
+
+
+def _public(finding: Finding, formatter: Formatter) -> dict[str, object]:
+    advice, command = formatter.next_step(finding)
+    next_step = f"{advice} Details: `{command}`." if command else advice
+    return {**finding.public(), "next_step": next_step, "link": formatter.link_to(finding)}

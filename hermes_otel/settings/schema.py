@@ -1,8 +1,10 @@
 """Every setting. Each stage declares its own section."""
 
 import os
+import re
 import socket
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 from msgspec import Struct, field
@@ -24,6 +26,20 @@ def _hermes_home() -> tuple[str, ...]:
     return (os.environ.get("HERMES_HOME", "").strip() or "~/.hermes",)
 
 
+class Home(NamedTuple):
+    name: str | None  # the instance that it is, if it was given as NAME=DIR
+    path: Path
+
+
+def _parse_home(given: str) -> Home:
+    named = re.fullmatch(r"(\w[\w.-]*)=(.*)", given, re.DOTALL)
+    if named is None or os.path.isdir(given):  # noqa: PTH112 (Path.is_dir can raise)
+        return Home(None, Path(given).expanduser())
+    if not named[2].strip():
+        raise InputError(f"the home {given!r} names no folder. Write it as NAME=DIR.")
+    return Home(named[1], Path(named[2]).expanduser())
+
+
 class Settings(Struct, kw_only=True, frozen=True):
     homes: tuple[str, ...] = field(default_factory=_hermes_home)
     state_dir: str = field(default_factory=lambda: platformdirs.user_state_dir("hermes-otel"))
@@ -42,8 +58,12 @@ class Settings(Struct, kw_only=True, frozen=True):
     web: WebSettings = field(default_factory=WebSettings)
 
     @property
+    def named_homes(self) -> list[Home]:
+        return [_parse_home(home) for home in self.homes]
+
+    @property
     def home_paths(self) -> list[Path]:
-        return [Path(home).expanduser() for home in self.homes]
+        return [home.path for home in self.named_homes]
 
     @property
     def state_path(self) -> Path:

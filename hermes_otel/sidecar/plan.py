@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from hermes_otel.export import destinations as backends
 from hermes_otel.export.destination import Destination
+from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LEVELS, Level
 from hermes_otel.model.span import Capture
 from hermes_otel.notify import targets as notifiers
@@ -48,6 +49,13 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 def make_plan(settings: Settings, *, once: bool) -> Plan:
+    instances = {home.name or settings.instance for home in settings.named_homes}
+    for target in settings.notify.targets:
+        if unknown := sorted(set(target.instances) - instances):
+            raise InputError(
+                f"a notifier is limited to the instance {unknown[0]!r}, which no home is. "
+                f"There are: {', '.join(sorted(instances))}. Name a home with --home NAME=DIR."
+            )
     return Plan(
         settings=settings,
         destinations=backends.resolve(settings.export, settings.capture),

@@ -5,9 +5,11 @@ from contextlib import closing
 
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.service import Exporters
+from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.service import Notifiers
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.redact.safe import SafeFinding
+from hermes_otel.settings.schema import Settings
 from hermes_otel.sidecar.plan import Plan
 from hermes_otel.store.batch import Stored
 from hermes_otel.store.findings import open_conditions
@@ -45,9 +47,10 @@ class Services:
             plan.targets,
             settings.notify,
             state_dir=state_dir,
-            instance=settings.instance,
             health=health,
-            page_url=self.web.url if self.web else None,
+            formatter=Formatter.of(
+                settings.notify, self.web.url if self.web else None, _home_arguments(settings)
+            ),
         )
         self._all: list[Exporters | Notifiers | WebServer] = [self._exporters, self._notifiers]
         self._all += [self.web] if self.web else []
@@ -79,3 +82,16 @@ class Services:
         except READ_FAILURES:
             self._counts[READ_ERRORS] += 1  # so that the writer checks the store
             return []
+
+
+def _home_arguments(settings: Settings) -> dict[str, list[str]]:
+    """By instance: what makes another command read its homes as this sidecar does."""
+    flags = ["--tz", settings.tz] if settings.tz else []
+    flags += [] if settings.database == "direct" else ["--database", settings.database]
+    paths: dict[str, list[str]] = {}
+    for home in settings.named_homes:
+        paths.setdefault(home.name or settings.instance, []).append(str(home.path.absolute()))
+    return {
+        instance: [*(homes if len(homes) == 1 else (f"--home={one}" for one in homes)), *flags]
+        for instance, homes in paths.items()
+    }

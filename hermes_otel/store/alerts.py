@@ -35,6 +35,8 @@ class Notified(Struct, omit_defaults=True):
     root_id: str  # the first cause of its incident
     open: bool = False  # a condition that is owed a "resolved"
     covers_until: float = 0.0  # more of its incident is no news until then, or while it is open
+    incident_id: str = ""
+    closes_with_incident: bool = False  # an event that is owed a "resolved" when its incident is
 
 
 class Streak(Struct):
@@ -47,6 +49,7 @@ class Streak(Struct):
 class NotifierState(Struct, kw_only=True):
     store_id: str | None = None  # the store that `seq` is a place in
     seq: int = 0
+    history_ts: float | None = None  # in place of the first start, if the clock was set back since
     waiting: dict[str, Waiting] = {}
     told: dict[str, Notified] = {}
     streaks: dict[str, Streak] = {}

@@ -11,6 +11,7 @@ from msgspec import Struct
 from hermes_otel.model.finding import SEVERITIES
 from hermes_otel.redact.safe import SafeFinding, SafeLogRecord, SafeSpan, SafeState, span_metadata
 from hermes_otel.store import rollups
+from hermes_otel.store.incidents import IncidentWriter
 
 _encode = msgspec.json.Encoder().encode
 
@@ -35,7 +36,10 @@ def write(db: sqlite3.Connection, batch: Batch) -> Stored:
     """Write inside the caller's transaction."""
     now = int(time.time())
     new_spans = _write_spans(db, batch.spans, now)
-    findings = [finding for finding in batch.findings if _write_finding(db, finding, now)]
+    incidents = IncidentWriter(db)
+    findings = [one for one in batch.findings if _write_finding(db, one, now, incidents)]
+    incidents.add_spans(new_spans)
+    incidents.finish()
     db.executemany(
         "INSERT INTO log_records (ts, body) VALUES (?, ?)",
         [(record.ts, _encode(record)) for record in batch.log_records],
@@ -88,7 +92,10 @@ def _write_spans(db: sqlite3.Connection, spans: list[SafeSpan], now: int) -> lis
     return new_spans
 
 
-def _write_finding(db: sqlite3.Connection, finding: SafeFinding, now: int) -> bool:
+def _write_finding(
+    db: sqlite3.Connection, finding: SafeFinding, now: int, incidents: IncidentWriter
+) -> bool:
+    finding.incident_id = incidents.incident_for(finding)
     body = _encode(finding)
     known = db.execute(
         "SELECT severity, resolved_ts, body FROM findings WHERE id = ?", (finding.id,)
@@ -111,6 +118,7 @@ def _write_finding(db: sqlite3.Connection, finding: SafeFinding, now: int) -> bo
             body,
         ),
     )
+    incidents.add_finding(finding)
     changes = []
     if known is None:
         changes.append(("raised", finding.ts))

@@ -9,6 +9,7 @@ from functools import partial
 
 from hermes_otel.model.health import Health
 from hermes_otel.store import rollups
+from hermes_otel.store.incidents import IncidentWriter
 from hermes_otel.store.outbox import oldest_undelivered
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.transactions import transaction
@@ -28,6 +29,10 @@ _CLOSED_CHANGES = """
 SELECT seq, finding_id FROM finding_changes JOIN findings ON id = finding_id
 WHERE stored_ts < ? AND +seq < ? AND NOT (condition AND resolved_ts IS NULL)
 ORDER BY stored_ts LIMIT 200
+"""
+_DROP_FINDING = """
+DELETE FROM findings WHERE id = ?
+AND NOT EXISTS (SELECT 1 FROM finding_changes WHERE finding_id = id)
 """
 
 log = logging.getLogger(__name__)
@@ -51,6 +56,8 @@ class Retention:
         for _ in range(AGE_STEPS):
             self._drop_oldest("spans", spans, expired_ts)
             self._drop_findings(changes, expired_ts)
+        if not self._health.catching_up:  # else the failures before them may be still to come
+            self._db.execute("DELETE FROM successes WHERE end_ts < ?", (now - 2 * _DAY_S,))
 
         # A day's findings always stay, since a notifier may still be waiting to send them.
         self._shrink("spans_pruned_for_size", partial(self._drop_excess, "spans", spans))
@@ -116,11 +123,11 @@ class Retention:
                 self._db.executemany(
                     "DELETE FROM finding_changes WHERE seq = ?", [(seq,) for seq, _ in changes]
                 )
-                self._db.executemany(
-                    "DELETE FROM findings WHERE id = ?"
-                    " AND NOT EXISTS (SELECT 1 FROM finding_changes WHERE finding_id = id)",
-                    [(finding_id,) for _, finding_id in changes],
-                )
+                incidents = IncidentWriter(self._db)
+                for _, finding_id in changes:
+                    if self._db.execute(_DROP_FINDING, (finding_id,)).rowcount:
+                        incidents.remove_finding(finding_id)
+                incidents.finish()
         return len(changes)
 
     def _excess_bytes(self) -> int:

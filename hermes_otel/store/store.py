@@ -15,6 +15,7 @@ from hermes_otel.store import folder, migrations
 from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES, Inspector, move_aside
 from hermes_otel.store.errors import StoreCorrupt, StoreFull, translated
 from hermes_otel.store.folder import pseudonym_key
+from hermes_otel.store.incidents import group_released_findings
 from hermes_otel.store.retention import Retention
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.transactions import BUSY_TIMEOUT_S, WAL_BYTES, Wal, transaction
@@ -25,6 +26,8 @@ __all__ = [
     "READ_FAILURES",
     "Store",
     "connect",
+    "open_any_format",
+    "open_for_incidents",
     "open_readonly",
     "pseudonym_key",
     "transaction",
@@ -54,6 +57,34 @@ def _connect(state_dir: Path, mode: str) -> sqlite3.Connection:
 
 def open_readonly(state_dir: Path) -> sqlite3.Connection:
     """The store of a sidecar that may be running, for the other commands."""
+    db = open_any_format(state_dir)
+    if migrations.version_of(db) < migrations.newest_version():
+        db.close()
+        raise InputError(
+            f"the store in {state_dir} is from an older version. "
+            "Start 'hermes-otel run' once to upgrade it."
+        )
+    return db
+
+
+def open_for_incidents(state_dir: Path) -> sqlite3.Connection:
+    """As `open_readonly`. A store of format 1 is left as it is, and grouped in memory."""
+    stored = open_any_format(state_dir)
+    if migrations.version_of(stored) > 1:
+        return stored
+    with closing(stored):
+        db = sqlite3.connect(":memory:", isolation_level=None)
+        migrations.migrate(db)
+        rows = stored.execute("SELECT * FROM findings")
+        db.executemany(
+            f"INSERT INTO findings VALUES (?{', ?' * (len(rows.description) - 1)})", rows
+        )
+        group_released_findings(db, spans_from=stored)
+    return db
+
+
+def open_any_format(state_dir: Path) -> sqlite3.Connection:
+    """Read-only. Only a store that is newer than this release is refused."""
     if not os.access(state_dir / DATABASE, os.R_OK):
         if os.path.exists(state_dir / DATABASE) or (  # noqa: PTH110 (Path.exists can raise)
             os.path.isdir(state_dir) and not os.access(state_dir, os.X_OK)  # noqa: PTH112
@@ -63,11 +94,7 @@ def open_readonly(state_dir: Path) -> sqlite3.Connection:
             f"there is no store in {state_dir}. Start 'hermes-otel run', or check --state-dir."
         )
     try:
-        if _checked_version(state_dir) < migrations.newest_version():
-            raise InputError(
-                f"the store in {state_dir} is from an older version. "
-                "Start 'hermes-otel run' once to upgrade it."
-            )
+        _checked_version(state_dir)
     except StoreFull as error:
         raise InputError(
             f"cannot read the store in {state_dir}: {error.__cause__}. Check the disk."
@@ -186,6 +213,8 @@ def _prepare(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA cache_size = -8192")  # KiB
     migrations.migrate(db)
+    with transaction(db):
+        group_released_findings(db, spans_from=db)
     db.execute(
         "INSERT OR IGNORE INTO meta VALUES ('store_id', ?), ('first_start_ts', ?)",
         (secrets.token_hex(8), time.time()),

@@ -24,7 +24,7 @@ _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 _LONGEST_WAIT_S = 10  # well within the time limit in static/js/api.js
 _ROUTER_ERRORS = {  # what the router says by itself
     "Not Found": "no such route. The API is under /api/v1: see docs/api.md.",
-    "Method Not Allowed": "the sidecar is read-only. Use GET.",
+    "Method Not Allowed": "this route does not take that method. See docs/api.md.",
 }
 
 
@@ -52,7 +52,7 @@ def build(context: WebContext, changes: ChangeSignal) -> ASGIApp:
         Route("/healthz", health),
         Route("/metrics", metrics),
         Route("/api/page/changes", next_change),
-        *api.routes(context, views.API_ROUTES),
+        *api.routes(context, views.API_ROUTES, changes.announce),
         Route("/static/js/views.js", view_list),
         Mount("/static", StaticFiles(directory=_STATIC)),
     ]

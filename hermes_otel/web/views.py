@@ -2,7 +2,17 @@
 
 from typing import NamedTuple
 
-from hermes_otel.web.api import findings, frame, models, overview, session, sessions, tools, traces
+from hermes_otel.web.api import (
+    findings,
+    frame,
+    incidents,
+    models,
+    overview,
+    session,
+    sessions,
+    tools,
+    traces,
+)
 from hermes_otel.web.api.request import ApiRoute
 
 
@@ -19,7 +29,7 @@ VIEWS = (
     View("/sessions", "sessions", sessions.ROUTES),
     View("/sessions/{id}", "session", session.ROUTES),
     View("/traces/{id}", "trace", traces.ROUTES),
-    View("/findings", "findings", findings.ROUTES),
+    View("/findings", "findings", (*findings.ROUTES, *incidents.ROUTES)),
     View("/models", "models", models.ROUTES),
 )
 API_ROUTES = (*frame.ROUTES, *(route for view in VIEWS for route in view.api))

@@ -15,9 +15,9 @@ from hermes_otel.notify.targets import resolve
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.store import Store, connect
-from tests.store.records import finding
+from tests.store.records import finding, span
 
-PAGE = "http://127.0.0.1:9470"
+PAGE = "http://192.0.2.1:9470"
 
 
 class Request(NamedTuple):
@@ -32,7 +32,7 @@ class Hook:
     """Answers with `status`, which may be a function of the body, and `headers`."""
 
     def __init__(self, tls=None):
-        self.requests, self.status, self.headers = [], 200, {}
+        self.requests, self.status, self.headers, self.answer = [], 200, {}, b""
         hook = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -42,9 +42,10 @@ class Hook:
                 status = hook.status(body) if callable(hook.status) else hook.status
                 hook.requests.append(Request(self.command, self.path, self.headers, body, status))
                 self.send_response(status)
-                for name, value in {"Content-Length": "0", **hook.headers}.items():
+                for name, value in {"Content-Length": len(hook.answer), **hook.headers}.items():
                     self.send_header(name, value)
                 self.end_headers()
+                self.wfile.write(hook.answer)
 
             do_GET = do_POST = answer  # noqa: N815
 
@@ -84,7 +85,8 @@ class Rig:
     def restart(self, capture="metadata", **settings):
         self.settings = NotifySettings(**{"urls": (self.url,)} | settings)
         self.targets = resolve(self.settings, capture)
-        formatter = Formatter.of(self.settings, "acme", PAGE)
+        self.formatter = Formatter.of(self.settings, PAGE, {"acme": ["/srv/acme"]})
+        formatter = self.formatter
         self.notifier = Notifier(
             self.targets[0], self.settings, formatter, self.state_dir, self.health
         )
@@ -96,9 +98,8 @@ class Rig:
             self.targets,
             self.settings,
             state_dir=self.state_dir,
-            instance="acme",
             health=self.health,
-            page_url=PAGE,
+            formatter=self.formatter,
         )
 
     def rebuild(self):
@@ -108,7 +109,17 @@ class Rig:
         self.restart()
 
     def event(self, name, **fields):
-        self.store.commit(Batch(home="home", findings=[finding(name, **{"ts": self.now} | fields)]))
+        fields = {"ts": self.now, "session_id": None if fields.get("condition") else name} | fields
+        self.store.commit(Batch(home="home", findings=[finding(name, **fields)]))
+
+    def success(self, kind, **attributes):
+        """A span that went well, just now."""
+        self.now += 1
+        one = span(int(self.now * 1000))
+        one.kind, one.start_ts, one.end_ts = kind, self.now, self.now + 0.5
+        one.attributes = {"hermes.instance": "acme"} | attributes
+        self.store.commit(Batch(home="home", spans=[one]))
+        self.now += 1
 
     def condition(self, name, **fields):
         self.event(name, **{"kind": "gateway_down", "condition": True} | fields)

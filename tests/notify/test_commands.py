@@ -61,7 +61,7 @@ def test_a_damaged_list_of_mutes_silences_nothing(rig, hook, caplog):
     rig.event("claim")
     rig.wait()
     assert hook.told == [("firing", "claim")]
-    assert "Nothing is muted" in caplog.text
+    assert "Going on without mutes.json" in caplog.text
 
 
 def test_a_test_alert_goes_to_each_notifier_and_reports_each(hook):

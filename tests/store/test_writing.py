@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_a_condition_is_raised_escalated_and_resolved_once_each(state, open_stor
     assert not changed(severity="suspect")
     assert changed(severity="alert")
     with closing(connect(state)) as db:
-        assert open_conditions(db) == [finding("down", condition=True)]
+        assert open_conditions(db) == [finding("down", condition=True, incident_id=ANY)]
         assert changed(resolved_ts=T0 + 5)
         assert not changed()
         assert open_conditions(db) == []

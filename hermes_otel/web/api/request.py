@@ -5,7 +5,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Collection, Mapping
 from datetime import tzinfo
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hermes_otel.model.durations import parse_moment
@@ -115,3 +115,4 @@ class ApiRoute(NamedTuple):
     path: str
     handler: Callable[[ApiRequest], JsonObject]
     parameters: tuple[str, ...]  # any other is refused
+    method: Literal["GET", "POST"] = "GET"  # a POST has its parameters in a JSON body

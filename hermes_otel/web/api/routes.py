@@ -2,10 +2,12 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
+import msgspec
 from anyio import CapacityLimiter, to_thread
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -17,23 +19,46 @@ from hermes_otel.web.api.request import ApiRequest, ApiRoute
 from hermes_otel.web.context import WebContext
 from hermes_otel.web.responses import json, problem
 
+_JSON = "application/json"
+_LONGEST_BODY = 4096
 
-def routes(context: WebContext, declared: Iterable[ApiRoute]) -> list[Route]:
+
+def routes(
+    context: WebContext, declared: Iterable[ApiRoute], on_write: Callable[[], None]
+) -> list[Route]:
     # However many ask, one is answered at a time: that bounds memory, and spares the pipeline.
     worker = CapacityLimiter(1)
 
     def route(api: ApiRoute) -> Route:
         async def endpoint(request: Request) -> Response:
-            if not set(request.query_params) <= set(api.parameters):
+            given = await _body(request) if api.method == "POST" else dict(request.query_params)
+            if not set(given) <= set(api.parameters):
                 raise InputError(
                     f"unknown parameter. This route takes: {', '.join(api.parameters)}."
                 )
-            given = {**request.query_params, **request.path_params}
-            return await to_thread.run_sync(_answer, api, context, given, limiter=worker)
+            given |= request.path_params
+            answer = await to_thread.run_sync(_answer, api, context, given, limiter=worker)
+            if api.method == "POST":
+                on_write()
+            return answer
 
-        return Route(api.path, endpoint)
+        return Route(api.path, endpoint, methods=[api.method])
 
     return [route(api) for api in declared]
+
+
+async def _body(request: Request) -> dict[str, str]:
+    # Another site's page cannot send this type without asking first, which is never granted.
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _JSON:
+        raise HTTPException(415, f"send the body with 'Content-Type: {_JSON}'.")
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _LONGEST_BODY:
+            raise HTTPException(413, f"the body is over {_LONGEST_BODY} bytes.")
+    try:
+        return msgspec.json.decode(body, type=dict[str, str])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise InputError("the body must be a JSON object whose values are strings.") from None
 
 
 def _answer(api: ApiRoute, context: WebContext, given: dict[str, str]) -> Response:

@@ -1,22 +1,25 @@
-"""An incident: a cause and its consequences, which a person hears of once."""
+"""An alert: what one notifier is told of an incident, at one time."""
 
 from collections.abc import Mapping
 
 from msgspec import Struct
 
+from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.finding import LAYERS, SEVERITIES, Severity
 from hermes_otel.redact.safe import SafeFinding
 
 Known = Mapping[str, SafeFinding]
 
 
-class Incident(Struct, kw_only=True):
-    # The first of `findings` that is news. If it is a condition, the incident ends when it does.
+class Alert(Struct, kw_only=True):
+    # The first of `findings` that is news. Receivers know the alert by its id, to the end.
     head: SafeFinding
     findings: list[SafeFinding]  # causes first, even those too slight to notify by themselves
     root_id: str
     severity: Severity
     told_as: Severity | None = None  # set if this follows an earlier message
+    incident: Incident | None = None
+    undone: list[SafeFinding] = []  # once resolved: the consequences that nothing has put right
 
     @property
     def resolved(self) -> bool:
@@ -28,9 +31,9 @@ class Incident(Struct, kw_only=True):
 
     @property
     def topic(self) -> str:
-        """Equal for repeats of the same trouble."""
+        """Equal for alerts that are paced together."""
         head = self.head
-        return "/".join((head.kind, head.profile, head.job_id or head.subject or ""))
+        return "/".join((head.instance, head.kind, head.profile, head.job_id or head.subject or ""))
 
 
 def rank(severity: Severity) -> int:
@@ -53,12 +56,13 @@ def root_id(finding: SafeFinding, known: Known) -> str:
     return line[-1].cause_id or line[-1].id
 
 
-def gather(news: list[SafeFinding], known: Known) -> Incident:
-    """One incident of findings that have the same first cause."""
+def gather(news: list[SafeFinding], known: Known) -> Alert:
+    """One alert for findings of one incident."""
 
-    def order(finding: SafeFinding) -> tuple[int, int, int, float]:
+    def order(finding: SafeFinding) -> tuple[int, bool, int, int, float]:
         depth = len(lineage(finding, known))
-        return depth, -rank(finding.severity), LAYERS.index(finding.layer), finding.ts
+        cleared = finding.resolved_ts is not None
+        return depth, cleared, -rank(finding.severity), LAYERS.index(finding.layer), finding.ts
 
     # A cause that has cleared is left out: it would lead the message as if it were still so.
     causes = (cause for finding in news for cause in lineage(finding, known)[1:])
@@ -67,7 +71,7 @@ def gather(news: list[SafeFinding], known: Known) -> Incident:
     # What has cleared must not close an incident that goes on.
     lasting = [finding for finding in news if finding.resolved_ts is None] or news
     head = min(lasting, key=order)
-    return Incident(
+    return Alert(
         head=head,
         findings=sorted(members.values(), key=order),
         root_id=root_id(head, known),
