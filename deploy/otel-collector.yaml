@@ -7,9 +7,6 @@
 extensions:
   bearertokenauth:
     token: ${env:FLEET_TOKEN}
-  file_storage:
-    directory: ${env:QUEUE_DIR:-/var/lib/otelcol-contrib/queue}
-    create_directory: true
 
 receivers:
   otlp:
@@ -22,29 +19,31 @@ receivers:
           cert_file: ${env:TLS_CERT_FILE}
           key_file: ${env:TLS_KEY_FILE}
 
-# No batch processor: it answers before the data is on disk, and a sidecar sends each span once.
+# No batch processor: it answers before the backend has the data.
 processors:
   memory_limiter:
     check_interval: 1s
     limit_mib: 400
 
 exporters:
-  otlp_http:
+  otlphttp: # from v0.144 also called otlp_http; this name loads in older versions too
     endpoint: ${env:BACKEND_ENDPOINT}
     headers:
       signoz-ingestion-key: ${env:SIGNOZ_INGESTION_KEY:-}
+    # No queue: a Collector drops queued data on a 401, 403 or 500, after the sidecar has had its
+    # 200. Without one, the failure goes back to the sidecar, which keeps the data and retries.
     sending_queue:
-      storage: file_storage
-      queue_size: 100000
+      enabled: false
     retry_on_failure:
-      max_elapsed_time: 0s # for as long as it takes
+      enabled: false
+    timeout: 8s # less than the sidecars' 10 s
 
 service:
-  extensions: [bearertokenauth, file_storage]
+  extensions: [bearertokenauth]
   pipelines:
     traces: &pipeline
       receivers: [otlp]
       processors: [memory_limiter]
-      exporters: [otlp_http]
+      exporters: [otlphttp]
     metrics: *pipeline
     logs: *pipeline

@@ -99,3 +99,9 @@ def test_the_collector_uses_each_part_that_it_defines_for_all_three_signals():
     assert config["service"]["extensions"] == list(config["extensions"])
     parts = {kind: list(config[kind]) for kind in ("receivers", "processors", "exporters")}
     assert config["service"]["pipelines"] == dict.fromkeys(("traces", "metrics", "logs"), parts)
+
+
+def test_the_collector_accepts_nothing_that_the_backend_has_not():
+    config = yaml.safe_load((DEPLOY / "otel-collector.yaml").read_text())
+    assert "batch" not in config["processors"]
+    assert [e["sending_queue"] for e in config["exporters"].values()] == [{"enabled": False}]
