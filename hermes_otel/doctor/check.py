@@ -9,12 +9,23 @@ from hermes_otel.model.errors import InputError
 Status = Literal["ok", "warn", "fail"]
 
 
+class UnknownShape(Struct, frozen=True):
+    """Log lines that the catalogue does not list, with their values removed."""
+
+    shape: str
+    logger: str
+    level: str
+    resembles: str | None  # the kind of line that it may be a new form of
+    count: int
+
+
 class Check(Struct, frozen=True):
     name: str
     status: Status
     found: str
     remedy: str | None = None
     unusable: bool = False  # `run` would refuse it as bad input
+    unknown_shapes: list[UnknownShape] | None = None
 
     @classmethod
     def failed(cls, name: str, problem: str | Exception) -> Self:

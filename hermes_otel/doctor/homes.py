@@ -4,17 +4,21 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import tzinfo
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from hermes_otel.detect.rules.source_blind import UPGRADE
+from hermes_otel.doctor.blindness import check_agreement, open_blindness
 from hermes_otel.doctor.check import Check, Section
 from hermes_otel.doctor.logs import check_logs, check_zone
 from hermes_otel.doctor.tail import read_tail
 from hermes_otel.feed.status import StatusReader
+from hermes_otel.hermes.column_values import changed_columns
 from hermes_otel.hermes.state_db import HermesDb
+from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.errors import InputError
+from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.inputs import FIND_HOME, NoDataError, check_home
 from hermes_otel.redact.credentials import FILES as CREDENTIAL_FILES
 from hermes_otel.sources.access import DatabaseAccess
@@ -22,13 +26,13 @@ from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseEr
 from hermes_otel.sources.layout import Layout, has_data, home_layouts, unreadable
 from hermes_otel.views.report import hermes_release
 
-_OLDEST_SCHEMA, _NEWEST_SCHEMA = 8, 22
+_OLDEST_SCHEMA, _NEWEST_SCHEMA = 8, 31
 _BUSY_TRIES, _BUSY_PAUSE_S = 5, 0.2
 _FIND_HOME = f"{FIND_HOME} To look around without Hermes, run 'hermes-otel demo'."
 _AS_HERMES = "Run as Hermes' own user."
 
 
-def examine_home(root: Path, access: DatabaseAccess, zone: tzinfo | None) -> Iterator[Section]:
+def examine_home(root: Path, config: PipelineConfig) -> Iterator[Section]:
     try:
         check_home(root)
     except NoDataError as error:
@@ -40,11 +44,17 @@ def examine_home(root: Path, access: DatabaseAccess, zone: tzinfo | None) -> Ite
         return
     for layout in home_layouts(root):
         subject = f"Home {root}" if layout.home == root else f"Profile {layout.profile} of {root}"
-        yield Section(subject, list(_profile(layout, access, zone)))
+        yield Section(subject, list(_profile(layout, config)))
 
 
-def _profile(layout: Layout, access: DatabaseAccess, zone: tzinfo | None) -> Iterator[Check]:
-    assert layout.home and layout.logs and layout.database
+def examine_part(path: Path, layout: Layout, config: PipelineConfig) -> Section:
+    """A logs folder, a log, a database or transcripts, given without the rest of a home."""
+    found = Check("transcripts", "ok", "readable; they hold no durations")
+    return Section(str(path), _sources(layout, config) or [found])
+
+
+def _profile(layout: Layout, config: PipelineConfig) -> Iterator[Check]:
+    assert layout.home
     try:
         os.scandir(layout.home).close()
         used = has_data(layout)
@@ -55,16 +65,33 @@ def _profile(layout: Layout, access: DatabaseAccess, zone: tzinfo | None) -> Ite
         yield Check("home", "ok", "not used so far; it is read as soon as it is")
         return
     yield _permissions(layout.home)
-    tail = read_tail(layout.logs)
-    with closing(Database(layout.database, access)) as database:
-        archive = HermesDb(database.query, str(database.path))
-        readable, schema = _database(database, archive, access)
-        yield readable
-        yield _version(schema)
-        yield from check_logs(tail, layout.home)
-        if tail.events:
+    yield from _sources(layout, config)
+
+
+def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
+    access, checks = config.settings.database, []
+    blindness = open_blindness(layout, config) if layout.logs else []
+    with closing(Database(layout.database or Path(), access)) as database:
+        db, usable = HermesDb(database.query, str(database.path)), False
+        if layout.database:
+            readable, schema = _database(database, db, access)
             usable = readable.status == "ok" and access != "off"
-            yield check_zone(tail, zone, archive if usable else None)
+            checks += [readable, _version(schema)]
+        tail = read_tail(layout.logs) if layout.logs else None
+        if tail and (layout.home or tail.files):
+            changed = (one for one in blindness if one.next_step.startswith(UPGRADE))
+            changes = [line for one in changed for line in one.evidence if "column" not in line]
+            checks += check_logs(tail, layout.home, changes)
+            if tail.events:
+                checks.append(check_zone(tail, config.feed.zone, db if usable else None))
+    # A fault that one of those checks has named is not told twice.
+    if layout.home and not any(check.status == "fail" for check in checks):
+        checks.append(
+            check_agreement(
+                [one for one in blindness if one.layer != "environment" or one.severity == "alert"]
+            )
+        )
+    return checks
 
 
 def _permissions(home: Path) -> Check:
@@ -85,9 +112,7 @@ def _permissions(home: Path) -> Check:
     return Check("permissions", "ok", f"readable by user {os.geteuid()}")
 
 
-def _database(
-    database: Database, archive: HermesDb, access: DatabaseAccess
-) -> tuple[Check, int | None]:
+def _database(database: Database, db: HermesDb, access: DatabaseAccess) -> tuple[Check, int | None]:
     """With the version of its schema."""
     if access == "off":
         return Check("database", "ok", "not read, as asked: spans come from the logs alone"), None
@@ -98,9 +123,11 @@ def _database(
     tries_left = _BUSY_TRIES
     while True:
         try:
-            archive.check()
-            rows, schema = archive.last_id(), archive.schema_version()
-            archive.records_after(rows - 1, 1)
+            db.check()
+            if changed := db.missing_columns or changed_columns(database.query):
+                raise MissingColumnsError(database.path, changed)
+            rows, schema = db.last_id(), db.schema_version()
+            db.records_after(rows - 1, 1)
             found = f"{rows:,} messages so far, {_how_read(database)}"
             return Check("database", "ok", found), schema
         except DatabaseError as error:

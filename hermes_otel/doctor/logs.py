@@ -1,16 +1,22 @@
 """Whether Hermes' logs have the lines that spans are made from, and when they were written."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 import yaml
+from msgspec.structs import replace
 
-from hermes_otel.doctor.check import Check
+from hermes_otel.detect.rules.source_blind import UPGRADE
+from hermes_otel.doctor.check import Check, UnknownShape
 from hermes_otel.doctor.tail import Tail
 from hermes_otel.feed.zone import Zone, ZoneState
-from hermes_otel.hermes.drift import resembles
+from hermes_otel.hermes.drift import resembles, shape_of
+from hermes_otel.hermes.lines.gateway import HttpAccess
+from hermes_otel.hermes.lines.models import LlmCall
+from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
 from hermes_otel.hermes.logs import is_routine
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import LogEvent
@@ -22,20 +28,23 @@ _FEW_UNDERSTOOD = 0.5
 _ZONE_EVENTS = 2000
 _TOO_HIGH = ("WARN", "WARNING", "ERROR", "CRITICAL", "FATAL")
 _LOWER_LEVEL = "Set logging.level to INFO in Hermes' config.yaml and restart Hermes."
-_UPGRADE = "Upgrade hermes-otel-sidecar. If this stays, report it with the version of Hermes."
+_MOST_SHAPES = 40
 
 
-def check_logs(tail: Tail, home: Path) -> Iterator[Check]:
+def check_logs(tail: Tail, home: Path | None, changes: list[str]) -> Iterator[Check]:
+    """`changes` is what `source_blind` has found in a new form."""
     yield _files(tail)
-    yield _level(tail.events, _configured_level(home / "config.yaml"))
+    yield _level(tail.events, _configured_level(home / "config.yaml") if home else None)
     if tail.events:
-        yield _understood(tail.events)
+        yield replace(
+            _understood(tail.events, changes), unknown_shapes=_unknown_shapes(tail.events)
+        )
 
 
-def check_zone(tail: Tail, given: tzinfo | None, archive: HermesDb | None) -> Check:
+def check_zone(tail: Tail, given: tzinfo | None, db: HermesDb | None) -> Check:
     """As of the last line. It shifts the tail's times, so it comes after the other checks."""
     last = tail.events[-1].ts
-    offset, evidence = _inferred_offset(tail, archive)
+    offset, evidence = _inferred_offset(tail, db)
     local = datetime.fromtimestamp(last, UTC).replace(tzinfo=given)
     assumed = round(last - local.timestamp())
     if given is not None and offset not in (None, assumed):
@@ -81,32 +90,43 @@ def _configured_level(config: Path) -> str | None:
     return None
 
 
-def _understood(events: list[LogEvent]) -> Check:
+def _understood(events: list[LogEvent], changes: list[str]) -> Check:
     # Nothing is made from DEBUG lines, which would swamp the share.
     events = [event for event in events if event.level != "DEBUG"] or events
     share = sum(bool(event.kind) or is_routine(event) for event in events) / len(events)
     found = f"{int(share * 100)}% of the last {len(events):,} records understood"
-    # Only the latest line of each kind counts: an earlier one may just have been torn.
-    known = {
-        (resembles(event) or event).kind if not event.kind else event.kind: bool(event.kind)
-        for event in events
-    }
-    if changed := sorted(kind for kind, listed in known.items() if kind and not listed):
-        return Check("lines", "fail", f"{found}; in a new form: {', '.join(changed)}", _UPGRADE)
-    if known.keys().isdisjoint(("turn_start", "llm_call", "turn_end")):
+    if changes:
+        return Check("lines", "fail", "; ".join((found, *changes)), UPGRADE)
+    if not any(isinstance(event, TurnStart | LlmCall | TurnEnd) for event in events):
         remedy = "Have a chat with Hermes, and look again. 'hermes -z' and editors log no turns."
         return Check("lines", "warn", f"{found}, but none is from a turn", remedy)
     if share < _FEW_UNDERSTOOD:
-        return Check("lines", "warn", found, f"Turns are still read. {_UPGRADE}")
+        return Check("lines", "warn", found, f"Turns are still read. {UPGRADE}")
     return Check("lines", "ok", found)
 
 
-def _inferred_offset(tail: Tail, archive: HermesDb | None) -> tuple[int | None, str]:
+def _unknown_shapes(events: list[LogEvent]) -> list[UnknownShape]:
+    """Those that look like a known line first, then the commonest."""
+    unknown = (e for e in events if not (e.kind or e.level == "DEBUG" or is_routine(e)))
+    counts = Counter(
+        (
+            shape_of(event.message),
+            event.logger,
+            event.level,
+            (resembles(event) or event).kind or None,
+        )
+        for event in unknown
+    )
+    shapes = [UnknownShape(*key, count) for key, count in counts.most_common()]
+    return sorted(shapes, key=lambda shape: shape.resembles is None)[:_MOST_SHAPES]
+
+
+def _inferred_offset(tail: Tail, db: HermesDb | None) -> tuple[int | None, str]:
     events = tail.events[-_ZONE_EVENTS:]
-    requests = [event for event in events if event.kind == "http_access"]
-    others = [event for event in events if event.kind != "http_access"]
+    requests: list[LogEvent] = [event for event in events if isinstance(event, HttpAccess)]
+    others = [event for event in events if not isinstance(event, HttpAccess)]
     for evidence, anchors, rows, written_ts in (
-        ("the database", others, archive, None),
+        ("the database", others, db, None),
         ("the API server's lines", requests, None, None),
         ("when agent.log was written", events[-1:], None, tail.written_ts),
     ):

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+import msgspec
 from rich.text import Text
 
 from hermes_otel.doctor.check import Section
@@ -18,7 +19,10 @@ def json_lines(sections: list[Section]) -> Iterator[str]:
         for check in section.checks:
             fields = {"schema": 1, "subject": section.subject, "check": check.name}
             outcome = {"status": check.status, "found": check.found, "remedy": check.remedy}
-            yield json.dumps(fields | outcome)
+            shapes = msgspec.to_builtins(check.unknown_shapes)
+            yield json.dumps(
+                fields | outcome | ({} if shapes is None else {"unknown_shapes": shapes})
+            )
 
 
 def text_lines(sections: list[Section], width: int) -> Iterator[Text]:
@@ -29,7 +33,7 @@ def text_lines(sections: list[Section], width: int) -> Iterator[Text]:
             lead = Text.assemble("  ", (f"{mark:6}", style), f"{check.name:{_NAME_WIDTH}}")
             yield from hanging(lead, Text(one_line(check.found)), width)
             if check.remedy:
-                lead = Text("To mend: ".rjust(len(lead)), "dim")
+                lead = Text("To fix: ".rjust(len(lead)), "dim")
                 yield from hanging(lead, Text(one_line(check.remedy)), width)
         yield Text()
     yield Text(_verdict(sections), "bold")

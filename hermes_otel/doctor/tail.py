@@ -33,11 +33,12 @@ def read_tail(logs: Path) -> Tail:
         tail.files, tail.problem = len(folder.files), folder.problem
         left = _MAIN_BYTES
         for file in sorted(folder.files, key=_newest_first):
-            if file.cursor.family == MAIN_LOG and left > 0:
+            is_main = file.cursor.family == MAIN_LOG or file.path == logs
+            if is_main and left > 0:
                 tail.events[:0] = _last_events(file, left, parser)
                 tail.written_ts = tail.written_ts or file.stat.modified
                 left -= file.stat.size
-            elif file.cursor.family != MAIN_LOG and file.cursor.active:
+            elif not is_main and file.cursor.active:
                 for event in _last_events(file, _OTHER_BYTES, parser)[-1:]:
                     tail.other_ends[file.cursor.family] = event.ts
     except FileNotFoundError:

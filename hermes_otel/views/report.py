@@ -20,7 +20,8 @@ from hermes_otel.views.tree.choice import Story
 from hermes_otel.views.tree.drawing import draw
 
 _WIDTH = 80
-_RELEASES = {11: "0.13", 14: "0.16", 22: "0.19"}  # by the schema of state.db
+# By the schema of state.db.
+_RELEASES = {11: "0.13", 14: "0.16", 22: "0.19", 26: "0.20", 30: "0.21", 31: "0.22"}
 
 
 def markdown(story: Story, schema_version: int | None, *, with_content: bool) -> Iterator[str]:
@@ -47,7 +48,7 @@ def markdown(story: Story, schema_version: int | None, *, with_content: bool) ->
 
 
 def hermes_release(schema_version: int | None) -> str:
-    """Hermes writes its version nowhere, and neighbouring releases may share a schema."""
+    """Only a guess, since neighbouring releases may share a schema."""
     if schema_version is None:
         return "unknown, since no state.db was read"
     older = [name for schema, name in _RELEASES.items() if schema < schema_version]

@@ -62,7 +62,7 @@ def test_every_home_and_profile_is_reported_within_80_columns(recording, tmp_pat
     flags = ("--no-web", "--state-dir", tmp_path / "state")
     text = run("doctor", *homes, *flags, status=2, env={"COLUMNS": "80"}).stdout
     assert max(map(len, text.splitlines())) <= 80
-    for expected in ("Profile billing", "not used so far", "about 0.13", "To mend: Run Hermes"):
+    for expected in ("Profile billing", "not used so far", "about 0.13", "To fix: Run Hermes"):
         assert expected in text
     assert "\x1b" not in text
     assert text.endswith("\n1 problem.\n")
@@ -99,6 +99,15 @@ def newer_hermes(home):
         db.execute("UPDATE schema_version SET version = 99")
 
 
+def lost_tool_lines(home):
+    rewrite(home / "logs/agent.log", r"^.*: tool \S+ completed.*\n")
+
+
+def renamed_column(home):
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        db.execute("ALTER TABLE sessions RENAME COLUMN parent_session_id TO parent")
+
+
 def no_database(home):
     (home / "state.db").unlink()
     os.utime(home / "logs/agent.log", (0, 0))
@@ -119,6 +128,8 @@ def broken_files(home):
         (level_in_config, {"log level": "fail"}),
         (no_info_lines, {"log level": "fail", "lines": "warn", "zone": "warn"}),
         (new_wording, {"lines": "fail"}),
+        (lost_tool_lines, {"lines": "fail"}),
+        (renamed_column, {"database": "fail", "zone": "warn"}),
         (one_torn_line, {}),
         (frozen_log, {"logs": "fail"}),
         (corrupt_database, {"database": "fail", "zone": "warn"}),
@@ -132,6 +143,31 @@ def test_a_fault_in_the_home_is_named(doctor, home, fault, expected):
     os.utime(home / "logs/agent.log", (0, 0))
     fault(home)
     assert troubles(doctor(status=int("fail" in expected.values()))) == expected
+
+
+def test_unknown_lines_are_given_as_shapes_with_no_value(doctor, home):
+    rewrite(home / "logs/agent.log", r": conversation turn:", ": turn began:")
+    lines = doctor(status=1)["lines"]
+    assert lines["found"].endswith("has a new form: turn_start")
+    first = lines["unknown_shapes"][0]
+    shape = "turn began: session=… model=… provider=… platform=… history=… msg=…"
+    assert (first["shape"], first["resembles"], first["level"]) == (shape, "turn_start", "INFO")
+
+
+@pytest.mark.parametrize(
+    ("part", "expected"),
+    [
+        (".", "permissions, database, Hermes, logs, log level, lines, zone, sources"),
+        ("logs", "logs, log level, lines, zone"),
+        ("logs/agent.log", "logs, log level, lines, zone"),
+        ("state.db", "database, Hermes"),
+        ("chat.jsonl", "transcripts"),
+    ],
+)
+def test_it_takes_the_path_that_other_commands_take(home, tmp_path, part, expected):
+    (home / "chat.jsonl").write_text('{"role": "user", "content": "Hello."}\n')
+    found = records("doctor", home / part, "--json", "--no-web", "--state-dir", tmp_path / "state")
+    assert ", ".join(one["check"] for one in found if one["subject"] != "Sidecar") == expected
 
 
 def test_a_given_zone_is_held_against_the_evidence(doctor):

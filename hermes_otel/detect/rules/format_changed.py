@@ -94,6 +94,8 @@ class FormatChanged(Rule):
         # `hermes -z` and editors log no turns, and the start of a log can fall in mid-turn.
         if not turn.logged or not 0 < self.state.first_ts <= span.start_ts + _NEXT_LINE_S:
             return
+        if self._last(TurnStart, LlmCall, ToolCompleted, TurnEnd) < span.start_ts:
+            return  # only errors.log reaches back to this turn
         for kind in self._expected(turn):
             slack_s = _JOB_START_S if kind is CronStart else _NEXT_LINE_S
             if self._last(kind) < span.start_ts - slack_s:
