@@ -1,6 +1,7 @@
 """Takes one profile's events in time order, and gives each span once it is final."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers
@@ -11,8 +12,10 @@ from hermes_otel.assemble.delegation import Delegations
 from hermes_otel.assemble.finishing import Finisher, Output
 from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join.outcome import final_reply
+from hermes_otel.assemble.lines.approvals import ApprovalLines
 from hermes_otel.assemble.lines.compressions import Compressions
 from hermes_otel.assemble.lines.connections import Connections
+from hermes_otel.assemble.lines.deliveries import Deliveries
 from hermes_otel.assemble.lines.endings import ENDS_ITS_TURNS, close_turns_of, cut_gateway_work
 from hermes_otel.assemble.lines.jobs import Jobs
 from hermes_otel.assemble.lines.messages import Messages
@@ -22,10 +25,17 @@ from hermes_otel.assemble.lines.turns import TurnLines
 from hermes_otel.assemble.open_work import OpenWork, open_work
 from hermes_otel.assemble.placing import Placer
 from hermes_otel.assemble.rows import TurnRows, add_saved_failure
+from hermes_otel.assemble.tasks import Tasks
 from hermes_otel.assemble.times import NEVER
+from hermes_otel.assemble.trimming import bytes_of, trim_oldest
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.endings import SESSION_COMPRESSED
+from hermes_otel.hermes.lines.gateway import GatewayDrainTimeout, GatewayStarting
+from hermes_otel.hermes.lines.turns import SteerDelivered, TurnStart
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent, Row
+from hermes_otel.model.facts import Delivery, Fact, JobRun, TaskRun
 from hermes_otel.model.moment import Place
 
 
@@ -41,11 +51,16 @@ class Assembler:
         self.containers = Containers(context, list(containers))
         self.output = Output()
         self.due = -NEVER  # `advance` has nothing to do before this time
+        self.unreadable_keys: list[str] = []  # of saved work, until they have been deleted
+        self._heard = self.conversations.last_seen()  # the time of the latest line or row
+        self._bytes_held = grace.MAX_OPEN_BYTES  # an upper bound, made exact when it is passed
         self._lines = TurnLines(self.conversations, context)
         self._rows = TurnRows(self.conversations, context)
         messages, jobs = Messages(self.containers, context), Jobs(self.containers)
+        self._messages, self._jobs, self._tasks = messages, jobs, Tasks(self.containers)
+        self._deliveries = Deliveries(self.containers, messages, context)
         delegations = Delegations(self.conversations, context)
-        self._placer = Placer(self.containers, messages, jobs, delegations, context)
+        self._placer = Placer(self.containers, messages, jobs, self._tasks, delegations, context)
         self._finisher = Finisher(
             self.conversations, self.containers, delegations, context, self.output
         )
@@ -54,9 +69,12 @@ class Assembler:
             **self._lines.handlers,
             **ModelLines(self._lines).handlers,
             **ToolLines(self._lines, self.conversations, context).handlers,
+            **ApprovalLines(self.conversations, messages).handlers,
+            **on(self._steered, SteerDelivered),
         }
         self._container_handlers = {
             **messages.handlers,
+            **self._deliveries.handlers,
             **jobs.handlers,
             **Connections(self.containers, context).handlers,
             **Compressions(self.containers, self.conversations, self._lines).handlers,
@@ -64,7 +82,7 @@ class Assembler:
 
     def line(self, event: LogEvent) -> TurnWork | Container | None:
         """Returns the work that the line belongs to, if that can be told."""
-        kind = event.kind
+        kind, self._heard = event.kind, event.ts
         if handle := self._turn_handlers.get(kind):
             turn = handle(event)
             if turn is not None and turn.closed_at is None:
@@ -73,13 +91,13 @@ class Assembler:
                     return turn
                 self._drop_for_size(turn)
             work: TurnWork | Container | None = turn
-        elif kind == "turn_start":
+        elif isinstance(event, TurnStart):
             work = self._start(event)
         elif handle_container := self._container_handlers.get(kind):
             work = handle_container(event)
             if work is not None and kind in ENDS_ITS_TURNS:
-                close_turns_of(self.conversations, work, event)
-        elif kind in ("gateway_starting", "gateway_drain_timeout"):
+                close_turns_of(self.conversations, work, event.ts, kind)
+        elif isinstance(event, (GatewayStarting, GatewayDrainTimeout)):
             work = None
             cut_gateway_work(self.conversations, self.containers, self._context, event)
         else:
@@ -88,14 +106,32 @@ class Assembler:
         return work
 
     def row(self, row: Row) -> None:
-        turn = self._rows.add(row)
+        turn, self._heard = self._rows.add(row), row.ts
+        self._bytes_held += bytes_of(row)
+        if self._bytes_held > grace.MAX_OPEN_BYTES:
+            self._keep_within_budget(row.ts)
+        if turn is not None and not turn.logged and len(turn.raw.rows) == 1:
+            self._placer.at_prompt(turn, self.conversations.of(turn.session_id), row)
         if turn is not None and turn.container and len(turn.raw.rows) <= 2:
             self._placer.add_identities(turn)  # its session may not have been saved at its start
-        if turn is None or (turn.running and row.finish_reason != "length"):
+        if turn is None or (turn.running and row.finish_reason != "length" and not row.by_hermes):
             return
         if len(turn.raw.rows) >= grace.MAX_TURN_EVENTS:
             self._drop_for_size(turn)
         self.due = min(self.due, -NEVER if row.role == "user" else due_time(turn))
+
+    def fact(self, fact: Fact) -> None:
+        """A row of one of Hermes' other tables."""
+        if isinstance(fact, Delivery):
+            self._deliveries.recorded(fact)
+        elif isinstance(fact, JobRun):
+            self._jobs.recorded(fact, late=fact.ts < self._heard - grace.DELIVERY_S)
+        elif isinstance(fact, TaskRun):
+            if (run := self._tasks.recorded(fact)) and fact.failed:
+                close_turns_of(self.conversations, run, fact.ts, "process_gone")
+        else:
+            return
+        self.advance(fact.ts)
 
     def transcript(self, session_id: str, rows: list[Row], provider_error: str) -> None:
         """Rows from a file. No log line will come for them, and no more rows."""
@@ -107,12 +143,13 @@ class Assembler:
         if turns and provider_error:
             add_saved_failure(turns[-1], provider_error)
         elif turns and not final_reply(turns[-1].raw.rows):
-            if info and info.end_reason == "compression":
+            if info and info.end_reason == SESSION_COMPRESSED:
                 turns.pop()  # it goes on in the next session
             elif not (info and info.ended_ts):
                 turns[-1].close(turns[-1].last, "input_end")
         for turn in turns:
-            if turn.closed_by != "input_end":
+            untimed_follow_up = turn.closed_by == "next_turn" and not turn.raw.rows[-1].timed
+            if turn.closed_by not in ("input_end", "interruption") and not untimed_follow_up:
                 turn.closed_at, turn.closed_by = turn.last, "transcript_end"
             self._placer.place(turn, now=True)
             self._finisher.finish_turn(conversation, turn)
@@ -120,6 +157,21 @@ class Assembler:
     def has_open_turn(self, session_id: str) -> bool:
         conversation = self.conversations.find(session_id)
         return conversation is not None and any(turn.logged for turn in conversation.turns)
+
+    def reach(self, ts: float) -> None:
+        """The next event of the input is at this time, which is past `due`."""
+        if ts - self._heard >= grace.SLEEP_S:
+            self._deadlines.allow_for_sleep(ts, certain=False)
+        self.advance(ts)
+
+    def woke(self, ts: float) -> None:
+        """The machine has slept until this time."""
+        self._deadlines.allow_for_sleep(ts, certain=True)
+
+    def check_leases(self, now: float) -> None:
+        """Only once all has been read: a lease tells of the present."""
+        if self._deadlines.close_by_lease(now):
+            self.advance(now)
 
     def advance(self, now: float) -> None:
         """Finish whatever has waited long enough by `now`."""
@@ -160,10 +212,35 @@ class Assembler:
     def open_work(self) -> OpenWork:
         return open_work(self.conversations, self.containers, self._finisher, self._context)
 
-    def _start(self, event: LogEvent) -> TurnWork:
+    def _start(self, event: TurnStart) -> TurnWork:
         turn = self._lines.start(event)
-        self._placer.at_start(turn, self.conversations.of(turn.session_id))
+        self._placer.at_start(turn, self.conversations.of(turn.session_id), event)
         return turn
+
+    def _steered(self, event: SteerDelivered) -> TurnWork | None:
+        if turn := self._lines.mark(event):
+            self._messages.steered(turn)
+        return turn
+
+    def _keep_within_budget(self, now: float) -> None:
+        """Trims to half of the budget, so that it is seldom needed."""
+        sized = [
+            (sum(map(bytes_of, turn.raw.rows)), conversation, turn)
+            for conversation, turn in self.conversations.open_turns()
+        ]
+        sized.sort(key=itemgetter(0), reverse=True)
+        held, half = sum(size for size, *_ in sized), grace.MAX_OPEN_BYTES // 2
+        if held > half:
+            self.release_ready(now)
+        for _, conversation, turn in sized:
+            if freed := trim_oldest(turn.raw, held - half):
+                held -= freed
+                self.conversations.touch(conversation)
+                problem = f"shortened old messages of a very long turn of session {turn.session_id}"
+                warn_and_count(self._context.counts, "open_text_trimmed", problem)
+        if held > grace.MAX_OPEN_BYTES * 0.9:
+            self._drop_for_size(sized[0][2])
+        self._bytes_held = held
 
     def _drop_for_size(self, turn: TurnWork) -> None:
         turn.close(turn.last, "input_end")

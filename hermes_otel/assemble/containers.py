@@ -1,10 +1,12 @@
-"""Work that only the log shows: gateway messages, cron runs, GUI connections, compressions."""
+"""Work around and beside turns: messages, cron runs, tasks, GUI connections, compressions."""
 
 from collections.abc import Callable, Iterator
 
+from msgspec import structs
+
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.context import JoinContext
-from hermes_otel.assemble.ids import own_span_id, work_key
+from hermes_otel.assemble.ids import own_span_id, span_id, work_key
 from hermes_otel.assemble.join import content
 from hermes_otel.assemble.times import to_millisecond
 from hermes_otel.assemble.work import Container
@@ -15,6 +17,8 @@ from hermes_otel.model.span import Attributes, Kind, Span, Status
 
 Handlers = dict[str, Callable[[LogEvent], Container | None]]
 
+_OF_THE_REPLY = (names.DELIVERY, names.RESPONSE_CHARS, names.ERROR_TYPE)
+
 
 class Containers:
     def __init__(self, context: JoinContext, saved: list[Container]) -> None:
@@ -23,19 +27,45 @@ class Containers:
         self.changed: dict[str, Container | None] = {}  # since last saved; None if finished
 
     def begin(
-        self, event: LogEvent, kind: Kind, name: str, match: str, own: Attributes
+        self,
+        event: LogEvent,
+        kind: Kind,
+        name: str,
+        match: str,
+        own: Attributes,
+        *,
+        job_id: str = "",
+        peer: str = "",
+        chat_id: str = "",
+        session_id: str = "",
     ) -> Container:
-        # Stamps and ids are the same on every machine; a keyed hash of a chat id is not.
-        facts = [event.fields.get(name, "") for name in ("id", "peer", "chat", "session")]
-        key = work_key(self._context.profile, kind, event.stamp, *facts)
+        """The span's id derives from the line's stamp and the last four, as Hermes wrote them."""
+        key = work_key(self._context.profile, kind, event.stamp, job_id, peer, chat_id, session_id)
+        return self._add(key, kind, name, event.ts, match, own)
+
+    def begin_recorded(
+        self, kind: Kind, name: str, record: str, ts: float, match: str, own: Attributes
+    ) -> Container:
+        """For a run that has a row of its own in one of Hermes' tables."""
+        key = work_key(self._context.profile, f"recorded {kind}", record, repr(ts))
+        container = self._add(key, kind, name, ts, match, own)
+        container.record, container.logged = record, False
+        return container
+
+    def by_record(self, kind: Kind, record: str) -> Container | None:
+        return next((one for one in self.of_kind(kind) if one.record == record), None)
+
+    def _add(
+        self, key: str, kind: Kind, name: str, ts: float, match: str, own: Attributes
+    ) -> Container:
         while key in self.open:
             key = work_key(self._context.profile, kind, key)
         container = Container(
             key=key,
             kind=kind,
             name=name,
-            start=event.ts,
-            last=event.ts,
+            start=ts,
+            last=ts,
             match=match,
             attributes=own,
         )
@@ -80,7 +110,7 @@ def due_time(container: Container) -> float:
 
 
 def container_span(container: Container, context: JoinContext) -> Span:
-    own = {**context.attributes, **container.attributes}
+    own = {**context.attributes_at(container.start), **container.attributes}
     if container.session_id:
         own[names.CONVERSATION] = container.session_id
     span = Span(
@@ -94,7 +124,7 @@ def container_span(container: Container, context: JoinContext) -> Span:
         to_millisecond(container.start),
         to_millisecond(max(container.start, container.last)),
         "measured"
-        if container.measured
+        if container.measured and container.start_known
         else "inferred"
         if container.last > container.start
         else "unknown",
@@ -107,3 +137,20 @@ def container_span(container: Container, context: JoinContext) -> Span:
         asked = [row for row in rows if row.role == "user"]
         span.content = content.exchange(asked, reply, container.raw.errors.get("own"))
     return span
+
+
+def queue_span(message: Span, until: float) -> Span:
+    """The time that a message waited for its turn."""
+    own = {name: value for name, value in message.attributes.items() if name not in _OF_THE_REPLY}
+    return structs.replace(
+        message,
+        span_id=span_id(message.trace_id, "queue"),
+        parent_id=message.span_id,
+        kind="wait",
+        name="wait queue",
+        end_ts=to_millisecond(until),
+        timing="measured",
+        status="ok",
+        attributes=own | {names.WAIT_REASON: "queue"},
+        content=None,
+    )

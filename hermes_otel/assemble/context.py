@@ -33,8 +33,13 @@ class JoinContext:
     ) -> None:
         self.profile, self.lookup, self.pseudonyms = profile, lookup, pseudonyms
         self.with_content, self.counts = with_content, counts
-        self.attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}
+        self._attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}
         self._prices = prices
+
+    def attributes_at(self, ts: float) -> Attributes:
+        """Those of every span of work that began then."""
+        version = self.lookup.hermes_version(ts)
+        return self._attributes | {names.VERSION: version} if version else self._attributes
 
     def fingerprint(self, prompt: str) -> str:
         return fingerprint(self.pseudonyms, prompt)

@@ -46,6 +46,10 @@ class Conversations:
             for turn in conversation.turns:
                 yield conversation, turn
 
+    def last_seen(self) -> float:
+        times = [turn.last for _, turn in self.open_turns()]
+        return max([0.0, *times, *(one.last for one in self._idle.values())])
+
     def begin(self, conversation: Conversation, turn: TurnWork) -> None:
         conversation.turns.append(turn)
         if turn.session_id not in conversation.began_in:

@@ -5,8 +5,8 @@ from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.join.calls import DraftSpan
 from hermes_otel.assemble.join.joined import JoinedTurn
 from hermes_otel.assemble.work import Conversation, Delegation, TurnWork
-from hermes_otel.hermes.jsontext import leading_object
-from hermes_otel.hermes.wording import DELEGATE_TOOL
+from hermes_otel.hermes.results import runs_in_background
+from hermes_otel.hermes.tools import DELEGATE, goals_of
 
 _REMEMBERED = 32
 # A background call returns at once, and its subagents start just after.
@@ -76,23 +76,17 @@ class Delegations:
             self._delegation(turn, draft)
             for draft in joined.tools
             if draft.use is not None
-            and draft.use.name == DELEGATE_TOOL
+            and draft.use.name == DELEGATE
             and not (saved_only and draft.use.arguments is None)
         ]
 
     def _delegation(self, turn: TurnWork, draft: DraftSpan) -> Delegation:
         span, use = draft.span, draft.use
         assert use is not None
-        arguments = leading_object(use.arguments or "") or {}
-        tasks = arguments.get("tasks")
-        goals = [
-            self._context.fingerprint(task["goal"])
-            for task in (arguments, *(tasks if isinstance(tasks, list) else ()))
-            if isinstance(task, dict) and isinstance(task.get("goal"), str)
-        ]
+        goals = [self._context.fingerprint(goal) for goal in goals_of(use.arguments or "")]
         # A row saved when its turn ended says nothing of when in the turn the call was made.
         unplaced = span.timing == "unknown" and span.status != "unfinished"
-        background = (leading_object(use.result or "") or {}).get("status") == "dispatched"
+        background = runs_in_background(use.result or "")
         open_ended = background or span.status == "unfinished" or not _has_stamps(turn)
         return Delegation(
             span.trace_id,
@@ -107,8 +101,8 @@ class Delegations:
 
 
 def _delegates(turn: TurnWork) -> bool:
-    return any(line.name == DELEGATE_TOOL for line in turn.lines) or any(
-        call.name == DELEGATE_TOOL for row in turn.raw.rows for call in row.calls
+    return any(line.name == DELEGATE for line in turn.lines) or any(
+        call.name == DELEGATE for row in turn.raw.rows for call in row.calls
     )
 
 

@@ -1,9 +1,9 @@
-"""Let finished work out, each span once."""
+"""Emit the spans of finished work, each once."""
 
 from msgspec import Struct
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.containers import Containers, container_span, due_time
+from hermes_otel.assemble.containers import Containers, container_span, due_time, queue_span
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.delegation import Delegations
@@ -46,7 +46,7 @@ class Finisher:
     def release_ready(self, conversation: Conversation, turn: TurnWork, now: float) -> None:
         drafts = JoinedTurn(turn, self._context).drafts
         settled = [draft for draft in drafts if draft.settles_after <= now - grace.OTHER_SOURCE_S]
-        for draft in _unsent(settled, turn):
+        for draft in list(_unsent(settled, turn)):
             turn.emitted.update(draft.positions)
             self._output.spans.append(draft.span)
             self._conversations.touch(conversation)
@@ -74,6 +74,8 @@ class Finisher:
                 due = -NEVER
             if due > now:
                 waits.append(due)
+            elif container.kind == "wait":  # a queued message that got no turn of its own
+                self._containers.remove(container)
             elif not container.open_turns and (not container.turn or self.trace_of(container)):
                 self._finish_container(container)
         return waits
@@ -93,7 +95,7 @@ class Finisher:
         return span
 
     def _emit_turn(self, conversation: Conversation, turn: TurnWork) -> None:
-        if turn.logged and not turn.raw.rows and turn.origin != "background_review":
+        if turn.logged and not turn.raw.rows:
             self._find_rows(conversation, turn)
         compressions = [one for one in self._containers.open.values() if one.turn == turn.key]
         joined = JoinedTurn(turn, self._context)
@@ -110,6 +112,8 @@ class Finisher:
     def _finish_container(self, container: Container) -> Span:
         span = self.container_span(container)
         self._containers.remove(container)
+        if container.queued_until is not None:
+            self._output.spans.append(queue_span(span, container.queued_until))
         self._output.spans.append(span)
         self._output.finished.append(span)
         return span
@@ -122,7 +126,7 @@ class Finisher:
     def _find_rows(self, conversation: Conversation, turn: TurnWork) -> None:
         """A rewrite may have moved them further on in the database, or a transcript has them."""
         lookup = self._context.lookup
-        if turn.attempts and lookup.saves_promptly:
+        if turn.attempts and lookup.saves_promptly and turn.origin != "background_review":
             rows = lookup.turn_saved_between(turn.session_id, turn.start, turn.last)
             if rows:
                 turn.raw.rows, turn.fingerprint = rows, self._context.fingerprint(rows[0].text)

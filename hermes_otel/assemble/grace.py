@@ -9,6 +9,9 @@ DELIVERY_S = 30.0
 RESEND_S = 300.0
 # Work that shows no sign of life for this long will never end.
 SILENCE_S = 6 * 3600.0
+# A gap this long in all of the input may have been sleep. Overdue work then gets as long again,
+# once, to show that it is alive.
+SLEEP_S = 3600.0
 # A dashboard tab can stay open for days, and logs nothing meanwhile.
 CONNECTION_S = 7 * 86_400.0
 
@@ -16,4 +19,5 @@ CONNECTION_S = 7 * 86_400.0
 MAX_OPEN_CONVERSATIONS = 5000
 MAX_OPEN_CONTAINERS = 5000
 MAX_TURN_EVENTS = 20_000
+MAX_OPEN_BYTES = 32 << 20  # of the rows' text in all open turns: see `trimming`
 MAX_IDLE_CONVERSATIONS = 2000

@@ -4,14 +4,20 @@ from hermes_otel.assemble import grace
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.ids import work_key
-from hermes_otel.assemble.join.outcome import GIVEN_UP
+from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.times import LOOSELY_S, QUEUE_S
-from hermes_otel.assemble.work import Attempt, Conversation, TurnWork
+from hermes_otel.assemble.work import GIVEN_UP, Attempt, Conversation, TurnWork
+from hermes_otel.hermes.authorship import follows_an_interruption
 from hermes_otel.hermes.outcomes import http_status, provider_reason
-from hermes_otel.hermes.wording import is_delivery, is_nudge, origin_of
+from hermes_otel.hermes.wording import origin_of
 from hermes_otel.model.events import Row
 
 REMEMBERED_PROMPTS = 32
+# A prompt this soon after an unanswered turn's last row interrupted that turn. After longer, the
+# user had been left waiting.
+_INTERRUPTING_S = 60.0
+# Hermes stamps a correction together with the reply that it cut off.
+_TOGETHER_S = 0.02
 
 
 class TurnRows:
@@ -19,10 +25,10 @@ class TurnRows:
         self._conversations, self._context = conversations, context
 
     def add(self, row: Row) -> TurnWork | None:
+        if row.kind == "note":
+            return None
         conversation = self._conversations.of(row.session_id)
-        if row.role == "user" and not is_nudge(row):
-            if is_delivery(row):
-                return None
+        if row.opens_turn and not _is_correction(conversation, row):
             turn = self._turn_for_prompt(conversation, row)
             conversation.skipping = turn is None
         else:
@@ -43,11 +49,11 @@ class TurnRows:
             return None
         for other in conversation.turns:
             if other is not turn and other.raw.rows and not other.logged:
-                other.close(row.ts, "next_turn")
+                other.close(row.ts, "interruption" if _interrupts(row, other) else "next_turn")
         turn = turn or self._begin(conversation, row)
         turn.fingerprint = fingerprint
-        if not turn.logged or turn.headless:
-            turn.origin = origin_of(row.text, turn.platform)
+        if not turn.logged or turn.start_unseen or turn.origin == "user":
+            turn.origin = origin_of(row.kind, row.text, turn.platform)
         return turn
 
     def _current_turn(self, conversation: Conversation, row: Row) -> TurnWork | None:
@@ -58,11 +64,12 @@ class TurnRows:
             if turn.raw.rows:
                 if conversation.skipping and turn.closed_at is not None:
                     return None
-                if turn.raw.rows[-1].calls and _is_mirrored(row):
+                last = turn.raw.rows[-1]
+                if (last.calls or last.finish_reason == "stop") and _is_mirrored(row):
                     return None
                 conversation.skipping = False
                 return turn
-        if row.role != "assistant" or conversation.skipping or _is_mirrored(row):
+        if row.role != "assistant" or conversation.skipping or row.by_hermes or _is_mirrored(row):
             return None
         return _awaiting_rows(conversation, row, "") or self._begin(conversation, row)
 
@@ -73,7 +80,7 @@ class TurnRows:
         turn = TurnWork(key=key, session_id=row.session_id, start=row.ts, last=row.ts)
         if info := context.lookup.session(row.session_id):
             turn.platform, turn.model, turn.provider = info.platform, info.model, info.provider
-        turn.origin = origin_of("", turn.platform)
+        turn.origin = origin_of("ordinary", "", turn.platform)
         self._conversations.begin(conversation, turn)
         return turn
 
@@ -89,7 +96,7 @@ def add_saved_failure(turn: TurnWork, error: str) -> None:
 
 def remember(conversation: Conversation, turn: TurnWork) -> None:
     """Note a finished turn, so that its rows are known if they are saved again, or late."""
-    if turn.origin == "background_review":
+    if turn.origin == "background_review" and not turn.raw.rows:
         return
     if turn.raw.rows:
         stamps = (turn.raw.rows[0].ts, turn.raw.rows[0].ts)
@@ -105,7 +112,26 @@ def remember(conversation: Conversation, turn: TurnWork) -> None:
 
 def _is_mirrored(row: Row) -> bool:
     """A message sent to this chat from elsewhere, provided that no turn is waiting for a reply."""
-    return row.role == "assistant" and row.timed and not row.calls and not row.finish_reason
+    plain = row.role == "assistant" and row.kind == "ordinary" and not row.calls
+    return plain and row.timed and not row.finish_reason
+
+
+def _is_correction(conversation: Conversation, row: Row) -> bool:
+    """From 0.20, a message sent while the model writes cuts its reply off, and the turn goes on."""
+    turn = next((turn for turn in reversed(conversation.turns) if turn.raw.rows), None)
+    cut_off = final_reply(turn.raw.rows) if turn and turn.closed_at is None else None
+    if turn is None or cut_off is None or cut_off.finish_reason or not row.timed:
+        return False
+    partial = turn.running and cut_off.kind == "ordinary"
+    return (partial or cut_off.kind == "filler") and 0 <= row.ts - cut_off.ts < _TOGETHER_S
+
+
+def _interrupts(prompt: Row, turn: TurnWork) -> bool:
+    if final_reply(turn.raw.rows):
+        return False
+    return follows_an_interruption(prompt) or (
+        prompt.timed and prompt.ts - turn.last < _INTERRUPTING_S
+    )
 
 
 def _awaiting_rows(conversation: Conversation, row: Row, fingerprint: str) -> TurnWork | None:
@@ -113,7 +139,9 @@ def _awaiting_rows(conversation: Conversation, row: Row, fingerprint: str) -> Tu
     waiting = [
         turn
         for turn in conversation.turns
-        if turn.logged and not turn.raw.rows and turn.origin != "background_review"
+        if turn.logged
+        and not turn.raw.rows
+        and (turn.origin == "background_review") == (row.kind == "review")
     ]
     if not waiting:
         return None
@@ -122,7 +150,7 @@ def _awaiting_rows(conversation: Conversation, row: Row, fingerprint: str) -> Tu
     fitting = [turn for turn in waiting if _could_have_saved(turn, row.ts)]
     # A preview can be masked, and a gateway adds to a prompt, so a mismatch rules nothing out.
     alike = [turn for turn in fitting if turn.fingerprint == fingerprint]
-    fitting = alike or [t for t in fitting if t.headless or row.ts >= t.start - QUEUE_S]
+    fitting = alike or [t for t in fitting if t.start_unseen or row.ts >= t.start - QUEUE_S]
     begun = [turn for turn in fitting if turn.start <= row.ts + LOOSELY_S]
     return begun[-1] if begun else next(iter(fitting), None)
 

@@ -14,7 +14,6 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from hermes_otel.hermes.state_db import HermesDb
-from hermes_otel.hermes.wording import is_summary
 from hermes_otel.model.events import Row
 
 _BATCH_STEP_S = 1.5e-6
@@ -58,7 +57,7 @@ class CopyFilter:
                 histories.pop(row.session_id, None)
                 if row.id in backdated and self._has_twin(row):
                     continue
-            if row.calls or not is_summary(row):
+            if row.kind != "summary":
                 kept.append(row)
         self._newest = newest  # only now: a query above may have failed, and will be made again
         return kept
@@ -85,8 +84,7 @@ class CopyFilter:
             _signature(other)
             for session_id in (row.session_id, *self._archive.ancestors(row.session_id))
             for other in self._archive.rows_stamped(session_id, row.ts, row.ts)
-            if (other.id < row.id or session_id != row.session_id)
-            and (other.calls or not is_summary(other))
+            if (other.id < row.id or session_id != row.session_id) and other.kind != "summary"
         }
         # A transcript gives one stamp to a whole turn, and such a stamp identifies no message.
         return signatures == {_signature(row)}
@@ -116,7 +114,7 @@ class CopyFilter:
             signature = _signature(row)
             late = newest is not None and row.ts - newest > _OPENING_GAP_S
             # Copies inserted in one transaction are told by that sign, which is the surer.
-            if late or row.reinserted or not (inherited[signature] or is_summary(row)):
+            if late or row.reinserted or not (inherited[signature] or row.kind == "summary"):
                 if len(self._openings) >= _OPENINGS_KEPT:
                     self._openings.clear()
                 self._openings[session_id] = end

@@ -8,7 +8,6 @@ from typing import TypeVar
 from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.transcripts import TranscriptStore
 from hermes_otel.hermes.state_db import HermesDb
-from hermes_otel.hermes.wording import is_nudge
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row, SessionInfo
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
@@ -104,7 +103,7 @@ def _turn(db: HermesDb, session_id: str, earliest: float, latest: float) -> list
     if not rows or rows[0].role != "user":
         return []
     for row in stamped:  # a rewrite inserts its rows at once, so their ids follow one another
-        if row.id == rows[-1].id + 1 and (row.role != "user" or is_nudge(row)):
+        if row.id == rows[-1].id + 1 and not row.opens_turn:
             rows.append(row)
     return rows
 

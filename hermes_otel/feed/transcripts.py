@@ -25,7 +25,6 @@ from hermes_otel.hermes.transcripts import (
     session_in_name,
     to_transcripts,
 )
-from hermes_otel.hermes.wording import is_nudge
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
 from hermes_otel.sources.decoding import open_decoded
@@ -202,7 +201,7 @@ class TranscriptStore:
         repeats: Counter[str] = Counter()
         name = "opening"
         for row in CopyFilter(self.db).originals(self.db.rows_of(session_id)):
-            if row.role == "user" and not is_nudge(row):
+            if row.opens_turn:
                 fingerprint = self._fingerprint(row.text)
                 repeats[fingerprint] += 1
                 name = f"{fingerprint}-{repeats[fingerprint]}"

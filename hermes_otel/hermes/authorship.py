@@ -5,14 +5,14 @@ From 0.20 a column marks most of them. Before that, and in transcripts, only the
 
 import re
 
-from hermes_otel.model.events import RowKind
+from hermes_otel.model.events import Row, RowKind
 
 ITERATION_LIMIT_NUDGE = "You've reached the maximum number of tool-calling iterations"
-REVIEW_PROMPTS = (
+_REVIEW_PROMPTS = (
     "Review the conversation above",
     "You are running as Hermes' background skill CURATOR",
 )
-NOTIFICATIONS = (
+_NOTIFICATIONS = (
     "[ASYNC DELEGATION",
     "[SYSTEM: Background process",
     "[IMPORTANT: Background",
@@ -41,8 +41,9 @@ def _by_opening(**patterns: str) -> re.Pattern[str]:
 _AS_USER = _by_opening(
     summary=_SUMMARY,
     steer=r"\[OUT-OF-BAND USER MESSAGE",
-    review=_one_of(REVIEW_PROMPTS),
-    notification=_one_of(NOTIFICATIONS) + r"|\[IMPORTANT: \d+ background ",
+    review=_one_of(_REVIEW_PROMPTS),
+    notification=_one_of(_NOTIFICATIONS)
+    + r"|\[IMPORTANT: \d+ background |\[System note:[^\]]*\]\s*\Z",
     note=(
         r"\[Cron delivery: |\[(?:SYSTEM|IMPORTANT): MCP servers have been reloaded"
         r"|\[System: The (?:active model for this chat|user has (?:changed|cleared) the)"
@@ -61,7 +62,8 @@ _AS_MODEL = _by_opening(
         r"\W{0,4}(?:API call failed after \d+ retries|Invalid API response after \d+ retries"
         r"|I apologize, but I encountered (?:repeated errors|an error)"
         r"|Error during OpenAI-compatible API call|Error code: [45]\d\d\b|HTTP [45]\d\d: "
-        r"|Your request was not processed\. Send it again)"
+        r"|Your request was not processed\. Send it again"
+        r"|This turn did not complete\. Some actions may already have run)"
     ),
 )
 _is_summary = re.compile(_SUMMARY).match
@@ -81,6 +83,34 @@ _BY_DISPLAY_KIND: dict[str, RowKind] = {
     "personality_switch": "note",
     "skill_invocation": "ordinary",  # a person asked for it, though not in these words
 }
+_NOTES_BEFORE_A_PROMPT = re.compile(r"(?:\[(?:System note|Note):[^\]]*\]\s*)+")
+_AROUND_A_STEER = re.compile(
+    r"\A\[OUT-OF-BAND USER MESSAGE[^\]]*\]\s*(?:Gateway message origin.*?\n\n)?"
+    r"|\n\[/OUT-OF-BAND USER MESSAGE\]\s*\Z",
+    re.DOTALL,
+)
+_AFTER_AN_INTERRUPTION = (
+    "[System note: Your previous turn was interrupted before",
+    "[System note: A new message has arrived",
+)
+
+
+def own_words(row: Row) -> str:
+    """A user's row without what Hermes put around the person's words."""
+    if row.kind == "steer":
+        return _AROUND_A_STEER.sub("", row.text)
+    notes = _NOTES_BEFORE_A_PROMPT.match(row.text) if row.kind == "ordinary" else None
+    return row.text[notes.end() :] if notes else row.text
+
+
+def follows_an_interruption(prompt: Row) -> bool:
+    """Whether Hermes noted on this prompt that the turn before it was cut short."""
+    return prompt.text.startswith(_AFTER_AN_INTERRUPTION)
+
+
+def prompt_kind(text: str) -> RowKind:
+    """Of a prompt, or of its preview in the log."""
+    return row_kind("user", text, "", "", "")
 
 
 def row_kind(role: str, text: str, tool: str, finish_reason: str, display_kind: str) -> RowKind:

@@ -16,6 +16,10 @@ _UNTRUSTED = re.compile(r"\s*<untrusted_tool_result[^>]*>\s*(?:The following con
 _UNTRUSTED_END = "</untrusted_tool_result>"
 APPROVAL_TIMED_OUT = r"blocked.{0,80}timed out|approval.{0,40}timed out"
 _LEFT_PENDING = ('"status": "pending_approval"', '"status": "approval_required"')
+_APPROVAL_REFUSED = re.compile(
+    r'"error": "BLOCKED: (?:User denied|[\w ]{1,30}(?:denied by user|timed out))'
+)
+_APPROVAL_GRANTED = ') and was approved by the user."'
 _PROMPT_TIMEOUTS_S = (60, 300)  # Hermes' defaults
 _MCP_UNREACHABLE = re.compile(
     r"MCP server '([^'\n]{1,64})' (?:is not connected|is unreachable|transport is down"
@@ -63,6 +67,18 @@ def unanswered_approval(result: str, waited_s: float) -> Unanswered | None:
     # Before 0.20, a prompt at a terminal that times out is recorded as a refusal.
     ran_out = any(0 <= waited_s - timeout_s < 1.5 for timeout_s in _PROMPT_TIMEOUTS_S)
     return "denied_at_timeout" if ran_out and "User denied" in result else None
+
+
+def approval_shown(result: str) -> Literal["granted", "refused"] | None:
+    """Whether a result shows that a person was asked. No answer in time counts as a refusal."""
+    if _APPROVAL_REFUSED.search(result, 0, 300):
+        return "refused"
+    return "granted" if _APPROVAL_GRANTED in result[-400:] else None
+
+
+def runs_in_background(result: str) -> bool:
+    """Whether a call to `delegate_task` returned before its subagents did."""
+    return (leading_object(result) or {}).get("status") == "dispatched"
 
 
 def unreachable_mcp_server(result: str) -> str | None:

@@ -1,12 +1,14 @@
 """The columns of `state.db`, as rows and sessions. Transcripts are brought to the same columns."""
 
 import json
+import re
 from typing import Any
 
 import msgspec
 
 from hermes_otel.hermes.authorship import row_kind
 from hermes_otel.hermes.jsontext import leading_object, to_text
+from hermes_otel.hermes.tools import unbridged
 from hermes_otel.model.events import Call, Relation, Row, SessionInfo
 
 MESSAGE_COLUMNS = (
@@ -54,6 +56,9 @@ _LARGEST = 1e15  # of a count, cost or time; the store sums them in 64 bits
 _NO_NAME = "unknown"
 _STRUCTURED = "\0json:"
 _BRANCHING_S = 10.0
+_SPLITTING_S = 2.0
+_LOCAL_LAYERS = ("gateway", "disk")
+_NAMES_A_CALL = re.compile(r"API (?:call|response)|Error code: |HTTP \d")
 _YEAR_2200 = 7_258_118_400
 
 
@@ -83,7 +88,7 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
         role,
         ts if timed else fallback_ts,
         text if type(text) is str and text[:1] != "\0" else _stored_text(text),
-        to_calls(calls) if calls else (),
+        tuple(map(unbridged, to_calls(calls))) if calls else (),
         str(call_id) if call_id else "",
         str(tool) if tool else "",
         str(finish) if finish else "",
@@ -96,8 +101,16 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
     elif not calls:
         row.kind = row_kind(role, row.text, row.tool_name, row.finish_reason, display_kind or "")
     if row.kind == "failure":
-        row.error = str((leading_object(str(metadata)) or {}).get("error") or "")
+        row.error = _provider_error(row.text, leading_object(str(metadata)) or {})
     return row
+
+
+def _provider_error(text: str, metadata: dict[str, Any]) -> str:
+    """Of a row that closes a failed turn. Empty where the fault was Hermes' own, or is not told."""
+    surface = metadata.get("error_surface")
+    if isinstance(surface, dict) and surface.get("layer") in _LOCAL_LAYERS:
+        return ""
+    return str(metadata.get("error") or (text if _NAMES_A_CALL.search(text, 0, 200) else ""))
 
 
 def to_calls(stored: str | bytes) -> tuple[Call, ...]:
@@ -132,14 +145,18 @@ def to_session(record: tuple[Any, ...], parent: tuple[Any, ...] | None) -> Sessi
     own = dict(zip(SESSION_COLUMNS, record, strict=True))
     inputs = [_number(own[f"{kind}_tokens"]) for kind in ("input", "cache_read", "cache_write")]
     output = _number(own["output_tokens"])
-    parent_id = own["parent_session_id"]
+    config = leading_object(str(own["model_config"] or "")) or {}
+    # A reset names the session before it, but takes nothing over and serves nothing.
+    parent_id = (
+        own["parent_session_id"] if config.get("_reset_from") != own["parent_session_id"] else None
+    )
     return SessionInfo(
         id=str(own["id"]),
         platform=str(own["source"] or ""),
         model=str(own["model"] or ""),
         provider=str(own["billing_provider"] or ""),
         parent_id=str(parent_id) if parent_id else None,
-        relation=_relation(own, parent) if parent_id else None,
+        relation=_relation(own, config, parent) if parent_id else None,
         started_ts=_number(own["started_at"]) or 0.0,
         ended_ts=_number(own["ended_at"]),
         end_reason=str(own["end_reason"] or ""),
@@ -151,8 +168,9 @@ def to_session(record: tuple[Any, ...], parent: tuple[Any, ...] | None) -> Sessi
     )
 
 
-def _relation(own: dict[str, Any], parent_record: tuple[Any, ...] | None) -> Relation | None:
-    config = leading_object(str(own["model_config"] or "")) or {}
+def _relation(
+    own: dict[str, Any], config: dict[str, Any], parent_record: tuple[Any, ...] | None
+) -> Relation | None:
     # A continuation inherits its parent's configuration, marks and all.
     if config.get("_delegate_from") == own["parent_session_id"]:
         return "subagent"
@@ -165,11 +183,10 @@ def _relation(own: dict[str, Any], parent_record: tuple[Any, ...] | None) -> Rel
     # The gateway makes a branch first, and leaves its parent once the history is copied.
     if parent["end_reason"] == "session_switch" and abs((ended or 0) - started) < _BRANCHING_S:
         return "branch"
-    if ended is None or started < ended:
-        return "subagent"
-    if parent["end_reason"] == "compression":
+    # From 0.20, a continuation starts a moment before its parent ends.
+    if parent["end_reason"] == "compression" and ended and started > ended - _SPLITTING_S:
         return "continuation"
-    if own["source"] == "subagent":
+    if ended is None or started < ended or own["source"] == "subagent":
         return "subagent"
     return "branch" if parent["end_reason"] == "branched" else None
 

@@ -22,6 +22,7 @@ SKILLS: Final = "skill_manage"
 SEND_MESSAGE: Final = "send_message"
 SESSION_SEARCH: Final = "session_search"
 BRIDGE: Final = "tool_call"
+MAY_ASK_APPROVAL: Final = (TERMINAL, EXECUTE_CODE)
 
 _RENAMED = {  # in 0.21, which still accepts the old names
     "process": PROCESS,
@@ -58,6 +59,23 @@ def unbridged(call: Call) -> Call:
         return call
     arguments = entries[0].get("arguments") or {}
     return Call(call.id, names[0], arguments if isinstance(arguments, str) else to_text(arguments))
+
+
+def command_of(call: Call) -> str | None:
+    """The shell command of a call to `terminal`."""
+    command = call.name == TERMINAL and (leading_object(call.arguments) or {}).get("command")
+    return command if isinstance(command, str) else None
+
+
+def goals_of(arguments: str) -> list[str]:
+    """The prompts of the subagents that a call to `delegate_task` starts."""
+    fields = leading_object(arguments) or {}
+    tasks = fields.get("tasks")
+    return [
+        task["goal"]
+        for task in (fields, *(tasks if isinstance(tasks, list) else ()))
+        if isinstance(task, dict) and isinstance(task.get("goal"), str)
+    ]
 
 
 def is_mcp_tool(name: str) -> bool:

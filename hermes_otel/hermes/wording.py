@@ -1,28 +1,13 @@
-"""The messages that Hermes writes into a conversation itself, and how its logs quote a prompt."""
+"""What Hermes' prompts, session ids and keys say about a turn, and how its logs quote a prompt."""
 
 import ast
 import re
+from typing import Final
 
-from hermes_otel.model.events import Row
+from hermes_otel.model.events import RowKind
 from hermes_otel.model.turn import Origin
 
-_NUDGES = (
-    "[System: ",
-    "You've reached the maximum number of tool-calling iterations",
-    "You just executed tool calls but returned an empty response",
-)
-_SUMMARIES = (
-    "[CONTEXT COMPACTION",
-    "[CONTEXT SUMMARY]",
-    "[PRIOR CONTEXT",
-    "[Your active task list was preserved",
-    "Continue from the compressed conversation context above",
-)
-_NOTIFICATIONS = ("[ASYNC DELEGATION", "[SYSTEM: Background process", "[IMPORTANT: Background")
-_REVIEW = "Review the conversation above"
 _EMPTY_PLACEHOLDER = "(empty)"
-_INTERRUPTED = ("Operation interrupted.", "Operation interrupted: ", "Operation interrupted during")
-_DELIVERY = "[Cron delivery: "
 _THINKING = re.compile(
     r"<(think|thinking|reasoning|thought|REASONING_SCRATCHPAD)>.*?(?:</\1>|\Z)",
     re.DOTALL | re.IGNORECASE,
@@ -31,33 +16,15 @@ _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _PREVIEW_CHARS = 80
 _CRON_SESSION = re.compile(r"cron_(.+)_\d{8}_\d{6}")
+_TASK_PROMPT = re.compile(r"work kanban task ([\w-]{1,64})\s*\Z")
+_TASK_PLATFORM = "kanban"
+_REVIEW_ORIGIN: Final = "background_review"
+_REVIEW_ITERATIONS = 16
 
-DELEGATE_TOOL = "delegate_task"
 # Turns on these platforms run in a process of their own, and survive a gateway's restart.
-LOCAL_PLATFORMS = frozenset(("cli", "tui", "desktop", "acp", "subagent", "tool", "unknown", ""))
-
-
-def is_nudge(row: Row) -> bool:
-    """Hermes urging the model on, in the user's name."""
-    return row.text.startswith(_NUDGES)
-
-
-def is_max_iterations_nudge(row: Row) -> bool:
-    return row.role == "user" and row.text.startswith(_NUDGES[1])
-
-
-def is_summary(row: Row) -> bool:
-    return row.role != "tool" and row.text.startswith(_SUMMARIES)
-
-
-def is_interruption(row: Row) -> bool:
-    """Hermes closing a turn that was stopped, in the model's name."""
-    return not row.finish_reason and row.text.startswith(_INTERRUPTED)
-
-
-def is_delivery(row: Row) -> bool:
-    """A job's result, copied into the chat that it was sent to. It starts no turn."""
-    return row.text.startswith(_DELIVERY)
+LOCAL_PLATFORMS = frozenset(
+    ("cli", "tui", "desktop", "acp", "oneshot", "kanban", "subagent", "tool", "unknown", "")
+)
 
 
 def is_blank_reply(text: str) -> bool:
@@ -65,14 +32,37 @@ def is_blank_reply(text: str) -> bool:
     return not visible or visible == _EMPTY_PLACEHOLDER
 
 
-def origin_of(prompt: str, platform: str) -> Origin:
-    if prompt.startswith(_REVIEW):
-        return "background_review"
-    if prompt.startswith(_NOTIFICATIONS):
-        return "notification"
+def origin_of(kind: RowKind, prompt: str, platform: str) -> Origin:
+    """Whose turn a prompt of this kind opens."""
+    if kind == "review":
+        return _REVIEW_ORIGIN
     if platform == "subagent":
         return "subagent"
-    return "cron" if platform == "cron" else "user"
+    if platform == "cron":
+        return "cron"
+    if platform == _TASK_PLATFORM or task_of(prompt):
+        return "task"
+    return "notification" if kind == "notification" else "user"
+
+
+def is_review(origin_field: str, iteration_limit: int | None = None) -> bool:
+    """From 0.22 a turn's lines say so. Before that, a review has a small budget of its own."""
+    return origin_field == _REVIEW_ORIGIN or iteration_limit == _REVIEW_ITERATIONS
+
+
+def task_of(prompt: str) -> str | None:
+    """The kanban card that a worker's prompt names."""
+    found = _TASK_PROMPT.match(prompt)
+    return found[1] if found else None
+
+
+def chats_in_key(key: str) -> list[tuple[str, str]]:
+    """The platform and each chat id that a session key may mean, since an id can hold colons.
+
+    A key reads `agent:<profile>:<platform>:<chat type>:<chat id>`, perhaps with more after it.
+    """
+    parts = key.split(":")
+    return [(parts[2], ":".join(parts[4:end])) for end in range(5, len(parts) + 1)]
 
 
 def known(value: str) -> str:

@@ -57,6 +57,7 @@ WAIT_MS: Final = "hermes.tool.wait_ms"  # the part of the span in which nothing 
 PARALLEL: Final = "hermes.tool.parallel"
 RESULT_CHARS: Final = "hermes.tool.result_chars"
 REDUNDANT: Final = "hermes.tool.redundant"  # same call, same result, earlier in the turn
+FORMER_ID: Final = "hermes.tool.former_span_id"  # its id while its turn ran, if that differed
 GUESSED: Final = "hermes.tool.session_guessed"
 
 # Waits, compression, messages, cron runs, tasks and connections.

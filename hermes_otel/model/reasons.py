@@ -36,4 +36,5 @@ Reason: TypeAlias = Literal[
     "compression_failed",
     "delivery_failed",
     "job_failed",
+    "task_failed",
 ]

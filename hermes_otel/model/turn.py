@@ -45,7 +45,7 @@ class Turn(Struct, gc=False):
     model_calls: list[Span]  # every attempt, failed ones too
     logged: bool  # whether the log saw the turn
     marks: list[str]  # catalogue kinds of the other log lines that fell in this turn, in order
-    # Why an unfinished turn was given up: "next_turn", "restart" or "silence".
+    # Why an unfinished turn was given up: "next_turn", "silence", or "restart": its process went.
     abandoned_by: str | None
     # Tool calls of this conversation's earlier turns and of its subagents, oldest first.
     # They are read from the home on demand, so ask only when this turn's own do not settle it.

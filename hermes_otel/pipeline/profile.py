@@ -147,7 +147,7 @@ class ProfilePipeline:
         for time, event in events:
             try:
                 if time > assembler.due:
-                    assembler.advance(time)
+                    assembler.reach(time)
                     self._hand_over()
                 if isinstance(event, LogEvent):
                     work = assembler.line(event)
@@ -164,6 +164,8 @@ class ProfilePipeline:
         self._open_work_changed |= bool(events)
 
     def _fact(self, fact: Fact) -> None:
+        self._assembler.fact(fact)
+        self._hand_over()
         if self._detection is not None:
             self._detection.fact(fact)
 
@@ -183,7 +185,10 @@ class ProfilePipeline:
             self.on_line(event, work)
 
     def _keep_up(self, time: Time) -> None:
+        woke_ts = self._clock.woke_ts
         now, assembler = self._clock.now(time), self._assembler
+        if self._clock.woke_ts != woke_ts:
+            assembler.woke(time.epoch)
         if now is not None:
             if now >= assembler.due:
                 assembler.advance(now)
@@ -214,6 +219,8 @@ class ProfilePipeline:
         return False
 
     def _tick(self, now: float) -> None:
+        self._assembler.check_leases(now)
+        self._hand_over()
         if self._detection is not None:
             self._detection.tick(now, self._assembler.open_work(), self.feed, self._clock.woke_ts)
 

@@ -112,9 +112,10 @@ def test_messages_and_cron_runs_hold_their_turns_and_say_how_delivery_went(recor
     spans = spans_of(recording(name).home)
     parents = {turn.parent_id: turn for turn in of_kind(spans, "turn")}
     messages, runs = of_kind(spans, "message"), of_kind(spans, "cron")
+    sent = "attempted" if name < "0.19" else "delivered"  # from then on Hermes records it
     assert [(m.status, m.attributes["hermes.delivery"]) for m in messages] == [
-        ("ok", "attempted"),
-        ("ok", "attempted"),
+        ("ok", sent),
+        ("ok", sent),
         ("error", "failed"),
     ]
     assert sorted(run.status for run in runs) == ["error", "ok"]

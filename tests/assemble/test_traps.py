@@ -183,7 +183,7 @@ READY = "response ready: platform=slack chat=C1 time=9.0s api_calls=1 response=9
         (lambda home: home.gateway(9, READY), "error", "no_reply"),
         (lambda home: home.begin(9, "s", "Hello?", "slack", 3), "unfinished", None),
         (lambda home: home.gateway(9, "Starting Hermes Gateway..."), "unfinished", None),
-        (lambda home: home.turn(7 * 3600, "other", "b"), "unfinished", None),
+        (lambda home: [home.turn(h * 3600, "other", f"b{h}") for h in (7, 9)], "unfinished", None),
     ],
     ids=["final error", "response ready", "next turn", "restart", "silence"],
 )

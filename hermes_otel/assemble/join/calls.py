@@ -1,12 +1,15 @@
 """What the spans of a turn's model calls and tool calls are both made from."""
 
+from bisect import bisect_right
+from operator import attrgetter
+
 from msgspec import Struct
 
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.ids import own_span_id, span_id
 from hermes_otel.assemble.join.pairing import pair
 from hermes_otel.assemble.join.steps import prompt_of, steps_of
-from hermes_otel.assemble.times import to_millisecond
+from hermes_otel.assemble.times import ROUNDING_S, to_millisecond
 from hermes_otel.assemble.work import TurnWork
 from hermes_otel.model.span import Attributes, Kind, Span, Status, Timing
 from hermes_otel.model.turn import ToolUse
@@ -17,23 +20,27 @@ SHORTEST_CALL_S = 0.1
 
 class DraftSpan(Struct, gc=False):
     span: Span
-    positions: tuple[str, ...]  # it has left already if any of these has
-    # 0: it is final. Else it is so once the other source has had its time after this moment.
+    positions: tuple[str, ...]  # it has been emitted already if any of these has
+    # 0: it is final. Else it is final once the other source has had time to catch up with this.
     settles_after: float
     use: ToolUse | None = None
 
 
 class TurnCalls:
-    def __init__(self, turn: TurnWork, context: JoinContext, shared: Attributes) -> None:
+    def __init__(
+        self, turn: TurnWork, context: JoinContext, shared: Attributes, *, provisional: bool
+    ) -> None:
         """`shared` holds the attributes of every span in the turn."""
+        self.provisional = provisional  # the spans are only shown, and not emitted
         self.turn, self.context, self.shared = turn, context, shared
         self.prompt = prompt_of(turn.raw.rows)
         self.steps = steps_of(turn)
         self.timed = self._rows_are_timed()
         self.rows_expected = context.lookup.rows_expected and turn.origin != "background_review"
-        self.floor = max(turn.start, turn.floor)
+        self.floor = max(turn.start, turn.parent_start)
         self._parent_id = own_span_id(turn.key)
         pair(self.steps, turn.attempts, turn.lines, timed=self.timed)
+        self._name_models()
 
     def span(
         self,
@@ -62,6 +69,20 @@ class TurnCalls:
             status,
             own,
         )
+
+    def model_at(self, ts: float) -> str:
+        """The model that asked for a tool which began at this time."""
+        attempts = self.turn.attempts
+        before = bisect_right(attempts, ts + ROUNDING_S, key=attrgetter("end"))
+        return attempts[before - 1].model if before else self.turn.model
+
+    def _name_models(self) -> None:
+        """A reply that the log did not see came from the model that answered before it."""
+        model, provider = self.turn.model, self.turn.provider
+        for step in self.steps:
+            if step.attempt is not None:
+                model, provider = step.attempt.model, step.attempt.provider
+            step.model, step.provider = model, provider
 
     def _rows_are_timed(self) -> bool:
         """Whether the rows were saved as things happened, rather than together at the end."""

@@ -10,9 +10,11 @@ _FINISH_REASONS = {"tool_calls": "tool_call", "": "stop"}
 def exchange(asked: list[Row], reply: Row | None, error: str | None) -> dict[str, str] | None:
     """`asked` is what was new to the model: the whole prompt would repeat the history each time."""
     content = {}
+    # Text that was cut before redaction may hold what the rules would have found in the whole.
+    asked = [row for row in asked if row.whole_chars is None]
     if asked:
         content[names.INPUT_MESSAGES] = to_text([_message(row) for row in asked])
-    if reply is not None:
+    if reply is not None and reply.whole_chars is None:
         reason = reply.finish_reason or ("tool_calls" if reply.calls else "")
         finished = {"finish_reason": _FINISH_REASONS.get(reason, reason)}
         content[names.OUTPUT_MESSAGES] = to_text([_message(reply) | finished])
@@ -26,7 +28,8 @@ def tool_call(call: Call | None, result: Row | None, error: str | None) -> dict[
     if call is not None and call.arguments:
         content[names.TOOL_ARGUMENTS] = call.arguments
     if result is not None:
-        content[names.TOOL_RESULT] = result.text
+        if result.whole_chars is None:
+            content[names.TOOL_RESULT] = result.text
     elif error:
         content[names.ERROR_MESSAGE] = error
     return content or None

@@ -8,34 +8,44 @@ from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join import content
 from hermes_otel.assemble.join.calls import TurnCalls
 from hermes_otel.assemble.join.model_spans import model_spans
-from hermes_otel.assemble.join.outcome import GIVEN_UP, final_reply, turn_outcome
+from hermes_otel.assemble.join.outcome import final_reply, turn_outcome
 from hermes_otel.assemble.join.steps import to_steps
 from hermes_otel.assemble.join.tool_spans import tool_spans
+from hermes_otel.assemble.join.wait_spans import approval_spans, backoff_spans
 from hermes_otel.assemble.times import to_millisecond
-from hermes_otel.assemble.work import TurnWork
+from hermes_otel.assemble.work import GIVEN_UP, TurnWork
+from hermes_otel.hermes.authorship import own_words
+from hermes_otel.hermes.lines.models import ContextOverflow, LlmGaveUp, LlmRefused
+from hermes_otel.hermes.lines.turns import TurnEnd
 from hermes_otel.hermes.outcomes import tool_outcome
+from hermes_otel.hermes.tools import CLARIFY, DELEGATE
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 from hermes_otel.model.span import Attributes, Span, Timing
-from hermes_otel.model.turn import OpenTurn, Reply, ToolUse, Turn
+from hermes_otel.model.turn import OpenTurn, Reply, ToolUse, Turn, WaitingFor
 
 _AGENT = "hermes"
-_ENDED_IN_THE_LOG = ("turn_end", "llm_gave_up", "llm_refused", "context_overflow")
+_ENDED_IN_THE_LOG = (TurnEnd.kind, LlmGaveUp.kind, LlmRefused.kind, ContextOverflow.kind)
 
 
 class JoinedTurn:
-    def __init__(self, turn: TurnWork, context: JoinContext) -> None:
+    def __init__(self, turn: TurnWork, context: JoinContext, *, provisional: bool = False) -> None:
         self._turn, self._context = turn, context
-        shared = {**context.attributes, names.CONVERSATION: turn.session_id, **turn.inherited}
+        shared = {
+            **context.attributes_at(turn.start),
+            names.CONVERSATION: turn.session_id,
+            **turn.inherited,
+        }
         if turn.platform:
             shared[names.PLATFORM] = turn.platform
         if turn.origin == "background_review":
             shared[names.BACKGROUND_REVIEW] = True
         self._shared = shared
         self._others: list[ToolUse] | None = None
-        self.calls = TurnCalls(turn, context, shared)
+        self.calls = TurnCalls(turn, context, shared, provisional=provisional)
         self.models, self.tools = model_spans(self.calls), tool_spans(self.calls)
-        self.drafts = self.models + self.tools
+        waits = backoff_spans(self.calls) + approval_spans(self.calls, self.tools)
+        self.drafts = waits + self.models + self.tools
 
     def span(self) -> Span:
         turn, calls = self._turn, self.calls
@@ -62,18 +72,21 @@ class JoinedTurn:
         )
         if self._context.with_content:
             asked = [calls.prompt] if calls.prompt else []
-            error = turn.raw.errors.get("turn")
-            span.content = content.exchange(asked, final_reply(turn.raw.rows), error)
+            reply = final_reply(turn.raw.rows)
+            error = turn.raw.errors.get("turn") or (reply.error if reply else None)
+            span.content = content.exchange(asked, reply, error)
         return span
 
     def finished(self, span: Span) -> Turn:
         turn, calls = self._turn, self.calls
         rows = turn.raw.rows
         given_up = span.status == "unfinished" and turn.closed_by in GIVEN_UP
+        abandoned_by = "restart" if turn.closed_by == "process_gone" else turn.closed_by
+        untimed = turn.closed_by == "next_turn" and not turn.logged and not rows[-1].timed
         return Turn(
             span,
             turn.origin,
-            calls.prompt.text if calls.prompt else "" if rows else None,
+            own_words(calls.prompt) if calls.prompt else "" if rows else None,
             [
                 Reply(row.text, row.reasoning, row.finish_reason, bool(row.calls))
                 for row in rows
@@ -83,19 +96,34 @@ class JoinedTurn:
             [draft.span for draft in self.models],
             turn.logged,
             turn.marks,
-            turn.closed_by if given_up else None,
+            abandoned_by if given_up else None,
             partial(self._other_tools, span.end_ts),
             partial(self._earlier_prompts, span.end_ts),
-            interrupted=span.status == "cancelled",
-            steers=[row.text for row in rows if row.kind == "steer"],
+            # Without stamps, a prompt that follows an unanswered one is most often an interruption.
+            interrupted=span.status == "cancelled" or (given_up and untimed),
+            steers=[own_words(row) for row in rows[1:] if row.role == "user" and not row.by_hermes],
         )
 
     def open(self, span: Span) -> OpenTurn:
         tools = [draft.use for draft in self.tools if draft.use is not None]
         running = [use.name for use in tools if use.status == "unfinished"]
-        return OpenTurn(
-            span, self._turn.origin, self._turn.logged, running if self.calls.timed else None
-        )
+        known = running if self.calls.timed else None
+        return OpenTurn(span, self._turn.origin, self._turn.logged, known, self._waiting_for(known))
+
+    def _waiting_for(self, running_tools: list[str] | None) -> WaitingFor | None:
+        turn = self._turn
+        if turn.backoffs and turn.backoffs[-1].start >= turn.last:
+            return "backoff"
+        if running_tools:
+            return (
+                "user"
+                if CLARIFY in running_tools
+                else "subagent"
+                if DELEGATE in running_tools
+                else "tool"
+            )
+        asked_nothing = turn.logged and not turn.start_unseen and not (turn.attempts or turn.lines)
+        return "model" if running_tools is not None or asked_nothing or turn.failures else None
 
     def _other_tools(self, until: float) -> Sequence[ToolUse]:
         if self._others is None:
@@ -117,7 +145,9 @@ class JoinedTurn:
             return ()
         session_id = rows[0].session_id
         related = self._context.lookup.related_rows(session_id, rows[0].id, until + 1)
-        return [row.text for row in related if row.role == "user" and row.session_id == session_id]
+        return [
+            own_words(row) for row in related if row.role == "user" and row.session_id == session_id
+        ]
 
     def _end(self) -> float:
         turn = self._turn
@@ -133,7 +163,9 @@ class JoinedTurn:
         if not turn.logged:
             return "inferred" if self.calls.timed and len(turn.raw.rows) > 1 else "unknown"
         return (
-            "measured" if turn.closed_by in _ENDED_IN_THE_LOG and not turn.headless else "inferred"
+            "measured"
+            if turn.closed_by in _ENDED_IN_THE_LOG and not turn.start_unseen
+            else "inferred"
         )
 
     def _attributes(self) -> Attributes:
@@ -152,9 +184,13 @@ class JoinedTurn:
             names.PARENT_SESSION: turn.parent_session or None,
             names.END_REASON: turn.end_reason or None,
         }
-        if answered := [attempt for attempt in turn.attempts if attempt.failure is None]:
-            own[names.TURN_INPUT_TOKENS] = sum(attempt.input_tokens for attempt in answered)
-            own[names.TURN_OUTPUT_TOKENS] = sum(attempt.output_tokens for attempt in answered)
+        if answered := [
+            attempt
+            for attempt in turn.attempts
+            if attempt.input_tokens is not None and not attempt.failure
+        ]:
+            own[names.TURN_INPUT_TOKENS] = sum(attempt.input_tokens or 0 for attempt in answered)
+            own[names.TURN_OUTPUT_TOKENS] = sum(attempt.output_tokens or 0 for attempt in answered)
         if info := self._context.lookup.session(turn.session_id):
             facts[names.PARENT_SESSION] = turn.parent_session or info.parent_id
             facts[names.SESSION_COST] = info.cost_usd
@@ -168,4 +204,6 @@ class JoinedTurn:
 
 def _saved_use(call: Call, result: Row) -> ToolUse:
     outcome = tool_outcome(call.name, result.text)
-    return ToolUse(call.name, call.arguments, result.text, *outcome, None, result.ts)
+    return ToolUse(
+        call.name, call.arguments, result.text, *outcome, None, result.ts, result.kind == "stub"
+    )

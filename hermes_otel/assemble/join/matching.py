@@ -97,7 +97,9 @@ class Matcher:
         latest = NEVER
         if self._timed and result is not None:
             latest = result.ts + (SAME_MOMENT_S if exact else LOOSELY_S)
-        named = [i for i in window if lines[i].name == call.name and lines[i].end <= latest]
+        # Hermes logs a bridged call that it refuses under the bridge's own name.
+        called = (call.name, result.tool_name if result else "")
+        named = [i for i in window if lines[i].name in called and lines[i].end <= latest]
         in_sequence = next((i for i in named if not lines[i].parallel), None)
         parallel = [i for i in named if lines[i].parallel]
         if in_sequence is not None and (
@@ -154,10 +156,10 @@ class Matcher:
         if result is None:
             return False
         if line.chars is not None:
-            return line.chars == len(result.text)
+            return line.chars == result.chars
         return line.digest == self._context.digest(result.text)
 
 
 def _might_fit(line: ToolLine, result: Row | None) -> bool:
     """Hints are appended to a result after it is logged, and a large one is replaced by a stub."""
-    return line.ours != "unlikely" or (result is not None and (line.chars or 0) < len(result.text))
+    return line.ours != "unlikely" or (result is not None and (line.chars or 0) < result.chars)

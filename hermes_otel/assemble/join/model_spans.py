@@ -2,9 +2,12 @@
 
 from hermes_otel.assemble.join import content
 from hermes_otel.assemble.join.calls import SHORTEST_CALL_S, DraftSpan, TurnCalls, by_end
+from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Attempt
+from hermes_otel.hermes.endings import STOPPED_IN_A_CALL
+from hermes_otel.hermes.outcomes import http_status, provider_reason
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Row
 from hermes_otel.model.span import Attributes
@@ -22,8 +25,11 @@ def model_spans(calls: TurnCalls) -> list[DraftSpan]:
         for number, step in enumerate(calls.steps)
         if step.attempt is None and step.row.role == "assistant"
     ]
-    if calls.turn.end_reason == "interrupted_during_api_call":
+    turn, closing = calls.turn, final_reply(calls.turn.raw.rows)
+    if turn.end_reason == STOPPED_IN_A_CALL:
         unlogged.append(_interrupted_call(calls))
+    elif closing and closing.error and not (turn.end_reason or turn.failure or turn.failures):
+        unlogged.append(_saved_failure(calls, closing))
     return sorted(drafts + unlogged, key=by_end) if unlogged else drafts
 
 
@@ -62,17 +68,19 @@ def _logged_call(
 
 def _unlogged_call(calls: TurnCalls, step: Step, position: str) -> DraftSpan:
     turn, end = calls.turn, step.row.ts
-    start = turn.raw.rows[step.position - 1].ts if step.position else end
+    # A steer is saved with the reply that follows it, so its stamp says nothing.
+    earlier = (turn.raw.rows[index] for index in range(step.position - 1, -1, -1))
+    start = next((row.ts for row in earlier if row.kind != "steer"), end)
     bounded = calls.timed and not step.nudged and end - start >= SHORTEST_CALL_S
     span = calls.span(
         "llm",
-        f"chat {turn.model}".rstrip(),
+        f"chat {step.model}".rstrip(),
         position,
         start if bounded else end,
         end,
         "inferred" if bounded else "unknown",
         "ok",
-        _model_attributes(calls, turn.model, turn.provider, step),
+        _model_attributes(calls, step.model, step.provider, step),
     )
     if calls.context.with_content:
         span.content = content.exchange(_asked(calls, step), step.row, None)
@@ -81,13 +89,27 @@ def _unlogged_call(calls: TurnCalls, step: Step, position: str) -> DraftSpan:
 
 def _interrupted_call(calls: TurnCalls) -> DraftSpan:
     turn = calls.turn
-    start = max(turn.last_call_end(), turn.resume)
+    start = max(turn.last_call_end(), turn.next_attempt_ts)
     if calls.timed and calls.steps:
         start = max([start, *(result.ts for result in calls.steps[-1].results if result)])
     end = turn.closed_at or start
-    own = _model_attributes(calls, turn.model, turn.provider, None)
-    name, position = f"chat {turn.model}".rstrip(), "interrupted"
+    own = _model_attributes(calls, turn.current_model, turn.current_provider, None)
+    name, position = f"chat {turn.current_model}".rstrip(), "interrupted"
     span = calls.span("llm", name, position, min(start, end), end, "inferred", "cancelled", own)
+    return DraftSpan(span, (position,), NEVER)
+
+
+def _saved_failure(calls: TurnCalls, row: Row) -> DraftSpan:
+    """The call that ended a turn, where only the error that Hermes saved tells of it."""
+    turn = calls.turn
+    own = _model_attributes(calls, turn.current_model, turn.current_provider, None)
+    own[names.ERROR_TYPE] = provider_reason(row.error)
+    if status := http_status(row.error):
+        own[names.HTTP_STATUS] = status
+    name, position = f"chat {turn.current_model}".rstrip(), "failed"
+    span = calls.span("llm", name, position, row.ts, row.ts, "unknown", "error", own)
+    if calls.context.with_content:
+        span.content = content.exchange([], None, row.error)
     return DraftSpan(span, (position,), NEVER)
 
 
@@ -105,6 +127,8 @@ def _model_attributes(calls: TurnCalls, model: str, provider: str, step: Step | 
 
 
 def _add_usage(calls: TurnCalls, own: Attributes, attempt: Attempt) -> None:
+    if attempt.input_tokens is None or attempt.output_tokens is None:
+        return
     own[names.INPUT_TOKENS] = attempt.input_tokens
     own[names.OUTPUT_TOKENS] = attempt.output_tokens
     cached = attempt.cached_tokens

@@ -83,5 +83,5 @@ def _agreement(step: Step, tools: list[ToolLine]) -> int:
         return 1 if asked else 2
     if tools[0].name not in asked:
         return 0 if tools[0].ours == "surely" else 1
-    lengths = {len(result.text) for result in step.results if result}
+    lengths = {result.chars for result in step.results if result}
     return 2 + sum(line.chars in lengths for line in tools)

@@ -3,11 +3,9 @@
 from msgspec import Struct
 
 from hermes_otel.assemble.work import Attempt, TurnWork
-from hermes_otel.hermes.wording import is_blank_reply, is_interruption, is_nudge
+from hermes_otel.hermes.endings import ENDED_BY_A_MODEL
+from hermes_otel.hermes.wording import is_blank_reply
 from hermes_otel.model.events import Call, Row
-
-# After any other ending, the last word of a turn is one that Hermes wrote.
-_ENDED_BY_A_MODEL = ("", "text_response", "max_iterations_reached", "partial_stream_recovery")
 
 
 class Step(Struct, gc=False):
@@ -17,10 +15,12 @@ class Step(Struct, gc=False):
     nudged: bool = False  # Hermes urged the model on after it, and so saved it late
     attempt: Attempt | None = None
     guessed: bool = False  # a row that is still to be read may prove to be that attempt's
+    model: str = ""  # that gave the reply
+    provider: str = ""
 
 
 def prompt_of(rows: list[Row]) -> Row | None:
-    return rows[0] if rows and rows[0].role == "user" and not is_nudge(rows[0]) else None
+    return rows[0] if rows and rows[0].opens_turn else None
 
 
 def steps_of(turn: TurnWork) -> list[Step]:
@@ -30,13 +30,13 @@ def steps_of(turn: TurnWork) -> list[Step]:
 
 def _was_a_call(step: Step, turn: TurnWork) -> bool:
     row = step.row
+    if row.by_hermes:
+        return False
     if row.finish_reason == "length":
         return True
     if is_blank_reply(row.text):  # it stands for the empty answers, which the log has already
         return not any(attempt.discarded for attempt in turn.attempts)
-    return bool(row.finish_reason) or (
-        turn.end_reason in _ENDED_BY_A_MODEL and not is_interruption(row)
-    )
+    return bool(row.finish_reason) or turn.end_reason in ENDED_BY_A_MODEL
 
 
 def to_steps(rows: list[Row]) -> list[Step]:

@@ -1,12 +1,18 @@
 """A span for each tool call, whether it was logged, saved or both."""
 
+from bisect import bisect_right
+from collections import Counter
+
+from hermes_otel.assemble.ids import span_id
 from hermes_otel.assemble.join import content
 from hermes_otel.assemble.join.calls import DraftSpan, TurnCalls, by_end
+from hermes_otel.assemble.join.commands import program_of
 from hermes_otel.assemble.join.matching import Match, Matcher
 from hermes_otel.assemble.join.steps import Step
-from hermes_otel.assemble.times import NEVER
+from hermes_otel.assemble.times import NEVER, ROUNDING_S
 from hermes_otel.assemble.work import ToolLine
 from hermes_otel.hermes.outcomes import Outcome, never_ran, tool_outcome
+from hermes_otel.hermes.tools import command_of
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 from hermes_otel.model.span import Attributes, Timing
@@ -18,7 +24,8 @@ _UNFINISHED = Outcome("unfinished")
 def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
     turn, drafts = calls.turn, []
     matcher = Matcher(turn, calls.context, timed=calls.timed)
-    made: set[tuple[str, str, str]] = set()
+    made: set[tuple[str, str, str, int]] = set()
+    expected = _expected_positions(calls)
     for number, step in enumerate(calls.steps):
         if not step.row.calls:
             continue
@@ -26,13 +33,45 @@ def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
         for index, call in enumerate(step.row.calls):
             result = step.results[index]
             draft = _asked_tool(calls, step, call, result, matches[index], f"tool/{number}/{index}")
-            if result is not None:
-                if (call.name, call.arguments, result.text) in made:
+            if result is not None and result.kind != "stub":
+                if (made_now := (call.name, call.arguments, result.text, result.chars)) in made:
                     draft.span.attributes[names.REDUNDANT] = True
-                made.add((call.name, call.arguments, result.text))
+                made.add(made_now)
+            former = expected.get(matches[index].line, draft.positions[0])
+            if former != draft.positions[0]:
+                draft.span.attributes[names.FORMER_ID] = span_id(turn.key, former)
             drafts.append(draft)
-    unsaved = [_unsaved_tool(calls, index) for index in matcher.unmatched(calls.steps)]
+    unsaved = []
+    for index in matcher.unmatched(calls.steps):
+        draft = _unsaved_tool(calls, index)
+        if index in expected and not turn.raw.rows:
+            running_id = span_id(turn.key, expected[index])
+            if calls.provisional:
+                draft.span.span_id = running_id
+            elif running_id != draft.span.span_id:
+                draft.span.attributes[names.FORMER_ID] = running_id
+        unsaved.append(draft)
     return sorted(drafts + unsaved, key=by_end) if drafts and unsaved else drafts + unsaved
+
+
+def _expected_positions(calls: TurnCalls) -> dict[int | None, str]:
+    """Where each line's call will be among the rows, which before Hermes 0.19 come at the end.
+
+    A running turn's tools take their ids from this, so that the ids last. Parallel calls are
+    logged as they finish and saved as they were asked for, so theirs cannot be foreseen.
+    """
+    if calls.timed or not calls.rows_expected:
+        return {}
+    answers = [one.end for one in calls.turn.attempts if not (one.failure or one.discarded)]
+    counts: Counter[int] = Counter()
+    expected: dict[int | None, str] = {}
+    for index, line in enumerate(calls.turn.lines):
+        if line.ours != "unlikely":
+            number = bisect_right(answers, line.start + ROUNDING_S) - 1
+            foreseen = number >= 0 and not line.parallel
+            expected[index] = f"tool/{number}/{counts[number]}" if foreseen else f"line/{index}"
+            counts[number] += 1
+    return expected
 
 
 def _asked_tool(
@@ -53,11 +92,13 @@ def _asked_tool(
     else:
         start = end = result.ts if result else _last_sign(step)
         timing = "unknown"
-    own = _tool_attributes(calls, call.name, outcome)
+    own = _tool_attributes(calls, call.name, step.model, outcome)
+    if (command := command_of(call)) is not None:
+        own[names.COMMAND] = program_of(command)
     if call_id := call.id or (result and result.call_id):
         own[names.TOOL_CALL_ID] = call_id
     if result is not None:
-        own[names.RESULT_CHARS] = len(result.text)
+        own[names.RESULT_CHARS] = result.chars
     if match.bounds is not None or (line is not None and line.parallel):
         own[names.PARALLEL] = True
     name = f"execute_tool {call.name}"
@@ -65,8 +106,11 @@ def _asked_tool(
     positions = (position,) if line is None else (position, f"line/{match.line}")
     text = calls.turn.raw.errors.get(positions[-1]) if result is None else result.text
     if calls.context.with_content:
-        span.content = content.tool_call(call, result, text)
+        span.content = content.tool_call(
+            call if step.row.whole_chars is None else None, result, text
+        )
     use = ToolUse(call.name, call.arguments, text, *outcome, span.span_id, span.end_ts)
+    use.stubbed = result is not None and result.kind == "stub"
     if result is None or not calls.timed:
         return DraftSpan(span, positions, NEVER, use)
     return DraftSpan(span, positions, 0 if match.settled else result.ts, use)
@@ -76,7 +120,7 @@ def _unsaved_tool(calls: TurnCalls, index: int) -> DraftSpan:
     line: ToolLine = calls.turn.lines[index]
     position = f"line/{index}"
     outcome = Outcome(line.status, line.reason, line.exit_code)
-    own = _tool_attributes(calls, line.name, outcome)
+    own = _tool_attributes(calls, line.name, calls.model_at(line.start), outcome)
     if line.chars is not None:
         own[names.RESULT_CHARS] = line.chars
     if line.parallel:
@@ -102,8 +146,10 @@ def _unsaved_tool(calls: TurnCalls, index: int) -> DraftSpan:
     return DraftSpan(span, (position,), NEVER if guessed or calls.rows_expected else 0, use)
 
 
-def _tool_attributes(calls: TurnCalls, name: str, outcome: Outcome) -> Attributes:
+def _tool_attributes(calls: TurnCalls, name: str, model: str, outcome: Outcome) -> Attributes:
     own = {**calls.shared, names.OPERATION: "execute_tool", names.TOOL_NAME: name}
+    if model:
+        own[names.MODEL] = model
     if outcome.exit_code is not None:
         own[names.EXIT_CODE] = outcome.exit_code
     if outcome.reason is not None:

@@ -4,6 +4,8 @@ from hermes_otel.assemble.containers import Containers, Handlers
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.lines.turns import TurnLines
 from hermes_otel.assemble.work import Container
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import compression as logged
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.span import Attributes
@@ -15,22 +17,21 @@ class Compressions:
     ) -> None:
         self._containers, self._conversations, self._lines = containers, conversations, lines
         self.handlers: Handlers = {
-            "compression_start": self._started,
-            "compression_done": self._done,
-            "compression_skipped": self._dropped,
-            "compression_stuck": self._dropped,
-            "compression_unsaved": self._failed,
-            "summary_failed": self._failed,
+            **on(self._started, logged.CompressionStart),
+            **on(self._done, logged.CompressionDone),
+            **on(self._dropped, logged.CompressionDropped),
+            **on(self._failed, logged.CompressionUnsaved, logged.SummaryFailed),
         }
 
-    def _started(self, event: LogEvent) -> Container:
-        session_id = event.fields["session"]
-        own: Attributes = {names.MESSAGES_BEFORE: int(event.fields["messages"][:12])}
-        _add_tokens(own, names.TOKENS_BEFORE, event.fields["tokens"])
+    def _started(self, event: logged.CompressionStart) -> Container:
+        session_id = event.session
+        own: Attributes = {names.MESSAGES_BEFORE: event.messages}
+        if event.tokens is not None:
+            own[names.TOKENS_BEFORE] = event.tokens
         for earlier in self._under_way(session_id):
             self._containers.give_up(earlier, event.ts)
         compression = self._containers.begin(
-            event, "compression", "compress_context", session_id, own
+            event, "compression", "compress_context", session_id, own, session_id=session_id
         )
         compression.session_id = session_id
         if turn := self._lines.running(session_id):
@@ -38,40 +39,40 @@ class Compressions:
             turn.marks.append(event.kind)
         return compression
 
-    def _done(self, event: LogEvent) -> Container | None:
-        fields = event.fields
+    def _done(self, event: logged.CompressionDone) -> Container | None:
         # The line has the new session's id, if there is one. Its tag is the old id, or the new.
-        compression = self._of(event) or next(
+        compression = self._of(event.session, event.tag) or next(
             (
                 one
                 for one in self._under_way(None)
-                if str(one.attributes[names.MESSAGES_BEFORE]) == fields["before"]
+                if one.attributes[names.MESSAGES_BEFORE] == event.before
             ),
             None,
         )
         if compression is None:
             return None
-        self._conversations.add_session(
-            self._conversations.of(compression.match), fields["session"]
-        )
-        compression.attributes[names.MESSAGES_AFTER] = int(fields["after"][:12])
-        _add_tokens(compression.attributes, names.TOKENS_AFTER, fields["tokens"])
+        self._conversations.add_session(self._conversations.of(compression.match), event.session)
+        compression.attributes[names.MESSAGES_AFTER] = event.after
+        if event.tokens is not None:
+            compression.attributes[names.TOKENS_AFTER] = event.tokens
+        if event.session != compression.match:
+            compression.attributes[names.NEXT_SESSION] = event.session
         self._note(compression, event)
         return self._containers.end(compression, event.ts, 0)
 
-    def _dropped(self, event: LogEvent) -> Container | None:
-        compression = self._of(event)
+    def _dropped(self, event: logged.CompressionDropped) -> Container | None:
+        compression = self._of(event.session, event.tag)
         if compression is None:
             return None
         self._note(compression, event)
-        if event.kind == "compression_skipped":
+        if isinstance(event, logged.CompressionSkipped):
             return self._containers.end(compression, event.ts, 0, "cancelled")
         return self._containers.fail(compression, event.ts, 0, "compression_failed", event.message)
 
     def _failed(self, event: LogEvent) -> Container | None:
         """Hermes carries on, and still logs the compression as done."""
         under_way = self._under_way(None)
-        compression = self._of(event) or (under_way[0] if len(under_way) == 1 else None)
+        compression = self._of(event.tag) or (under_way[0] if len(under_way) == 1 else None)
         if compression is None:
             self._lines.mark(event)
             return None
@@ -86,8 +87,8 @@ class Compressions:
             turn.last = max(turn.last, event.ts)
             turn.marks.append(event.kind)
 
-    def _of(self, event: LogEvent) -> Container | None:
-        for session_id in (event.fields.get("session"), event.tag):
+    def _of(self, *session_ids: str) -> Container | None:
+        for session_id in session_ids:
             if session_id and (found := self._under_way(session_id)):
                 return found[0]
         return None
@@ -100,8 +101,3 @@ class Compressions:
             for one in self._containers.of_kind("compression")
             if one.due is None and (session_id is None or one.match in sessions)
         ]
-
-
-def _add_tokens(own: Attributes, name: str, text: str) -> None:
-    if (digits := text.replace(",", "")[:15]).isdecimal():
-        own[name] = int(digits)

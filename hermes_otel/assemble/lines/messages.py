@@ -3,163 +3,167 @@
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers, Handlers
 from hermes_otel.assemble.context import JoinContext
+from hermes_otel.assemble.lines.queued import QueuedMessages
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
-from hermes_otel.hermes.wording import unquote
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import messages as lines
+from hermes_otel.hermes.wording import chats_in_key, unquote
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason
-
-_UNDER_WAY = ("attempted", "retrying")
+from hermes_otel.model.span import Attributes
 
 
 class Messages:
     def __init__(self, containers: Containers, context: JoinContext) -> None:
         self._containers, self._context = containers, context
+        self._queued = QueuedMessages(containers)
         self._injected_for = ""
         self.handlers: Handlers = {
-            "message_injected": self._injected,
-            "message_in": self._received,
-            "message_ready": self._ready,
-            "send_attempt": self._send_attempt,
-            "send_suppressed": self._suppressed,
-            "send_retry": self._send_retry,
-            "send_recovered": self._recovered,
-            "send_failed": self._send_failed,
-            "message_withdrawn": self._withdrawn,
-            "message_error": self._error,
-            "agent_idle": self._error,
+            **on(self._injected, lines.MessageInjected),
+            **on(self._batched, lines.MessageBatched),
+            **on(self._held, lines.MessageHeld),
+            **on(self._received, lines.MessageIn),
+            **on(self._follow_up, lines.FollowUpQueued),
+            **on(self._ready, lines.MessageReady),
+            **on(self._withdrawn, lines.MessageWithdrawn),
+            **on(self._error, lines.MessageError),
+            **on(self._error, lines.AgentIdle),
         }
 
-    def served_by(self, turn: TurnWork, conversation: Conversation) -> Container | None:
-        unanswered = [one for one in self._on(turn.platform) if one.due is None]
-        if not unanswered:
-            return None
+    def served_by(
+        self, turn: TurnWork, conversation: Conversation, start: LogEvent
+    ) -> Container | None:
+        unanswered = [one for one in self.on_platform(turn.platform) if one.due is None]
         waiting = [one for one in unanswered if not one.turns]
         info = self._context.lookup.session(turn.session_id)
-        chat = self._chat(turn.platform, info.chat_id) if info and info.chat_id else None
+        chat = self.chat(turn.platform, info.chat_id) if info and info.chat_id else None
         alike = [one for one in waiting if one.fingerprint == turn.fingerprint]
         own_chat = [one for one in alike or waiting if one.match == chat]
-        # A message that came while the agent was busy is answered under the one before it.
-        carried_on = [one for one in unanswered if one.key == conversation.message]
-        for candidates in (own_chat[-1:], alike, carried_on):
-            if candidates:
-                return candidates[0]
+        if own_chat or alike:
+            return own_chat[-1] if own_chat else alike[0]
+        previous = self._containers.open.get(conversation.message)
+        if previous is not None and previous.kind == "message":
+            if queued := self._queued.take_oldest(previous.match):
+                return self._dequeue(queued, previous, start)
+            if previous.due is None:  # a follow-up of which no line tells
+                return previous
         # The gateway may have rewritten the text: a voice note, a reply, a group's sender prefix.
         return waiting[-1] if len(waiting) == 1 or (waiting and chat is None) else None
 
-    def _injected(self, event: LogEvent) -> None:
-        self._injected_for = self._chat(event.fields["platform"], event.fields["chat"])
+    def steered(self, turn: TurnWork) -> None:
+        """The newest message of the turn's chat has joined it, and waits no longer."""
+        if message := self._containers.open.get(turn.container):
+            self._queued.take_newest(message.match)
 
-    def _received(self, event: LogEvent) -> Container:
-        platform, chat = event.fields["platform"], event.fields["chat"]
-        own = {names.PLATFORM: platform, **self._context.identities(chat)}
-        match = self._chat(platform, chat)
-        message = self._containers.begin(event, "message", f"message {platform}", match, own)
-        message.fingerprint = self._context.fingerprint(unquote(event.fields["preview"]))
-        message.injected, self._injected_for = self._injected_for == match, ""
-        return message
+    def chat(self, platform: str, chat_id: str) -> str:
+        """What a chat's messages are matched by."""
+        return f"{platform} {self._context.pseudonyms.of(chat_id)}"
 
-    def _ready(self, event: LogEvent) -> Container | None:
-        match = self._chat(event.fields["platform"], event.fields["chat"])
-        chat = [one for one in self._containers.of_kind("message") if one.match == match]
-        began = event.ts - float(event.fields["seconds"])
-        unanswered = [one for one in chat if names.RESPONSE_CHARS not in one.attributes]
-        message = min(unanswered, key=lambda one: abs(one.start - began), default=None)
-        if message is None:
-            return None
-        message.attributes[names.RESPONSE_CHARS] = int(event.fields["chars"][:12])
-        if message.attributes.get(names.DELIVERY) == "suppressed":
-            return self._containers.end(message, event.ts, 0)
-        return self._containers.end(message, event.ts, grace.DELIVERY_S)
-
-    def _send_attempt(self, event: LogEvent) -> Container | None:
-        chat = self._context.pseudonyms.of(event.fields["chat"].strip())
-        answered = [one for one in self._by_adapter(event) if one.match.endswith(chat)]
-        message = next(
-            (one for one in answered[::-1] if names.DELIVERY not in one.attributes), None
-        )
-        return self._delivery(message, event, "attempted", grace.DELIVERY_S)
-
-    def _suppressed(self, event: LogEvent) -> Container | None:
-        """One form of this line comes before `response ready`, the other after it."""
-        in_chat = self._by_session_key(event.fields["key"])
-        message = next((one for one in in_chat[::-1] if names.DELIVERY not in one.attributes), None)
-        if message is None or message.due is not None:
-            return self._delivery(message, event, "suppressed", 0)
-        message.attributes[names.DELIVERY] = "suppressed"
-        return self._containers.touch(message)
-
-    def _send_retry(self, event: LogEvent) -> Container | None:
-        # The fallback to plain text logs nothing when it works.
-        wait = grace.DELIVERY_S if "plain-text fallback" in event.message else grace.RESEND_S
-        first = "(attempt 1/" in event.message or "(attempt" not in event.message
-        message = self._being_sent(event, "attempted" if first else "retrying")
-        return self._delivery(message, event, "retrying", wait)
-
-    def _recovered(self, event: LogEvent) -> Container | None:
-        return self._delivery(self._being_sent(event, "retrying"), event, "delivered", 0)
-
-    def _send_failed(self, event: LogEvent) -> Container | None:
-        message = self._being_sent(event, "retrying") or next(
-            (one for one in self._by_adapter(event)[::-1] if names.DELIVERY not in one.attributes),
-            None,
-        )
-        if self._delivery(message, event, "failed", 0) is None or message is None:
-            return None
-        return self._containers.fail(message, event.ts, 0, "delivery_failed", event.fields["error"])
-
-    def _withdrawn(self, event: LogEvent) -> Container | None:
-        """After /stop or /new, no reply is logged for the message in hand."""
-        in_chat = self._by_session_key(event.fields.get("key", ""))
-        message = next((one for one in in_chat[::-1] if one.due is None), None)
-        return message and self._containers.end(message, event.ts, 0, "cancelled")
-
-    def _error(self, event: LogEvent) -> Container | None:
-        key = event.fields.get("key")
-        named = self._by_session_key(key) if key else self._on(event.fields["adapter"])
-        unanswered = [one for one in named if one.due is None]
-        if not unanswered or (len(unanswered) > 1 and not key):
-            return None
-        message = unanswered[0]
-        reason: Reason = "timeout" if event.kind == "agent_idle" else "agent_error"
-        return self._containers.fail(message, event.ts, grace.DELIVERY_S, reason, event.message)
-
-    def _delivery(
-        self, message: Container | None, event: LogEvent, state: str, wait: float
-    ) -> Container | None:
-        if message is None:
-            return None
-        message.attributes[names.DELIVERY] = state
-        return self._containers.end(message, event.ts, wait)
-
-    def _being_sent(self, event: LogEvent, state: str) -> Container | None:
-        """These lines name no chat. A first failure follows its send; retries keep their order."""
-        sending = [
-            m for m in self._by_adapter(event) if m.attributes.get(names.DELIVERY) in _UNDER_WAY
-        ]
-        fitting = [one for one in sending if one.attributes[names.DELIVERY] == state]
-        if state == "retrying" and fitting:
-            return min(fitting, key=lambda one: one.last)
-        return max(fitting or sending, key=lambda one: one.last, default=None)
-
-    def _by_adapter(self, event: LogEvent) -> list[Container]:
-        answered = [one for one in self._containers.of_kind("message") if one.due is not None]
-        platform = event.fields["adapter"].lower()
-        named = [one for one in answered if one.attributes[names.PLATFORM] == platform]
-        # A plugin's adapter need not be named after its platform.
-        return named or ([] if self._on(platform) else answered if "chat" in event.fields else [])
-
-    def _by_session_key(self, key: str) -> list[Container]:
-        """A key reads `agent:main:<platform>:<chat type>:<chat id>`, perhaps with more after it."""
-        parts = key.split(":")
-        if len(parts) < 5:
-            return []
-        chats = {self._chat(parts[2], ":".join(parts[4:end])) for end in range(5, len(parts) + 1)}
-        return [one for one in self._on(parts[2]) if one.match in chats]
-
-    def _on(self, platform: str) -> list[Container]:
+    def on_platform(self, platform: str) -> list[Container]:
         messages = self._containers.of_kind("message")
         return [one for one in messages if one.attributes[names.PLATFORM] == platform.lower()]
 
-    def _chat(self, platform: str, chat_id: str) -> str:
-        return f"{platform} {self._context.pseudonyms.of(chat_id)}"
+    def in_chat(self, *chats: str) -> list[Container]:
+        return [one for one in self._containers.of_kind("message") if one.match in chats]
+
+    def by_session_key(self, key: str) -> list[Container]:
+        return self.in_chat(*self._chats(key))
+
+    def _chats(self, key: str) -> list[str]:
+        return [self.chat(platform, chat_id) for platform, chat_id in chats_in_key(key)]
+
+    def _in_hand(self, key: str) -> Container | None:
+        return next((one for one in self.by_session_key(key)[::-1] if one.due is None), None)
+
+    def _injected(self, event: lines.MessageInjected) -> None:
+        self._injected_for = self.chat(event.platform, event.chat)
+
+    def _batched(self, event: lines.MessageBatched) -> None:
+        if busy_with := self._in_hand(event.key):
+            self._queued.add(event, busy_with.match)
+        else:
+            for chat in self._chats(event.key):
+                self._queued.clear(chat)
+
+    def _held(self, event: lines.MessageHeld) -> None:
+        self._queued.add(event, self.chat(event.platform, event.chat))
+
+    def _received(self, event: lines.MessageIn) -> Container:
+        own = {names.PLATFORM: event.platform, **self._context.identities(event.chat)}
+        chat = self.chat(event.platform, event.chat)
+        name = f"message {event.platform}"
+        message = self._containers.begin(event, "message", name, chat, own, chat_id=event.chat)
+        message.fingerprint = self._context.fingerprint(unquote(event.preview))
+        message.injected, self._injected_for = self._injected_for == chat, ""
+        if not message.injected and (arrived := self._queued.take_received(chat, event.ts)):
+            message.start, message.queued_until = arrived, event.ts
+        return message
+
+    def _follow_up(self, event: lines.FollowUpQueued) -> Container | None:
+        answered = [one for one in self.by_session_key(event.key) if one.due is None and one.turns]
+        message = min(answered, key=lambda one: one.open_turns, default=None)
+        if message is None:
+            return None
+        if not self._queued.of(message.match):  # `/queue` logs nothing
+            self._queued.add(event, message.match, arrival_known=False)
+        if event.silent:
+            message.attributes[names.DELIVERY] = "suppressed"
+        message.followed = True
+        return self._containers.end(message, event.ts, grace.RESEND_S)
+
+    def _dequeue(self, queued: Container, previous: Container, start: LogEvent) -> Container:
+        """The message of a turn that follows another without a line of its own."""
+        if previous.due is None:  # the new message interrupted the one in hand
+            previous.followed = True
+            self._containers.end(previous, start.ts, grace.DELIVERY_S, "cancelled")
+        self._containers.touch(previous).due = start.ts + grace.DELIVERY_S
+        own: Attributes = {
+            name: previous.attributes[name]
+            for name in (names.PLATFORM, names.CHAT)
+            if name in previous.attributes
+        }
+        message = self._containers.begin(
+            start, "message", previous.name, previous.match, own, session_id=start.tag
+        )
+        if queued.measured:
+            message.start, message.queued_until = min(queued.start, start.ts), start.ts
+        message.start_known, self._injected_for = queued.measured, ""
+        return message
+
+    def _ready(self, event: lines.MessageReady) -> Container | None:
+        chat, began = self.chat(event.platform, event.chat), event.ts - event.seconds
+        self._queued.expire(chat, event.ts)
+        unanswered = [
+            one
+            for one in self.in_chat(chat)
+            if names.RESPONSE_CHARS not in one.attributes and not one.followed
+        ]
+        message = min(
+            unanswered, key=lambda one: abs((one.queued_until or one.start) - began), default=None
+        )
+        if message is None:
+            return None
+        message.attributes[names.RESPONSE_CHARS] = event.chars
+        suppressed = message.attributes.get(names.DELIVERY) == "suppressed"
+        return self._containers.end(message, event.ts, 0 if suppressed else grace.DELIVERY_S)
+
+    def _withdrawn(self, event: lines.MessageWithdrawn) -> Container | None:
+        """After /stop or /new, no reply is logged for the message in hand."""
+        for chat in self._chats(event.key):
+            self._queued.clear(chat)
+        message = self._in_hand(event.key)
+        return message and self._containers.end(message, event.ts, 0, "cancelled")
+
+    def _error(self, event: lines.MessageError | lines.AgentIdle) -> Container | None:
+        if isinstance(event, lines.MessageError) and not event.key:
+            named = self.on_platform(event.adapter)
+        else:
+            named = self.by_session_key(event.key)
+        unanswered = [one for one in named if one.due is None]
+        if not unanswered or (len(unanswered) > 1 and not event.key):
+            return None
+        reason: Reason = "timeout" if isinstance(event, lines.AgentIdle) else "agent_error"
+        return self._containers.fail(
+            unanswered[0], event.ts, grace.DELIVERY_S, reason, event.message
+        )

@@ -7,8 +7,9 @@ from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.lines.turns import Handlers, TurnLines
 from hermes_otel.assemble.times import LOOSELY_S, ROUNDING_S
 from hermes_otel.assemble.work import ToolLine, TurnWork
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.lines import tools
 from hermes_otel.hermes.outcomes import preview_outcome
-from hermes_otel.model.events import LogEvent
 
 # A parallel batch starts within moments of the reply that asked for it.
 _CLEARLY_NEARER_S = 0.3
@@ -20,26 +21,20 @@ class ToolLines:
         self, turns: TurnLines, conversations: Conversations, context: JoinContext
     ) -> None:
         self._turns, self._conversations, self._context = turns, conversations, context
-        self.handlers: Handlers = {
-            "tool_completed": self._tool,
-            "tool_failed": self._tool,
-            "tool_cancelled": self._tool,
-            "tool_error": self._tool,
-        }
+        self.handlers: Handlers = on(self._tool, tools.ToolEnded)
 
-    def _tool(self, event: LogEvent) -> TurnWork | None:
-        fields = event.fields
-        line = ToolLine(fields["tool"], event.ts, float(fields["seconds"]))
-        preview = fields.get("preview")
-        if preview is not None:
+    def _tool(self, event: tools.ToolEnded) -> TurnWork | None:
+        line, preview = ToolLine(event.tool, event.ts, event.seconds), None
+        if isinstance(event, tools.ToolCompleted):
+            line.chars = event.chars
+        elif isinstance(event, tools.ToolFailure):
+            preview = event.preview
             line.status, line.reason, line.exit_code = preview_outcome(line.name, preview)
             line.digest = self._context.digest(preview)
-        elif event.kind == "tool_cancelled":
-            line.status = "cancelled"
         else:
-            line.chars = int(fields["chars"][:15])
+            line.status = "cancelled"
         # Only workers log these two, so a tag on one is left over from earlier work.
-        if not event.tag or event.kind in ("tool_failed", "tool_cancelled"):
+        if not event.tag or isinstance(event, (tools.ToolFailed, tools.ToolCancelled)):
             return self._parallel_tool(line, preview)
         turn = self._turns.turn_of(event, line.start)
         if turn is not None and not (preview is not None and self._confirm(turn, line)):
@@ -108,7 +103,7 @@ def _wait_before(line: ToolLine, turn: TurnWork) -> float | None:
         if earlier.ours != "unlikely" and earlier.end <= line.start + ROUNDING_S:
             wait = min(wait, abs(line.start - earlier.end) + _CLEARLY_NEARER_S + LOOSELY_S)
     # A turn that has had no answer yet can only have made it if its provider reports no usage.
-    return wait if last or turn.headless else wait + 60
+    return wait if last or turn.start_unseen else wait + 60
 
 
 def _add_line(turn: TurnWork, line: ToolLine, preview: str | None) -> None:

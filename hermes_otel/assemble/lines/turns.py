@@ -8,38 +8,47 @@ from hermes_otel.assemble.ids import work_key
 from hermes_otel.assemble.join.steps import prompt_of
 from hermes_otel.assemble.times import QUEUE_S, ROUNDING_S, SAME_MOMENT_S
 from hermes_otel.assemble.work import Conversation, TurnWork
-from hermes_otel.hermes.wording import known, origin_of, unquote
+from hermes_otel.hermes.authorship import prompt_kind
+from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.endings import END_REASONS, hidden_failure
+from hermes_otel.hermes.lines.models import StreamDropped, StreamRetry, StreamStale
+from hermes_otel.hermes.lines.turns import CliExit, TurnEnd, TurnStart
+from hermes_otel.hermes.wording import is_review, known, origin_of, unquote
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent
 
 Handlers = dict[str, Callable[[LogEvent], TurnWork | None]]
 
 _MAX_MARKS = 200
 # These come from a streaming worker, which has no session tag.
-_UNTAGGED_MARKS = frozenset(("stream_dropped", "stream_stale", "stream_retry"))
+_UNTAGGED_MARKS = frozenset((StreamDropped.kind, StreamStale.kind, StreamRetry.kind))
 
 
 class TurnLines:
     def __init__(self, conversations: Conversations, context: JoinContext) -> None:
         self._conversations, self._context = conversations, context
         self.handlers: Handlers = {
-            "turn_end": self._end,
-            "cli_exit": self._exit,
+            **on(self._end, TurnEnd),
+            **on(self._exit, CliExit),
         }
 
-    def start(self, event: LogEvent) -> TurnWork:
-        fields, context = event.fields, self._context
-        session_id = fields["session"]
+    def start(self, event: TurnStart) -> TurnWork:
+        session_id, context = event.session, self._context
         conversation = self._conversations.of(session_id)
-        prompt = unquote(fields["preview"])
-        origin = origin_of(prompt, fields["platform"])
+        prompt = unquote(event.preview)
+        origin = origin_of(
+            "review" if is_review(event.origin) else prompt_kind(prompt), prompt, event.platform
+        )
         key = work_key(context.profile, "turn", session_id, event.stamp)
         for other in conversation.turns:
-            if other.key == key and not other.headless:  # the line was written twice
+            if other.key == key and not other.start_unseen:  # the line was written twice
                 return other
         fingerprint = context.fingerprint(prompt)
         turn = None
         if origin != "background_review":
             turn = _awaiting_start(conversation, event.ts, fingerprint)
+        if turn is not None and origin == "user":  # its row may be marked, where the line is not
+            origin = turn.origin
         for other in conversation.turns:
             # A review runs beside the turn that follows it.
             if other is not turn and (origin == "background_review") == (
@@ -52,9 +61,9 @@ class TurnLines:
             self._conversations.begin(conversation, turn)
         turn.key, turn.session_id, turn.trace_id, turn.logged = key, session_id, "", True
         turn.start, turn.last, turn.origin = event.ts, max(event.ts, turn.last), origin
-        turn.history = int(fields["history"][:9])
-        turn.model, turn.provider, turn.platform = (
-            known(fields[name]) for name in ("model", "provider", "platform")
+        turn.history = event.history
+        turn.model, turn.provider, turn.platform = map(
+            known, (event.model, event.provider, event.platform)
         )
         return turn
 
@@ -82,7 +91,7 @@ class TurnLines:
         if len(conversation.turns) == 1:
             return conversation.turns[0] if conversation.turns[0].running else None
         turns = [turn for turn in conversation.turns if turn.running]
-        # A review shares its tag with the next turn. A call begins when its own turn last spoke.
+        # A review shares its tag with the next turn. A call begins when its turn's last one ended.
         if began is not None and (
             idle := [t for t in turns if t.last_call_end() <= began + ROUNDING_S]
         ):
@@ -91,10 +100,10 @@ class TurnLines:
         return max(turns, key=TurnWork.last_call_end, default=None)
 
     def turn_of(
-        self, event: LogEvent, began: float | None = None, number: int = 0
+        self, event: LogEvent, began: float | None = None, number: int = 0, session_id: str = ""
     ) -> TurnWork | None:
         """As `running`, but a line from the middle of a turn is enough to open one."""
-        session_id = event.fields.get("session") or event.tag
+        session_id = session_id or event.tag
         if not session_id:
             self._context.counts["unplaced_lines"] += 1
             return None
@@ -108,29 +117,38 @@ class TurnLines:
                 turn = TurnWork(key=key, session_id=session_id, start=start, last=start)
                 self._conversations.begin(conversation, turn)
             if not turn.logged:
-                turn.logged = turn.headless = True
+                turn.logged = turn.start_unseen = True
         return turn
 
-    def _end(self, event: LogEvent) -> TurnWork | None:
-        fields = event.fields
-        turn = self.turn_of(event)
+    def _end(self, event: TurnEnd) -> TurnWork | None:
+        turn = self._review_ended_by(event) or self.turn_of(event, session_id=event.session)
         if turn is None:
             return None
         conversation = self._conversations.of(turn.session_id)
-        self._conversations.add_session(conversation, fields["session"])
-        turn.end_reason = fields["reason"]
-        if fields["detail"] == "(finish_reason=length)":
-            turn.failure = "truncated_response"
-        elif fields["reason"] == "unknown" and fields["calls"] == fields["limit"]:
-            turn.failure = "iteration_limit"  # Hermes does not always set a reason for it
-        turn.reply_chars = int(fields["length"][:12])
-        turn.model = turn.model or known(fields["model"])
+        self._conversations.add_session(conversation, event.session)
+        turn.end_reason = event.reason
+        turn.failure = hidden_failure(event) or turn.failure
+        if event.reason not in END_REASONS:
+            problem = f"a turn of session {turn.session_id} ended for a reason that is not known"
+            warn_and_count(self._context.counts, "unknown_end_reasons", problem)
+        if turn.start_unseen and not turn.raw.rows and is_review(event.origin, event.limit):
+            turn.origin = "background_review"
+        turn.reply_chars = event.length
+        turn.model = turn.model or known(event.model)
         turn.last = max(turn.last, event.ts)
-        turn.close(event.ts, "turn_end")
+        turn.close(event.ts, event.kind)
         return turn
 
-    def _exit(self, event: LogEvent) -> TurnWork | None:
-        conversation = self._conversations.find(event.fields["session"])
+    def _review_ended_by(self, event: TurnEnd) -> TurnWork | None:
+        """A review can run beside the next turn, under the same tag."""
+        conversation = self._conversations.find(event.session)
+        if conversation is None or not is_review(event.origin, event.limit):
+            return None
+        reviews = (turn for turn in conversation.turns if turn.origin == "background_review")
+        return next((turn for turn in reviews if turn.running and turn.attempts), None)
+
+    def _exit(self, event: CliExit) -> TurnWork | None:
+        conversation = self._conversations.find(event.session)
         for turn in conversation.turns if conversation else ():
             if turn.logged:
                 turn.close(event.ts, event.kind)

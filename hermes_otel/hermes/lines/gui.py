@@ -25,6 +25,10 @@ class WsClose(WsEvent):
     reason: str
     messages: int
 
+    @property
+    def failed(self) -> bool:
+        return "failed" in self.reason
+
 
 @line(r"ws [a-z ]+?(?: \([^)]*\))? peer=(?P<peer>\S+)")
 class WsTrouble(WsEvent):

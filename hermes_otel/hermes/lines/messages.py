@@ -98,7 +98,15 @@ class SendTrouble(LogEvent):
 
 @line(ADAPTER + r"Send failed(?: \(attempt [^)]*\))?: ?(?P<error>.*)")
 class SendRetry(SendTrouble):
-    pass
+    @property
+    def first(self) -> bool:
+        """Whether it was the first try at this reply that failed."""
+        return "(attempt 1/" in self.message or "(attempt" not in self.message
+
+    @property
+    def as_plain_text(self) -> bool:
+        """Whether the next try drops the formatting."""
+        return "plain-text fallback" in self.message
 
 
 @line(ADAPTER + r"Send succeeded on retry")

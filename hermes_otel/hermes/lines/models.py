@@ -196,13 +196,13 @@ class ReplyDiscarded(LogEvent):
 
 @line(
     r"Empty response after (?:tool calls|\d+ retries) — ",
-    r"Empty response \(no content or reasoning\) — retry",
+    r"Empty response \(no content or reasoning\) — retry(?: \d+/\d+ in " + SECONDS + ")?",
     r"Empty follow-up after tool calls",
     r"Thinking-only response",
     r"Repeated empty response detected",
 )
 class EmptyRetry(ReplyDiscarded):
-    pass
+    seconds: float | None = None  # of the wait before it
 
 
 @line(r"Empty response \(no content or reasoning\) after \d+ retries", r"Reasoning-only response")
