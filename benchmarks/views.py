@@ -28,7 +28,7 @@ def requests_by_view(state_dir):
         "sessions, with findings": [("v1/sessions", {"limit": 50, "has": "findings"})],
         "findings": [("v1/findings", {"limit": 25})],
         "findings, by layer": [("v1/findings", {"limit": 25, "layer": "model"})],
-        "models": [("page/models", {})],
+        "models": [("v1/models", {})],
     }
     for since in ("24h", "all"):
         for name, requests in ranged.items():

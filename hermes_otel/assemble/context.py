@@ -1,13 +1,11 @@
 """What every part of the join needs besides the work in hand."""
 
 from collections import Counter
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 from hermes_otel.hermes.wording import gist
 from hermes_otel.model import attributes as names
 from hermes_otel.model.lookup import SessionLookup
-from hermes_otel.model.prices import Price
+from hermes_otel.model.prices import Prices
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.span import Attributes
 
@@ -27,14 +25,14 @@ class JoinContext:
         instance: str,
         lookup: SessionLookup,
         pseudonyms: Pseudonyms,
-        prices: Mapping[str, Price],
+        prices: Prices,
         with_content: bool,
         counts: Counter[str],
     ) -> None:
         self.profile, self.lookup, self.pseudonyms = profile, lookup, pseudonyms
         self.with_content, self.counts = with_content, counts
+        self.prices = prices
         self._attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}
-        self._prices = prices
 
     def attributes_at(self, ts: float) -> Attributes:
         """Those of every span of work that began then."""
@@ -51,9 +49,3 @@ class JoinContext:
         """As pseudonyms, and only where they are keyed to last."""
         given = {names.CHAT: chat_id, names.USER: user_id} if self.pseudonyms.public else {}
         return {name: self.pseudonyms.of(value) for name, value in given.items() if value}
-
-    def price(self, model: str) -> Price | None:
-        if not self._prices or model in self._prices:
-            return self._prices.get(model)
-        patterns = [pattern for pattern in self._prices if fnmatchcase(model, pattern)]
-        return self._prices[max(patterns, key=len)] if patterns else None

@@ -1,6 +1,7 @@
 """Spans and findings for the commands that keep no state."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,7 @@ from hermes_otel.pipeline.batch_run import current_time, read_to_end
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.inputs import check_home, home_around, layouts_at
 from hermes_otel.pipeline.profile import ProfilePipeline
+from hermes_otel.redact.safe import SafeUsage
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.batch import Batch
 
@@ -45,8 +47,8 @@ def read(
     since_ts = parse_moment(since, now or time.time()) if since else None
     paths = [path.expanduser()] if path else settings.home_paths
     layouts = [layout for path in paths for layout in layouts_at(path)]
-    if chat and not settings.pseudonym_key:
-        settings = _with_key_for_matching(settings)
+    if chat:
+        settings = with_pseudonym_key(settings)
     config = make_config(
         settings,
         list({home for layout in layouts if (home := home_around(layout))}),
@@ -91,13 +93,13 @@ def follow(settings: Settings, *, since_ts: float) -> Iterator[Batch]:
             follower.wait(_FOLLOW_PAUSE_S)
 
 
-def _with_key_for_matching(settings: Settings) -> Settings:
-    """Chats are matched by pseudonym, so there must be a key, if only for this once."""
+def with_pseudonym_key(settings: Settings) -> Settings:
+    """Chats are told apart by pseudonym, so there must be a key, if only for this once."""
     import secrets
 
     from hermes_otel.store.folder import pseudonym_key
 
-    if pseudonym_key(settings.state_path, create=False) is not None:
+    if settings.pseudonym_key or pseudonym_key(settings.state_path, create=False) is not None:
         return settings
     return structs.replace(settings, pseudonym_key=secrets.token_hex())
 
@@ -106,6 +108,7 @@ def _selector(
     session: str | None, chat: str | None, since_ts: float | None
 ) -> Callable[[Batch], Batch]:
     chosen: set[str | None] = set()  # the sessions seen in the chat
+    usage: defaultdict[str | None, list[SafeUsage]] = defaultdict(list)  # of sessions not yet seen
 
     def wanted(span: Span) -> bool:
         if chat and span.attributes.get(names.CHAT) != chat:
@@ -118,6 +121,9 @@ def _selector(
     def select(batch: Batch) -> Batch:
         if session or chat:
             batch.spans = [span for span in batch.spans if wanted(span)]
+            for total in batch.usage:
+                usage[total.session_id].append(total)
+            batch.usage = [total for one in chosen & usage.keys() for total in usage.pop(one)]
             batch.findings = [
                 finding
                 for finding in batch.findings
@@ -125,6 +131,7 @@ def _selector(
                 and (finding.session_id in chosen if chat else str(session) in finding.session_id)
             ]
         if since_ts is not None:
+            batch.usage = []  # a total is for its whole session
             batch.spans = [span for span in batch.spans if span.end_ts >= since_ts]
             batch.findings = [
                 finding

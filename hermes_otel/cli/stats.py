@@ -1,6 +1,7 @@
 """`hermes-otel stats`"""
 
 import json
+import math
 import sys
 import time
 from pathlib import Path
@@ -8,12 +9,15 @@ from pathlib import Path
 import click
 
 from hermes_otel.cli import options
-from hermes_otel.cli.reading import read
+from hermes_otel.cli.reading import read, with_pseudonym_key
 from hermes_otel.cli.viewing import with_progress
 from hermes_otel.model.durations import parse_moment
+from hermes_otel.model.errors import InputError
 from hermes_otel.settings.load import load
-from hermes_otel.views.stats.figures import GROUPINGS, By, Figures
-from hermes_otel.views.stats.output import public, table
+from hermes_otel.store.queries.scope import Scope
+from hermes_otel.store.scratch import scratch_store
+from hermes_otel.views.stats.figures import GROUPINGS, By, rows
+from hermes_otel.views.stats.output import table
 from hermes_otel.views.terminal import Screen
 
 
@@ -30,6 +34,7 @@ from hermes_otel.views.terminal import Screen
 @options.session
 @options.chat
 @options.since
+@click.option("--until", metavar="WHEN", help="Only what ended before this. Written as --since is.")
 @options.instance
 @options.tz
 @options.now
@@ -42,6 +47,7 @@ def command(
     session: str | None,
     chat: str | None,
     since: str | None,
+    until: str | None,
     now: float | None,
     config: Path | None,
     **flags: object,
@@ -52,17 +58,26 @@ def command(
     durations that Hermes logged enter the percentiles.
     """
     settings = load(config, {**flags, "capture": "metadata"})
-    figures = Figures(by, parse_moment(since, now or time.time()) if since else float("-inf"))
+    present = now or time.time()
+    scope = Scope(
+        parse_moment(since, present) if since else -math.inf,
+        parse_moment(until, present) if until else math.inf,
+    )
+    if scope.until <= scope.since:
+        raise InputError("--until must be later than --since. For no end, leave it out.")
+    if by == "chat":
+        settings = with_pseudonym_key(settings)
+    # What came before the range is read too: Hermes' totals are shared out among all their calls.
     batches = read(path, settings, now=now, detect=False, session=session, chat=chat)
-    for batch in with_progress(batches):
-        figures.add(batch.spans)
-    rows = list(figures.rows())
-    if not rows:
-        hint = " Check --session, --chat and --since." if session or chat or since else ""
+    with scratch_store(with_progress(batches)) as db:
+        found = rows(db, scope, by)
+    if not found:
+        narrowed = session or chat or since or until
+        hint = " Check --session, --chat, --since and --until." if narrowed else ""
         Screen(sys.stderr).say(f"Nothing to count by {by}.{hint}")
     elif as_json:
         # ASCII, so that no control character gets through.
-        sys.stdout.writelines(json.dumps(public(row, by)) + "\n" for row in rows)
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in found)
     else:
         screen = Screen(sys.stdout)
-        screen.print(table(rows, by, screen.width))
+        screen.print(table(found, by, screen.width))

@@ -35,6 +35,7 @@ PARENT_SESSION: Final = "hermes.session.parent_id"
 # Hermes' running totals when the turn was read: take the largest of a session, never the sum.
 SESSION_COST: Final = "hermes.session.cost_usd"
 SESSION_INPUT_TOKENS: Final = "hermes.session.input_tokens"
+SESSION_CACHED_TOKENS: Final = "hermes.session.cached_tokens"
 SESSION_OUTPUT_TOKENS: Final = "hermes.session.output_tokens"
 
 # Model calls.
@@ -46,7 +47,8 @@ HTTP_STATUS: Final = "http.response.status_code"
 ATTEMPT: Final = "hermes.llm.attempt"
 FALLBACK_FROM: Final = "hermes.llm.fallback_from"
 TEXT_WITH_CALL: Final = "hermes.llm.text_with_tool_call"
-COST: Final = "hermes.cost_usd"  # only where the user's price table covers the model
+COST: Final = "hermes.cost_usd"  # only where the model has a price
+COST_SOURCE: Final = "hermes.cost_source"  # a `model.prices.CostSource`
 
 # Tools.
 TOOL_NAME: Final = "gen_ai.tool.name"

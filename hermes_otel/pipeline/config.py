@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from hermes_otel.feed.feed import FeedOptions
 from hermes_otel.feed.zone import parse_zone
+from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
 from hermes_otel.model.health import Health
+from hermes_otel.model.prices import Prices
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.span import Capture
 from hermes_otel.redact import logs as own_log
@@ -28,6 +30,7 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     pseudonyms: Pseudonyms
     known: KnownSecrets
     gate: Gate
+    prices: Prices
     health: Health
 
 
@@ -48,8 +51,12 @@ def make_config(
         pseudonyms = Pseudonyms(settings.pseudonym_key.encode())
     else:
         pseudonyms = Pseudonyms(pseudonym_key(settings.state_path, create=stateful))
+
+    def profile_homes() -> list[Path]:
+        return [layout.home for home in homes for layout in home_layouts(home) if layout.home]
+
     known = KnownSecrets(
-        lambda: [layout.home for home in homes for layout in home_layouts(home) if layout.home],
+        profile_homes,
         [*own_secrets, *filter(None, [settings.pseudonym_key])],
     )
     gate = Gate(Redactor(settings.redact, known), capture, health.counts, pseudonyms=pseudonyms)
@@ -70,6 +77,7 @@ def make_config(
         pseudonyms=pseudonyms,
         known=known,
         gate=gate,
+        prices=Prices(settings.prices, CachedPriceLists(profile_homes)),
         health=health,
     )
 

@@ -11,13 +11,15 @@ from hermes_otel.feed.source import TimedEvents, Writer
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.events import LEVELS, LogEvent, Row
-from hermes_otel.model.facts import Fact
+from hermes_otel.model.facts import Fact, ModelUsage
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
+from hermes_otel.model.usage import UsageTotal
 from hermes_otel.pipeline.clock import InputClock, Time
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import Detection
+from hermes_otel.pipeline.usage import placed
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
@@ -56,7 +58,7 @@ class ProfilePipeline:
             instance=settings.instance,
             lookup=self.feed.lookup,
             pseudonyms=config.pseudonyms,
-            prices=settings.prices,
+            prices=config.prices,
             with_content=config.capture == "content",
             counts=config.health.counts,
         )
@@ -77,6 +79,8 @@ class ProfilePipeline:
         level = config.feed.routine_from
         self._shipped_levels = frozenset(LEVELS[LEVELS.index(level) :] if level else ())
         self._records: list[LogRecord] = []
+        self._usage: list[UsageTotal] = []
+        self._owner, self._caught_up = (settings.instance, layout.profile), False
         self._next_tick = self._changed_at = time.steady
         self._open_work_changed = True
         self.on_line: OnLine | None = None
@@ -94,7 +98,8 @@ class ProfilePipeline:
             if not self.more and writer is Writer.ACTIVE:
                 with self._boundary:
                     self._keep_up(time)
-            return self._batch(show_open=not self.more and writer is Writer.ACTIVE)
+            live = not self.more and writer is Writer.ACTIVE
+            return self._batch(show_open=live, caught_up=live and not self.feed.holding)
         finally:
             self.feed.release()
 
@@ -115,7 +120,7 @@ class ProfilePipeline:
             if writer is Writer.GONE and not self.more:
                 assembler.finish_all()
             self._hand_over()
-            return self._batch(show_open=writer is Writer.PAUSED)
+            return self._batch(show_open=writer is Writer.PAUSED, caught_up=not self.more)
         finally:
             self.feed.release()
 
@@ -164,6 +169,8 @@ class ProfilePipeline:
         self._open_work_changed |= bool(events)
 
     def _fact(self, fact: Fact) -> None:
+        if isinstance(fact, ModelUsage):
+            self._usage.append(placed(fact, *self._owner, self.feed.lookup))
         self._assembler.fact(fact)
         self._hand_over()
         if self._detection is not None:
@@ -232,7 +239,7 @@ class ProfilePipeline:
                     self._detection.finished(work)
         finished.clear()
 
-    def _batch(self, *, show_open: bool) -> Batch | None:
+    def _batch(self, *, show_open: bool, caught_up: bool) -> Batch | None:
         gate, output = self._config.gate, self._assembler.output
         findings = self._detection.take() if self._detection is not None else []
         _note_findings(output.spans, findings)
@@ -241,8 +248,13 @@ class ProfilePipeline:
             spans=[gate.span(span) for span in output.spans],
             findings=[gate.finding(finding) for finding in findings],
             log_records=[gate.log_record(record) for record in self._records],
+            usage=[gate.usage(usage) for usage in self._usage],
+            prices=self._config.prices,
+            owner=(gate.label(self._owner[0]), gate.label(self._owner[1])),
+            caught_up=caught_up,
         )
-        output.spans, self._records = [], []
+        output.spans, self._records, self._usage = [], [], []
+        just_caught_up, self._caught_up = caught_up and not self._caught_up, caught_up
         self._open_work_changed |= bool(batch.spans)
         if show_open and self._open_work_changed:
             self._open_work_changed = False
@@ -253,7 +265,7 @@ class ProfilePipeline:
             key: None if state is None else gate.state(state) for key, state in changes.items()
         }
         filled = batch.spans or findings or batch.log_records or batch.open_spans is not None
-        return batch if filled or changes else None
+        return batch if filled or changes or batch.usage or just_caught_up else None
 
     def _changes(self) -> dict[str, object | None]:
         if not self._resumable:

@@ -35,6 +35,7 @@ class TailPipeline:
         batch = self.pipeline.step(time, Writer.ACTIVE)
         if batch is not None:
             batch.spans = [span for span in batch.spans if span.trace_id in self._whole_traces]
+            batch.usage, batch.caught_up = [], False
         return batch
 
     def _notice_opening(self, event: LogEvent, work: TurnWork | Container | None) -> None:

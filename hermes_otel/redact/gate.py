@@ -11,11 +11,19 @@ from hermes_otel.model.finding import Finding
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Capture, Span
+from hermes_otel.model.usage import UsageTotal
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
 from hermes_otel.redact.labels import Labels, as_label
 from hermes_otel.redact.redactor import Redactor
-from hermes_otel.redact.safe import SafeFinding, SafeLogRecord, SafeSpan, SafeState, SafeText
+from hermes_otel.redact.safe import (
+    SafeFinding,
+    SafeLogRecord,
+    SafeSpan,
+    SafeState,
+    SafeText,
+    SafeUsage,
+)
 from hermes_otel.redact.structure import parse
 
 FAILED = "redaction_failed"  # the counter of dropped fields
@@ -93,6 +101,25 @@ class Gate:
         text = record.text if self._with_content else None
         record.text = text and self._try(self._logged, text)
         return cast(SafeLogRecord, record)
+
+    def label(self, name: str) -> str:
+        """A name as it is stored."""
+        return self._fresh_labels()[name]
+
+    def usage(self, usage: UsageTotal) -> SafeUsage:
+        labels = self._fresh_labels()
+        fields = (
+            "session_id",
+            "key",
+            "model",
+            "provider",
+            "task",
+            "instance",
+            "profile",
+            "root_id",
+        )
+        names = {field: labels[name] for field in fields if (name := getattr(usage, field))}
+        return cast(SafeUsage, msgspec.structs.replace(usage, **names))
 
     def text(self, text: str) -> SafeText:
         """For the sidecar's own words, which may quote an address or another program's error."""

@@ -12,6 +12,7 @@ import msgspec
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
+from hermes_otel.model.usage import UsageTotal
 
 if TYPE_CHECKING:
 
@@ -25,13 +26,15 @@ if TYPE_CHECKING:
 
     class SafeLogRecord(LogRecord, _Sealed): ...
 
+    class SafeUsage(UsageTotal, _Sealed, frozen=True): ...
+
     class SafeText(str, _Sealed): ...
 
     class SafeState(bytes, _Sealed): ...
 
 else:
     SafeSpan, SafeFinding, SafeLogRecord = Span, Finding, LogRecord
-    SafeText, SafeState = str, bytes
+    SafeText, SafeState, SafeUsage = str, bytes, UsageTotal
 
 _span = msgspec.json.Decoder(Span)
 _finding = msgspec.json.Decoder(Finding)

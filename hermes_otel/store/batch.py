@@ -9,9 +9,19 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.model.finding import SEVERITIES
-from hermes_otel.redact.safe import SafeFinding, SafeLogRecord, SafeSpan, SafeState, span_metadata
+from hermes_otel.model.prices import Prices
+from hermes_otel.redact.safe import (
+    SafeFinding,
+    SafeLogRecord,
+    SafeSpan,
+    SafeState,
+    SafeUsage,
+    span_metadata,
+    stored_span,
+)
 from hermes_otel.store import rollups
 from hermes_otel.store.incidents import IncidentWriter
+from hermes_otel.store.rollups.settling import settle
 
 _encode = msgspec.json.Encoder().encode
 
@@ -23,6 +33,10 @@ class Batch(Struct, kw_only=True):
     log_records: list[SafeLogRecord] = []
     open_spans: list[SafeSpan] | None = None  # all of this home's, or None if they are unchanged
     progress: dict[str, SafeState | None] = {}  # None deletes the key
+    usage: list[SafeUsage] = []
+    prices: Prices | None = None
+    owner: tuple[str, str] | None = None  # the instance and profile, or None for all
+    caught_up: bool = True  # whether each span of theirs so far has been given, or is open
 
 
 class Stored(NamedTuple):
@@ -55,6 +69,7 @@ def write(db: sqlite3.Connection, batch: Batch) -> Stored:
             db.execute("DELETE FROM progress WHERE home = ? AND key = ?", (batch.home, key))
         else:
             db.execute("REPLACE INTO progress VALUES (?, ?, ?)", (batch.home, key, state))
+    _write_usage(db, batch)
     return Stored(new_spans, findings)
 
 
@@ -90,6 +105,15 @@ def _write_spans(db: sqlite3.Connection, spans: list[SafeSpan], now: int) -> lis
     (last_seq,) = db.execute("SELECT last_insert_rowid()").fetchone()
     rollups.add(db, new_spans, last_seq - len(new_spans) + 1)
     return new_spans
+
+
+def _write_usage(db: sqlite3.Connection, batch: Batch) -> None:
+    rollups.add_usage(db, batch.usage)
+    if batch.caught_up:
+        under_way = (stored_span(body) for (body,) in db.execute("SELECT body FROM open_spans"))
+        settle(db, batch.owner, (span.session_id for span in under_way if span.kind == "turn"))
+    if batch.prices is not None:
+        rollups.apply_prices(db, batch.prices)
 
 
 def _write_finding(

@@ -3,6 +3,8 @@
 import sqlite3
 from pathlib import Path
 
+from hermes_otel.store.rollups.upgrade import refill
+
 SCHEMA = Path(__file__).with_name("schema")
 
 
@@ -25,3 +27,4 @@ def migrate(db: sqlite3.Connection) -> None:
         finally:
             if db.in_transaction:
                 db.execute("ROLLBACK")
+    refill(db)  # last, since the code that fills the rollups knows only the newest schema

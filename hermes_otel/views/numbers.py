@@ -2,8 +2,11 @@
 
 import time
 
+from hermes_otel.model.durations import format_duration
+from hermes_otel.model.timesplit import TimeSplit
+
 UNKNOWN = "–"
-_FIRST_YEAR_S = 365 * 86_400
+FIRST_YEAR_S = 365 * 86_400  # an earlier time is from a source that had no clock
 
 
 def compact(count: int | None) -> str:
@@ -31,6 +34,11 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{round(share * 100, 1):g}%"
 
 
+def time_split(parts: TimeSplit) -> str:
+    named = zip(("model", "tools", "waits", "overhead"), parts, strict=True)
+    return ", ".join(f"{name} {format_duration(ms / 1000)}" for name, ms in named if ms) or "0 ms"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -38,6 +46,6 @@ def plural(count: int, noun: str) -> str:
 def local_time(ts: float, layout: str) -> str:
     """A dash where the source had no clock, or a stamp that no calendar holds."""
     try:
-        return time.strftime(layout, time.localtime(ts)) if ts >= _FIRST_YEAR_S else UNKNOWN
+        return time.strftime(layout, time.localtime(ts)) if ts >= FIRST_YEAR_S else UNKNOWN
     except (OverflowError, ValueError, OSError):
         return UNKNOWN

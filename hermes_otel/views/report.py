@@ -6,7 +6,7 @@ or mention in it takes effect.
 
 import platform
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
@@ -72,7 +72,7 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield from (line.plain for line in hanging(Text(label), Text(one_line(text)), _WIDTH))
 
 
-def _conversation(spans: list[Span]) -> Iterator[str]:
+def _conversation(spans: Sequence[Span]) -> Iterator[str]:
     yield from ("", "## Conversation")
     ordered = sorted(spans, key=lambda span: span.start_ts)
     tools: dict[str | None, list[Span]] = {}

@@ -1,37 +1,39 @@
-"""Sums and percentiles, for the page and the terminal alike."""
+"""Sums and percentiles over blocks of entries, for the page, the API and the terminal alike."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from typing import Any
 
-from hermes_otel.store.queries.series import WHOLE, Block
-from hermes_otel.store.rollups.blocks import UNMEASURED
+from hermes_otel.model.prices import Quote
+from hermes_otel.model.timesplit import TimeSplit
+from hermes_otel.store.queries.series import Block
+from hermes_otel.store.rollups.blocks import UNMEASURED, Measure
+from hermes_otel.store.rollups.prices import Quotes
 from hermes_otel.views.percentiles import percentiles
-from hermes_otel.views.spending import Charge
+
+SPEND: tuple[Measure, ...] = ("tokens", "recorded")  # what `Spend` is to be given
+_USED = ("turns", "input", "cached", "output")
 
 
 class Calls:
-    """Of tools or models; or turns."""
+    """Of tools or models; or turns, runs, replies or waits."""
 
     def __init__(self) -> None:
         self.count = self.errors = 0
         self._ms: Counter[float] = Counter()
 
-    def add(self, block: Block, part: slice = WHOLE) -> None:
-        ms = block.column("ms", part)
-        self.count += len(ms)
-        self.errors += block.total("failed", part)
-        self._ms.update(ms)
-
-    def add_one(self, ms: float | None, failed: bool) -> None:
-        self.count += 1
-        self.errors += failed
-        self._ms[UNMEASURED if ms is None else ms] += 1
+    def add(self, block: Block) -> None:
+        self.count += len(block)
+        self.errors += block.total("failed")
+        self._ms.update(block.column("ms"))
 
     def merge(self, other: "Calls") -> None:
         self.count += other.count
         self.errors += other.errors
         self._ms.update(other._ms)
+
+    @property
+    def total_ms(self) -> int:
+        return round(sum(ms * count for ms, count in self._ms.items() if ms > 0))
 
     def public(self) -> dict[str, Any]:
         measured = dict(self._ms)
@@ -50,42 +52,88 @@ class Calls:
         }
 
 
-class Spend:
+class TurnTime:
+    """Where the time of some turns went."""
+
     def __init__(self) -> None:
-        self.input_tokens = self.output_tokens = 0
-        self.cost_usd: float | None = None  # unknown is never zero
-
-    def add(self, block: Block, part: slice = WHOLE) -> None:
-        self.input_tokens += block.total("input_tokens", part)
-        self.output_tokens += block.total("output_tokens", part)
-        if any(block.column("priced", part)):
-            self.cost_usd = (self.cost_usd or 0) + sum(block.column("cost_usd", part))
-
-    def merge(self, other: "Spend | Charge") -> None:
-        self.input_tokens += other.input_tokens
-        self.output_tokens += other.output_tokens
-        if other.cost_usd is not None:
-            self.cost_usd = (self.cost_usd or 0) + other.cost_usd
-
-    def public(self) -> dict[str, Any]:
-        return {
-            "input_tokens": self.input_tokens,
-            "output_tokens": self.output_tokens,
-            "cost_usd": None if self.cost_usd is None else round(self.cost_usd, 9),
-        }
-
-
-class Counts:
-    """Calls and errors in each interval, without the durations that `Calls` has to keep."""
-
-    def __init__(self, edges: Sequence[float]) -> None:
-        self._edges = edges
-        self.calls, self.errors = [0] * (len(edges) - 1), [0] * (len(edges) - 1)
+        self._sums: Counter[str] = Counter()
 
     def add(self, block: Block) -> None:
-        for index, part in block.split(self._edges):
-            self.calls[index] += part.stop - part.start
-            self.errors[index] += block.total("failed", part)
+        for name in ("split", *TimeSplit._fields):
+            self._sums[name] += block.total(name)
+
+    def merge(self, other: "TurnTime") -> None:
+        self._sums.update(other._sums)
 
     def public(self) -> dict[str, Any]:
-        return {"calls": self.calls, "errors": self.errors}
+        turns = self._sums["split"]
+        parts = {name: self._sums[name] if turns else None for name in TimeSplit._fields}
+        return {"split_turns": turns, **parts}
+
+
+class Spend:
+    """Tokens, and their cost as far as it is known."""
+
+    def __init__(self, quotes: Quotes) -> None:
+        self._quotes = quotes
+        # Sums of `_USED`: of all tokens, and of those whose cost Hermes recorded.
+        self._used: defaultdict[tuple[str, Quote | None], list[int]] = defaultdict(_zeros)
+        self._recorded_usd, self._recorded_entries = 0.0, 0
+
+    def add(self, block: Block) -> None:
+        measure, quote = block.series.measure, self.quote_for(block)
+        self._add(measure, quote, [block.total(name) for name in _USED])
+        if measure == "recorded":
+            self._recorded_usd += sum(block.column("usd"))
+            self._recorded_entries += len(block)
+
+    def remove(self, part: "Spend") -> None:
+        for (measure, quote), used in part._used.items():
+            self._add(measure, quote, [-amount for amount in used])
+        self._recorded_usd -= part._recorded_usd
+        self._recorded_entries -= part._recorded_entries
+
+    def quote_for(self, block: Block) -> Quote | None:
+        return self._quotes.get((block.series.name, block.series.detail))
+
+    def public(self) -> dict[str, Any]:
+        whole, unpriced, savings = _zeros(), _zeros(), []
+        costs = {"hermes": max(0.0, self._recorded_usd)} if self._recorded_entries else {}
+        for quote in {quote for _, quote in self._used}:
+            used = self._used["tokens", quote]
+            rest = [
+                max(0, n - paid)
+                for n, paid in zip(used, self._used["recorded", quote], strict=True)
+            ]
+            whole = _sum(whole, used)
+            if quote is None:
+                unpriced = rest
+                continue
+            if any(rest):
+                costs[quote.source] = costs.get(quote.source, 0) + quote.price.cost(*rest[1:])
+            if any(used) and (saving := quote.price.saving(used[2])) is not None:
+                savings.append(saving)
+        turns, used_in, cached, used_out = whole
+        known = bool(used_in or used_out)
+        return {
+            "input_tokens": used_in if known else None,
+            "cached_tokens": cached if known else None,
+            "output_tokens": used_out if known else None,
+            "cost_usd": round(sum(costs.values()), 9) if costs else None,
+            "cost_sources": {source: round(costs[source], 9) for source in sorted(costs)},
+            "cache_saving_usd": round(sum(savings), 9) if savings else None,
+            "unpriced_tokens": unpriced[1] + unpriced[3],
+            "turns_with_tokens": turns,
+            "priced_turns": turns - unpriced[0],
+        }
+
+    def _add(self, measure: str, quote: Quote | None, used: list[int]) -> None:
+        self._used[measure, quote] = _sum(self._used[measure, quote], used)
+
+
+def _zeros() -> list[int]:
+    return [0] * len(_USED)
+
+
+def _sum(these: list[int], those: list[int]) -> list[int]:
+    return [one + other for one, other in zip(these, those, strict=True)]

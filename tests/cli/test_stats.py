@@ -1,5 +1,7 @@
 import math
+import sqlite3
 from collections import defaultdict
+from contextlib import closing
 
 import pytest
 
@@ -29,6 +31,17 @@ def worked_out(spans, kind, attribute):
     return figures
 
 
+def side_calls(home):
+    """Their input and output tokens, which no span has. Hermes counts them since 0.19."""
+    query = """
+        SELECT total(input_tokens + cache_read_tokens), total(output_tokens)
+        FROM session_model_usage WHERE task != ''
+    """
+    with closing(sqlite3.connect(f"file:{home}/state.db?mode=ro", uri=True)) as db:
+        has_table = db.execute("PRAGMA table_info(session_model_usage)").fetchone()
+        return db.execute(query).fetchone() if has_table else (0, 0)
+
+
 def like(expected, rows, by):
     fields = next(iter(expected.values()))
     return {row[by]: {field: row[field] for field in fields} for row in rows}
@@ -45,13 +58,15 @@ def test_stats_the_page_and_an_independent_count_agree(recording, tmp_path, name
     assert like(tools, records("stats", home, "--json"), "tool") == tools
     assert like(models, by_model, "model") == models
     cost = sum(span["attributes"].get("hermes.cost_usd", 0) for span in spans)
+    used_in, used_out = side_calls(home)
+    cost += (3 * used_in + 15 * used_out) / 1e6
     assert sum(row["cost_usd"] for row in by_model) == pytest.approx(cost)
 
     flags = ("--home", home, "--state-dir", tmp_path / "state", "--config", prices)
     run("run", *flags, "--once")
     with running("run", *flags, "--listen", "127.0.0.1:0") as sidecar:
         served = eventually(lambda: fetch(sidecar.url, "/api/v1/tools").json["tools"])
-        served_models = fetch(sidecar.url, "/api/page/models").json["models"]
+        served_models = fetch(sidecar.url, "/api/v1/models").json["models"]
     assert like(tools, served, "tool") == tools
     for row, on_page in zip(by_model, served_models, strict=True):
         for field in ("model", "input_tokens", "output_tokens", "cost_usd"):
@@ -61,7 +76,8 @@ def test_stats_the_page_and_an_independent_count_agree(recording, tmp_path, name
 def test_every_grouping_fits_80_columns_and_has_the_same_tokens(recording):
     home = recording("0.19.0-gateway").home
     used = sum(s["attributes"].get("gen_ai.usage.input_tokens", 0) for s in records("spans", home))
-    for by in ("platform", "session", "day"):
+    used += side_calls(home)[0]
+    for by in ("platform", "session", "day", "instance", "profile"):
         rows = records("stats", home, "--by", by, "--json")
         assert sum(row["input_tokens"] or 0 for row in rows) == used
         assert {row["cost_usd"] for row in rows} == {None}

@@ -14,7 +14,8 @@ def test_every_span_and_finding_is_drawn_once_within_80_columns(recording, name)
     recorded = recording(name)
     source = (recorded.home, "--now", recorded.day_after)
     lines = run("tree", *source, "--last", 99).stdout.splitlines()
-    assert sum(bool(ROW.search(line)) for line in lines) == len(records("spans", *source))
+    rows = [line for line in lines if ROW.search(line) and "  time  " not in line]
+    assert len(rows) == len(records("spans", *source))
     drawn = re.findall(r"▲ \w+ (\w+)", "\n".join(lines))
     found = [one["kind"] for one in records("findings", *source, "--json") if one["trace_id"]]
     assert sorted(drawn) == sorted(found)

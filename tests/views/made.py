@@ -6,6 +6,9 @@ from itertools import count
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
 from hermes_otel.store.batch import Batch
+from hermes_otel.store.queries.scope import Scope
+from hermes_otel.store.scratch import scratch_store
+from hermes_otel.views.stats.figures import rows
 from hermes_otel.views.tree.choice import Choice
 
 T0 = 1_784_626_931.0
@@ -33,6 +36,11 @@ def span(kind, session="s1", *, under=None, at=0.0, seconds=1.0, facts=None, **f
         "attributes": facts or {},
     }
     return Span(**values | fields)
+
+
+def stats(by, *batches, since_ts=0, **more):
+    with scratch_store(Batch(home="", spans=[*spans], **more) for spans in batches) as db:
+        return rows(db, Scope(since_ts), by)
 
 
 def finding(about, **fields):

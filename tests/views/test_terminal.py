@@ -10,7 +10,7 @@ from hermes_otel.views import numbers
 from hermes_otel.views.attach.activity import Activity
 from hermes_otel.views.attach.board import board
 from hermes_otel.views.attach.events import Events
-from hermes_otel.views.stats.figures import GROUPINGS, Figures
+from hermes_otel.views.stats.figures import GROUPINGS
 from hermes_otel.views.stats.output import table
 from hermes_otel.views.terminal import Screen, printable
 from hermes_otel.views.tree.drawing import draw
@@ -47,10 +47,8 @@ def every_view(width):
     work = made.hostile_work()
     yield from draw(made.story(*work), width)
     yield from listing(made.choice(*work).families, width)
-    for by in GROUPINGS.keys() - {"job"}:
-        figures = Figures(by, 0)
-        figures.add(work[:3])
-        yield from table(list(figures.rows()), by, width)
+    for by in GROUPINGS.keys() - {"job", "command"}:
+        yield from table(made.stats(by, work[:3]), by, width)
     live = made.batch(*work, open_spans=list(made.hostile_work(status="unfinished")[:3]))
     activity = Activity(lambda profile: False)
     activity.add(live)

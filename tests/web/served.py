@@ -38,8 +38,10 @@ class Served:
     def __init__(self, store, server, health):
         self.store, self.server, self.health, self.url = store, server, health, server.url
 
-    def commit(self, spans=(), findings=(), open_spans=None):
-        batch = Batch(home="home", spans=[*spans], findings=[*findings], open_spans=open_spans)
+    def commit(self, spans=(), findings=(), open_spans=None, **more):
+        batch = Batch(
+            home="home", spans=[*spans], findings=[*findings], open_spans=open_spans, **more
+        )
         self.store.commit(batch)
         self.server.wake()
 

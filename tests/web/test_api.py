@@ -226,9 +226,13 @@ def test_content_is_shown_only_at_the_pages_own_level(tmp_path, general, own, sh
         done = span("turn", START, content=history.said("private words"))
         under_way = span("turn", START, status="unfinished", session_id="s2", content=done.content)
         child = tool("ls", START, parent=done, content={a.TOOL_RESULT: "private words"})
-        served.commit([child, done], [finding(done, quotes=["private words"])], [under_way])
+        served.commit(
+            [child, history.call("m", START, parent=done), done],
+            [finding(done, quotes=["private words"])],
+            [under_way],
+        )
         paths = [path for path, _, names in API_ROUTES if "since" in names]
-        telling = ["/api/v1/sessions", "/api/v1/findings", "/api/page/overview"]
+        telling = ["/api/v1/sessions", "/api/v1/findings", "/api/page/overview?by=session"]
         for one in (done, under_way):
             telling += [f"/api/v1/traces/{one.trace_id}?capture=content"]
             telling += [f"/api/page/session?session_id={one.session_id}"]

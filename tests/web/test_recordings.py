@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from hermes_otel.views.stats.figures import GROUPINGS
 from tests.support.command import eventually, records, running
 from tests.web.oracle import nearest_rank
 from tests.web.served import fetch
@@ -36,7 +37,7 @@ def test_percentiles_agree_on_the_page_in_stats_and_from_spans(recording, tmp_pa
     home = recording("0.19.0-gateway").home
     with sidecar(home, tmp_path / "state") as (url, spans):
         tools = fetch(url, "/api/v1/tools").json["tools"]
-        models = fetch(url, "/api/page/models").json["models"]
+        models = fetch(url, "/api/v1/models").json["models"]
         page.goto(f"{url}/tools")
         on_page = page.get_by_role("row", name="terminal").first.locator(".number")
         expect(on_page).to_have_count(7)
@@ -78,8 +79,9 @@ def test_no_secret_reaches_the_page_or_the_api(recording, tmp_path, page, captur
     recorded = recording("0.19.0-secrets")
     with sidecar(recorded.home, tmp_path / "state", "--capture", capture) as (url, spans):
         paths = ["/healthz", "/metrics"]
-        paths += [f"/api/v1/{name}" for name in ("tools", "sessions", "findings")]
-        paths += [f"/api/page/{name}" for name in ("frame", "overview", "tool", "models")]
+        paths += [f"/api/v1/{name}" for name in ("tools", "sessions", "findings", "models")]
+        paths += [f"/api/v1/stats?by={by}" for by in GROUPINGS]
+        paths += [f"/api/page/{name}" for name in ("frame", "overview", "tool", "periods")]
         paths += [f"/api/v1/traces/{one}" for one in trace_ids(spans)]
         sessions = {span["session_id"] for span in spans if span["session_id"]}
         paths += [f"/api/page/session?session_id={quote(one)}" for one in sessions]

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_otel.model import attributes as a
+from hermes_otel.model.prices import Price, Prices
 from hermes_otel.store import rollups
 from hermes_otel.store.store import connect
 from hermes_otel.views.percentiles import percentiles
@@ -89,9 +90,14 @@ def test_tokens_and_cost_add_up_by_every_grouping(served):
     costs = Counter()
     for one in spans:
         costs[one.session_id] = max(costs[one.session_id], one.attributes.get(a.SESSION_COST, 0))
-    overview = served.api("page/overview")
-    groupings = [overview[name] for name in ("by_job", "by_day", "spend_over_time")]
-    groupings += [[overview["spend"]], served.api("page/models")["models"]]
+    groupings = [served.api("v1/models")["models"]]
+    for by in ("job", "model", "task", "session", "day"):
+        overview = served.api("page/overview", by=by)
+        groupings += [
+            [overview["spend"]],
+            [*overview["breakdown"], *filter(None, [overview["others"]])],
+        ]
+    assert sum(overview["tokens_over_time"]["input"]) == tokens
     for rows in [*groupings, served.api("v1/sessions", limit=1000)["sessions"]]:
         assert sum(row["input_tokens"] for row in rows) == tokens
         assert sum(row["cost_usd"] or 0 for row in rows) == pytest.approx(costs.total())
@@ -105,7 +111,7 @@ def test_retention_takes_out_exactly_the_deleted_spans(served):
             kept = spans[through_seq:]
             assert shown_tools(served) == expected_tools(kept)
             assert served.api("v1/sessions")["total"] == len({one.session_id for one in kept})
-        for table in ("blocks", "trace_parts"):
+        for table in ("blocks", "trace_parts", "ledgers", "turn_steps"):
             assert db.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
 
 
@@ -120,7 +126,8 @@ def test_a_trace_is_whole_however_its_spans_were_spread(served):
 
 
 def spend(served, **scope):
-    return tuple(served.api("page/overview", **scope)["spend"].values())
+    shown = served.api("page/overview", **scope)["spend"]
+    return shown["input_tokens"], shown["output_tokens"], shown["cost_usd"]
 
 
 def turn(start, attributes, **fields):
@@ -143,13 +150,13 @@ def test_history_stored_after_live_work_counts_at_its_own_time(served):
 def test_an_unknown_cost_is_not_zero_and_a_free_model_is(served):
     served.commit([call("m", START), turn(START, {})])
     assert spend(served) == (100, 10, None)
-    served.commit([call("local", START, attributes={a.COST: 0.0}, session_id="s2")])
+    served.commit([call("local", START, session_id="s2")], prices=Prices({"local": Price(0, 0)}))
     assert spend(served) == (200, 20, 0)
-    assert served.api("page/overview")["unpriced_sessions"] == 1
+    assert served.api("page/overview")["spend"]["unpriced_tokens"] == 110
 
 
 def test_a_cost_known_twice_counts_once(served):
-    served.commit([call("m", START, attributes={a.COST: 0.5})])
+    served.commit([call("m", START)], prices=Prices({"m": Price(4000, 10_000)}))
     assert spend(served)[2] == 0.5
     served.commit([turn(START, {a.SESSION_COST: 0.4})])
     assert spend(served)[2] == 0.4
@@ -158,8 +165,8 @@ def test_a_cost_known_twice_counts_once(served):
 def test_session_totals_stand_in_for_calls_that_no_log_saw(served):
     totals = {a.SESSION_INPUT_TOKENS: 900, a.SESSION_OUTPUT_TOKENS: 90}
     served.commit([call("m", START, tokens=None, status="error"), turn(START, totals)])
-    assert spend(served) == (0, 0, None)  # a failed attempt has none to count
-    served.commit([call("m", START + 10, tokens=None), turn(START + 10, totals)])
+    assert spend(served) == (None, None, None)  # a failed attempt has none to count
+    served.commit([call("m", START + 10, tokens=None), turn(START + 10, totals)], caught_up=False)
     served.commit([call("m", START + 20), turn(START + 20, totals)])
     assert spend(served) == (900, 90, None)
 
@@ -167,27 +174,38 @@ def test_session_totals_stand_in_for_calls_that_no_log_saw(served):
 def test_a_background_review_spends_but_is_no_turn(served):
     review = {a.BACKGROUND_REVIEW: True, a.ORIGIN: "background_review"}
     served.commit([turn(START, {}), call("m", START + 9), turn(START + 9, review)])
-    (model,) = served.api("page/models")["models"]
+    (model,) = served.api("v1/models")["models"]
     assert (model["turns"]["calls"], model["input_tokens"]) == (1, 100)
     assert served.api("v1/sessions")["sessions"][0]["turns"] == 1
 
 
 def test_each_model_of_a_session_gets_its_own_share(served):
     chatty, again = {a.TEXT_WITH_CALL: True}, {a.REDUNDANT: True}
-    spans = [call("first", START, attributes=chatty), tool("ls", START + 1, attributes=again)]
-    spans += [call("second", START + 2, tokens=(7, 1)), turn(START, {a.MODEL: "second"})]
+    whole = turn(START, {a.MODEL: "first"})
+    spans = [
+        call("first", START, attributes=chatty, parent=whole),
+        tool("ls", START + 1, attributes=again, parent=whole),
+        call("second", START + 2, tokens=(7, 1), parent=whole),
+        *(tool("ls", START + 3, parent=whole) for _ in range(2)),
+        whole,
+    ]
     raised = [
-        history.finding(spans[-1]),
+        history.finding(spans[2]),
         history.finding(spans[0], "provider_failure", layer="environment"),
         history.finding(spans[1], "gateway_down", layer="environment"),
     ]
-    served.commit(spans, raised)
-    answer = served.api("page/models")
+    served.commit(spans[:2])
+    served.commit(spans[2:], raised)
+    answer = served.api("v1/models")
     first, second = answer["models"]
     assert (first["input_tokens"], second["input_tokens"]) == (100, 7)
     assert (first["answers_with_tool_call"], second["answers_with_tool_call"]) == (1, 0)
     assert (first["text_with_tool_call"], first["redundant_calls"]) == (1, 1)
     assert (second["text_with_tool_call"], second["redundant_calls"]) == (0, 0)
+    assert [(one["turns"]["calls"], one["tool_calls"]) for one in (first, second)] == [
+        (1, 1),
+        (1, 2),
+    ]
     assert first["findings"] == {"environment": {"provider_failure": 1}, "harness": {}, "model": {}}
     assert second["findings"]["model"] == {"unverified_claim": 1}
     assert answer["unattributed_findings"] == 1
@@ -196,6 +214,6 @@ def test_each_model_of_a_session_gets_its_own_share(served):
 def test_days_are_the_readers_own_even_when_the_clocks_change(served):
     midnight = 1_792_879_200  # 25 October 2026 in Berlin, a day of 25 hours
     served.commit(call("m", midnight + h * 3600, session_id=f"s{h}") for h in (-1, 0, 24, 25))
-    days = served.api("page/overview", tz="Europe/Berlin")["by_day"]
-    shown = [((day["ts"] - midnight) / 3600, day["input_tokens"]) for day in days]
+    days = served.api("page/overview", tz="Europe/Berlin", by="day")["breakdown"]
+    shown = [((day["start_ts"] - midnight) / 3600, day["input_tokens"]) for day in days]
     assert shown == [(25, 100), (0, 200), (-24, 100)]

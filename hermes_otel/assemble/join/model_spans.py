@@ -134,8 +134,9 @@ def _add_usage(calls: TurnCalls, own: Attributes, attempt: Attempt) -> None:
     cached = attempt.cached_tokens
     if cached is not None:
         own[names.CACHED_TOKENS] = cached
-    if price := calls.context.price(attempt.model):
-        own[names.COST] = price.cost(attempt.input_tokens, cached or 0, attempt.output_tokens)
+    if quote := calls.context.prices.quote(attempt.model, attempt.provider):
+        own[names.COST] = quote.price.cost(attempt.input_tokens, cached or 0, attempt.output_tokens)
+        own[names.COST_SOURCE] = quote.source
 
 
 def _asked(calls: TurnCalls, step: Step | None) -> list[Row]:

@@ -9,6 +9,7 @@ from hermes_otel.model.facts import Fact, ModelUsage
 
 _KEY = ("model", "billing_provider", "billing_base_url", "billing_mode", "task")
 _COUNTS = ("api_call_count", "cache_read_tokens", "cache_write_tokens")
+_MAIN_ROUTES = ("voice_chat",)  # the conversation's own calls, filed under a task
 _COSTS = ("actual_cost_usd", "estimated_cost_usd", "cost_status")
 
 
@@ -45,7 +46,7 @@ def _events(row: Fields) -> tuple[list[Fact], bool]:
         key=f"{key:08x}",
         model=text(row["model"]),
         provider=text(row["billing_provider"]),
-        task=text(row["task"]),
+        task="" if row["task"] in _MAIN_ROUTES else text(row["task"]),
         first_ts=moment(row["first_seen"]) or ts,
         calls=calls,
         input_tokens=(integer(row["input_tokens"]) or 0) + cached + written,

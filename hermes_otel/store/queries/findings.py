@@ -25,6 +25,10 @@ _MATCHING = f"""
     AND (:layer IS NULL OR {_LAYER} = :layer)
     AND (:model IS NULL OR {_MODEL} = :model)
 """
+_RELEASES = """
+    SELECT instance AS ran_on, version, min(first_ts) AS first_ts FROM blocks
+    WHERE measure = 'call' GROUP BY 1, 2
+"""
 
 
 class Filter(Struct, kw_only=True, frozen=True):
@@ -36,8 +40,8 @@ class Filter(Struct, kw_only=True, frozen=True):
     resolved: bool | None = None
 
 
-class ModelCount(NamedTuple):
-    model: str | None
+class Count(NamedTuple):
+    name: str | None
     layer: str
     kind: str
     findings: int
@@ -60,13 +64,26 @@ def count_by_kind(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[tu
     return db.execute(query, _parameters(scope, only)).fetchall()
 
 
-def count_by_model(db: sqlite3.Connection, scope: Scope) -> list[ModelCount]:
+def count_by_model(db: sqlite3.Connection, scope: Scope) -> list[Count]:
     """By when each was raised, so that two periods never share one."""
     query = f"""
         SELECT {_MODEL}, {_LAYER}, kind, count(*) FROM findings
         WHERE ts >= :since AND ts < :until AND {OWNED} GROUP BY 1, 2, 3
     """
-    return [ModelCount(*row) for row in db.execute(query, scope.parameters)]
+    return [Count(*row) for row in db.execute(query, scope.parameters)]
+
+
+def count_by_version(db: sqlite3.Connection, scope: Scope) -> list[Count]:
+    """By the release that the instance had most recently begun to use."""
+    query = f"""
+        SELECT (
+            SELECT version FROM releases WHERE ran_on = instance AND first_ts <= ts
+            ORDER BY first_ts DESC LIMIT 1
+        ), {_LAYER}, kind, count(*) FROM findings
+        WHERE ts >= :since AND ts < :until AND {OWNED} GROUP BY 1, 2, 3
+    """
+    query = f"WITH releases AS MATERIALIZED ({_RELEASES}) {query}"
+    return [Count(*row) for row in db.execute(query, scope.parameters)]
 
 
 def count_by_session(db: sqlite3.Connection, session_ids: Iterable[str]) -> dict[str, int]:

@@ -2,62 +2,87 @@
 
 import sqlite3
 from array import array
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
+from itertools import compress, count, repeat
+from typing import TypeVar
 
 from hermes_otel.store.queries.scope import OWNED, Scope
-from hermes_otel.store.rollups.blocks import COLUMNS, Measure
+from hermes_otel.store.rollups.blocks import COLUMNS, SERIES_COLUMNS, Measure, Series
 
-WHOLE = slice(None)
+_Key = TypeVar("_Key")
 
 
 class Block:
-    """Some entries of one tool or model, in time order."""
+    """Some entries of one series, in time order."""
 
-    def __init__(
-        self, measure: Measure, name: str, job: str, platform: str, packed: bytes, scope: Scope
-    ) -> None:
-        self.name, self.job, self.platform = name, job, platform
-        self._names, values = COLUMNS[measure], memoryview(packed).cast("d")
-        width = len(self._names)
-        start, stop = (bisect_left(values[::width], ts) for ts in (scope.since, scope.until))
-        size = width * values.itemsize
-        self._values = array("d", packed[start * size : stop * size])
+    __slots__ = ("_names", "_values", "series")
+
+    def __init__(self, series: Series, values: "array[float]") -> None:
+        self.series, self._names, self._values = series, COLUMNS[series.measure], values
 
     def __len__(self) -> int:
         return len(self._values) // len(self._names)
 
-    def column(self, name: str, part: slice = WHOLE) -> "array[float]":
+    def column(self, name: str) -> "array[float]":
+        return self._values[self._names.index(name) :: len(self._names)]
+
+    def total(self, name: str) -> int:
+        return int(sum(self.column(name)))
+
+    def cut(self, start: int, stop: int) -> "Block":
         width = len(self._names)
-        start, stop, _ = part.indices(len(self))
-        return self._values[start * width + self._names.index(name) : stop * width : width]
+        return Block(self.series, self._values[start * width : stop * width])
 
-    def total(self, name: str, part: slice = WHOLE) -> int:
-        return int(sum(self.column(name, part)))
-
-    def split(self, edges: Sequence[float]) -> Iterator[tuple[int, slice]]:
-        """The index of each interval between `edges` that has entries, and where those are."""
-        times = self.column("ts")
-        start, end = bisect_left(times, edges[0]), bisect_left(times, edges[-1])
-        while start < end:
-            following = bisect_right(edges, times[start])
-            stop = bisect_left(times, edges[following], start)
-            yield following - 1, slice(start, stop)
+    def by_time(
+        self, interval_at: Callable[[float], tuple[_Key, float]]
+    ) -> Iterator[tuple[_Key, "Block"]]:
+        """`interval_at` names the interval that a time lies in, and says when that ends."""
+        times, start = self.column("ts"), 0
+        while start < len(times):
+            key, end_ts = interval_at(times[start])
+            stop = bisect_left(times, end_ts, start + 1)
+            yield key, self.cut(start, stop)
             start = stop
 
+    def by_session(self, only: Container[float] | None = None) -> Iterator[tuple[int, "Block"]]:
+        """The entries of each session, by its number."""
+        numbers, width = self.column("session"), len(self._names)
+        wanted = map(only.__contains__, numbers) if only is not None else repeat(True, len(self))
+        parts: defaultdict[float, array[float]] = defaultdict(lambda: array("d"))
+        for index in compress(count(), wanted):
+            parts[numbers[index]] += self._values[index * width : (index + 1) * width]
+        return ((int(number), Block(self.series, values)) for number, values in parts.items())
 
-def read(db: sqlite3.Connection, measure: Measure, scope: Scope) -> Iterator[Block]:
+
+def read(
+    db: sqlite3.Connection, scope: Scope, *measures: Measure, name: str | None = None
+) -> Iterator[Block]:
     """One at a time, and none that is empty."""
-    rows = db.execute(
-        f"""
-        SELECT name, job, platform, entries FROM blocks
+    query = f"""
+        SELECT {SERIES_COLUMNS}, first_ts < :since OR last_ts >= :until, entries FROM blocks
         WHERE measure = :measure AND {OWNED} AND last_ts >= :since AND first_ts < :until
-        """,
-        {**scope.parameters, "measure": measure},
-    )
-    for name, job, platform, packed in rows:
-        if block := Block(measure, name, job, platform, packed, scope):
-            yield block
+            AND (:name IS NULL OR name = :name)
+    """
+    for measure in measures:
+        for *names, overhangs, packed in db.execute(
+            query, {**scope.parameters, "measure": measure, "name": name}
+        ):
+            block = Block(Series(*names), array("d", packed))
+            if overhangs:
+                times = block.column("ts")
+                block = block.cut(bisect_left(times, scope.since), bisect_left(times, scope.until))
+            if block:
+                yield block
+
+
+def models(db: sqlite3.Connection, scope: Scope) -> list[str]:
+    query = f"""
+        SELECT DISTINCT name FROM blocks WHERE measure IN ('call', 'tokens') AND name != ''
+            AND {OWNED} AND last_ts >= :since AND first_ts < :until ORDER BY 1
+    """
+    return [name for (name,) in db.execute(query, scope.parameters)]
 
 
 def platforms(db: sqlite3.Connection) -> list[str]:

@@ -14,7 +14,6 @@ from hermes_otel.store.queries.scope import OWNED, Scope, as_json
 from hermes_otel.store.rollups import session_search
 from hermes_otel.store.rollups import sessions as stored
 from hermes_otel.store.rollups.sessions import Session
-from hermes_otel.store.rollups.tally import Tally
 
 Order: TypeAlias = Literal["recent", "slowest", "cost", "tokens", "errors"]
 Flag: TypeAlias = Literal["running", "errors", "findings"]
@@ -173,9 +172,9 @@ def by_other_id(db: sqlite3.Connection, other_id: str) -> str | None:
 
 
 def _with_open_work(db: sqlite3.Connection, open_spans: Sequence[Span]) -> list[Session]:
-    tally = Tally(stored.load(db, {span.session_id for span in open_spans}))
-    tally.count(open_spans, first_seq=0)
-    return list(tally.sessions.values())
+    sessions = stored.load(db, {span.session_id for span in open_spans})
+    stored.count(sessions, open_spans, first_seq=0)
+    return [session for session in sessions.values() if session.id]
 
 
 def _conditions(only: Filter) -> str:

@@ -8,49 +8,96 @@ spans back out. It is quick because a column of a block is an array slice, which
 import sqlite3
 from array import array
 from bisect import bisect_right
-from itertools import starmap
+from collections.abc import Iterator
+from itertools import compress, count, starmap
 from struct import Struct
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-Measure: TypeAlias = Literal["tool", "call", "turn", "redundant", "spend"]
-# Measure, the tool or model, instance, profile, job, platform. Only "spend" has the last two.
-Series: TypeAlias = tuple[Measure, str, str, str, str, str]
+from hermes_otel.model.timesplit import TimeSplit
+
+Measure: TypeAlias = Literal[
+    "tool", "call", "turn", "model_turn", "run", "reply", "wait", "tokens", "recorded", "unlogged"
+]
 Entry: TypeAlias = tuple[float, ...]
 
+_TIMED = ("ts", "seq", "ms", "failed")
+# "session" is a `Session.number`. "turns" is 1 for a model's first answer in a turn.
+_USED = ("ts", "seq", "session", "turns", "input", "cached", "output")
 COLUMNS: dict[Measure, tuple[str, ...]] = {
-    "tool": ("ts", "seq", "ms", "failed"),
-    "call": ("ts", "seq", "ms", "failed", "with_call", "with_text"),
-    "turn": ("ts", "seq", "ms", "failed", "tool_calls"),
-    "redundant": ("ts", "seq"),
-    "spend": ("ts", "seq", "input_tokens", "output_tokens", "cost_usd", "priced"),
+    "tool": _TIMED,
+    "call": (*_TIMED, "with_call", "with_text"),
+    "turn": (*_TIMED, "session", "split", *TimeSplit._fields),
+    "model_turn": (*_TIMED, "tool_calls", "redundant"),  # each model's part in a turn
+    "run": _TIMED,  # of a cron job
+    "reply": _TIMED,  # how long a person waited
+    "wait": _TIMED,
+    "tokens": _USED,
+    "recorded": (*_USED, "usd"),  # a cost that Hermes recorded, and the tokens that it is for
+    "unlogged": _USED[:4],  # an answer whose tokens only Hermes' totals hold
 }
 UNMEASURED = -1.0  # in "ms"
+
+
+class Series(NamedTuple):
+    """What the entries of a block have in common. What a measure does not need is empty."""
+
+    measure: Measure
+    instance: str
+    profile: str
+    name: str  # the tool, the model, or the reason for a wait
+    detail: str = ""  # a tool's command, or a model's provider
+    version: str = ""
+    job: str = ""
+    platform: str = ""
+    task: str = ""
+
+
+SERIES_COLUMNS = ", ".join(Series._fields)
 
 # A block takes more entries until it has this many. Each append rewrites it, so it stays small.
 _FULL = 384
 _LAYOUTS = {measure: Struct(f"{len(columns)}d") for measure, columns in COLUMNS.items()}
 
-_LAST_BLOCK = """
-SELECT id, first_seq, entries FROM blocks
-WHERE (measure, name, instance, profile, job, platform) = (?, ?, ?, ?, ?, ?)
-ORDER BY first_seq DESC LIMIT 1
+_SERIES_MARKS = ", ".join("?" * len(Series._fields))
+_LAST_BLOCK = f"""
+SELECT id, first_seq, entries FROM blocks WHERE ({SERIES_COLUMNS}) = ({_SERIES_MARKS})
+ORDER BY id DESC LIMIT 1
 """
 _REWRITE = "UPDATE blocks SET first_ts = ?, last_ts = ?, first_seq = ?, entries = ? WHERE id = ?"
 
 
 def append(db: sqlite3.Connection, series: Series, entries: list[Entry]) -> None:
-    layout = _LAYOUTS[series[0]]
+    layout = _LAYOUTS[series.measure]
     last = db.execute(_LAST_BLOCK, series).fetchone()
+    first_seq = min(entry[1] for entry in entries)
     if last is None or len(last[2]) >= _FULL * layout.size:
-        row = (*series, *_pack(layout, b"", entries, min(entry[1] for entry in entries)))
-        db.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = (*series, *_pack(layout, b"", entries, first_seq))
+        db.execute(f"INSERT INTO blocks VALUES (NULL, {_SERIES_MARKS}, ?, ?, ?, ?)", row)
         return
-    block_id, first_seq, packed = last
+    block_id, first_seq, packed = last[0], min(first_seq, last[1]), last[2]
     # Only the entries that are later than the earliest new one have to be sorted again.
-    times = array("d", packed)[:: len(COLUMNS[series[0]])]
+    times = array("d", packed)[:: len(COLUMNS[series.measure])]
     in_place = bisect_right(times, min(entries)[0]) * layout.size
     entries = [*layout.iter_unpack(packed[in_place:]), *entries]
     db.execute(_REWRITE, (*_pack(layout, packed[:in_place], entries, first_seq), block_id))
+
+
+def of_sessions(
+    db: sqlite3.Connection, measure: Measure, numbers: set[int], since: float, until: float
+) -> Iterator[tuple[Series, Entry]]:
+    """These sessions' entries between two times, and perhaps a few beyond."""
+    columns, layout = COLUMNS[measure], _LAYOUTS[measure]
+    query = f"""
+        SELECT {SERIES_COLUMNS}, entries FROM blocks
+        WHERE measure = ? AND last_ts >= ? AND first_ts <= ?
+    """
+    for *names, packed in db.execute(query, (measure, since, until)):
+        series, sessions = (
+            Series(*names),
+            array("d", packed)[columns.index("session") :: len(columns)],
+        )
+        for index in compress(count(), map(numbers.__contains__, sessions)):
+            yield series, layout.unpack_from(packed, index * layout.size)
 
 
 def forget(db: sqlite3.Connection, through_seq: int) -> None:

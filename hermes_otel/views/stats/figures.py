@@ -1,113 +1,118 @@
-"""Sum a stream of spans into groups. Each figure is defined as it is on the page."""
+"""The rows of `stats` and of /api/v1/stats."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from datetime import tzinfo
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from msgspec import Struct
+from hermes_otel.model.span import SCHEMA, Kind
+from hermes_otel.store.queries import series
+from hermes_otel.store.queries.scope import Scope
+from hermes_otel.store.queries.series import Block
+from hermes_otel.store.rollups import prices
+from hermes_otel.store.rollups.blocks import Measure
+from hermes_otel.store.rollups.prices import Quotes
+from hermes_otel.store.rollups.sessions import number_of
+from hermes_otel.views.days import day_at
+from hermes_otel.views.sums import SPEND, Calls, Spend, TurnTime
 
-from hermes_otel.model import attributes as a
-from hermes_otel.model.span import Kind, Span
-from hermes_otel.views.numbers import UNKNOWN, local_time
-from hermes_otel.views.phrases import is_review
-from hermes_otel.views.spending import Charge, Ledger
-from hermes_otel.views.sums import Calls, Spend
-
-By: TypeAlias = Literal["tool", "model", "platform", "job", "session", "day"]
+By: TypeAlias = Literal[
+    "tool",
+    "command",
+    "model",
+    "platform",
+    "job",
+    "session",
+    "chat",
+    "day",
+    "instance",
+    "profile",
+    "version",
+]
+Row: TypeAlias = dict[str, Any]
 
 
 class Grouping(NamedTuple):
     kind: Kind  # what is counted and timed
-    of_span: Callable[[Span], object]
-    of_charge: Callable[[Charge], str | None] | None = None
-
-
-def _fact(*names: str) -> Callable[[Span], object]:
-    return lambda span: next(filter(None, map(span.attributes.get, names)), None)
-
-
-def _day(ts: float) -> str | None:
-    day = local_time(ts, "%F")
-    return None if day == UNKNOWN else day
+    field: str = ""  # of the series, where that names the group
+    only_named: bool = False  # whether what has no such name is left out
 
 
 GROUPINGS: dict[By, Grouping] = {
-    "tool": Grouping("tool", _fact(a.TOOL_NAME)),
-    "model": Grouping("llm", _fact(a.MODEL), lambda charge: charge.model),
-    "platform": Grouping("turn", _fact(a.PLATFORM), lambda charge: charge.platform),
-    "job": Grouping("cron", _fact(a.JOB_NAME, a.JOB_ID), lambda charge: charge.job),
-    "session": Grouping("turn", lambda span: span.session_id, lambda charge: charge.session_id),
-    "day": Grouping("turn", lambda span: _day(span.end_ts), lambda charge: _day(charge.ts)),
+    "tool": Grouping("tool", "name"),
+    "command": Grouping("tool", "detail", only_named=True),
+    "model": Grouping("llm", "name"),
+    "platform": Grouping("turn", "platform"),
+    "job": Grouping("cron", "job", only_named=True),
+    "session": Grouping("turn"),
+    "chat": Grouping("turn"),
+    "day": Grouping("turn"),
+    "instance": Grouping("turn", "instance"),
+    "profile": Grouping("turn", "profile"),
+    "version": Grouping("turn", "version"),
+}
+_MEASURES: dict[Kind, tuple[Measure, ...]] = {
+    "tool": ("tool",),
+    "llm": ("call", *SPEND),
+    "cron": ("run", *SPEND),
+    "turn": ("turn", *SPEND),
 }
 
 
-class Row(Struct, gc=False):
-    name: str | None
-    calls: int
-    errors: int
-    error_rate: float | None
-    measured: int
-    unmeasured: int
-    p50_ms: float | None
-    p95_ms: float | None
-    p99_ms: float | None
-    max_ms: float | None
-    input_tokens: int | None
-    output_tokens: int | None
-    cost_usd: float | None
-    unpriced_sessions: int  # they used tokens at an unknown cost, which `cost_usd` leaves out
-
-
 class _Group:
-    def __init__(self) -> None:
-        self.calls, self.spend, self.last_ts = Calls(), Spend(), 0.0
-        self.unpriced: set[str | None] = set()
+    def __init__(self, quotes: Quotes) -> None:
+        self.calls, self.time, self.spend = Calls(), TurnTime(), Spend(quotes)
+        self.last_ts = 0.0
+        # By session: entries of tokens that have no price, and those of them that Hermes priced.
+        self._unpriced: dict[Measure, Counter[float]] = defaultdict(Counter)
+
+    def add(self, block: Block) -> None:
+        measure = block.series.measure
+        if measure in SPEND:
+            self.spend.add(block)
+            if self.spend.quote_for(block) is None:
+                self._unpriced[measure].update(block.column("session"))
+            return
+        self.calls.add(block)
+        self.last_ts = max(self.last_ts, block.column("ts")[-1])
+        if measure == "turn":
+            self.time.add(block)
+
+    def public(self, kind: Kind) -> Row:
+        row = {"kind": kind, **self.calls.public()}
+        if kind != "tool":
+            row |= self.spend.public()
+            row["unpriced_sessions"] = len(self._unpriced["tokens"] - self._unpriced["recorded"])
+        return row | self.time.public() if kind == "turn" else row
 
 
-class Figures:
-    def __init__(self, by: By, since_ts: float) -> None:
-        """Give it the spans from before `since_ts` too: they tell how old a running total is."""
-        self._by, self._grouping, self._since_ts = by, GROUPINGS[by], since_ts
-        self._groups: defaultdict[str, _Group] = defaultdict(_Group)
-        self._ledger = Ledger()
+def rows(db: sqlite3.Connection, scope: Scope, by: By, zone: tzinfo | None = None) -> list[Row]:
+    """Days and sessions in the order of time; the rest with the busiest first."""
+    grouping, quotes, split = GROUPINGS[by], prices.load(db), _splitter(db, by, zone)
+    groups: defaultdict[str, _Group] = defaultdict(lambda: _Group(quotes))
+    for block in series.read(db, scope, *_MEASURES[grouping.kind]):
+        for name, part in split(block):
+            if name or not grouping.only_named:
+                groups[name].add(part)
+    names = sorted(groups)
+    if by == "session":
+        names.sort(key=lambda name: groups[name].last_ts)
+    elif by != "day":
+        names.sort(key=lambda name: -groups[name].calls.count)
+    return [
+        {"schema": SCHEMA, by: name or None, **groups.pop(name).public(grouping.kind)}
+        for name in names
+    ]
 
-    def add(self, spans: Sequence[Span]) -> None:
-        for span in filter(self._counts, spans):
-            group = self._groups[str(self._grouping.of_span(span) or "")]
-            ms = span.duration_ms if span.timing == "measured" else None
-            group.calls.add_one(ms, span.status == "error")
-            group.last_ts = max(group.last_ts, span.end_ts)
-        if name_of := self._grouping.of_charge:
-            for charge in self._ledger.enter(spans):
-                name = name_of(charge) or ""
-                if charge.ts >= self._since_ts and (name or self._by != "job"):
-                    self._groups[name].spend.merge(charge)
-                    if charge.cost_usd is None:
-                        self._groups[name].unpriced.add(charge.session_id)
 
-    def rows(self) -> Iterator[Row]:
-        """Days and sessions in the order of time; the rest with the busiest first."""
-        groups = self._groups
-        names = sorted(groups)
-        if self._by == "session":
-            names.sort(key=lambda name: groups[name].last_ts)
-        elif self._by != "day":
-            names.sort(key=lambda name: -groups[name].calls.count)
-        return (self._row(name, groups[name]) for name in names)
-
-    def _counts(self, span: Span) -> bool:
-        kind = span.kind
-        if self._by == "job" and span.parent_id is None and span.attributes.get(a.ORIGIN) == "cron":
-            kind = "cron"  # where the log did not see the run, its turn stands in
-        return (
-            kind == self._grouping.kind
-            and span.end_ts >= self._since_ts
-            and not (kind == "turn" and is_review(span))
-        )
-
-    def _row(self, name: str, group: _Group) -> Row:
-        spend = group.spend.public()
-        if not (group.spend.input_tokens or group.spend.output_tokens):
-            spend |= {"input_tokens": None, "output_tokens": None}
-        unpriced = self._ledger.unpriced(group.unpriced)
-        return Row(name or None, **group.calls.public(), **spend, unpriced_sessions=unpriced)
+def _splitter(
+    db: sqlite3.Connection, by: By, zone: tzinfo | None
+) -> Callable[[Block], Iterable[tuple[str, Block]]]:
+    if field := GROUPINGS[by].field:
+        return lambda block: [(getattr(block.series, field), block)]
+    if by == "day":
+        return lambda block: block.by_time(lambda ts: day_at(ts, zone))
+    query = f"SELECT id, instance, profile, {'chat' if by == 'chat' else 'id'} FROM sessions"
+    names = {number_of(row[:3]): row[3] for row in db.execute(query)}
+    return lambda block: ((names.get(number, ""), part) for number, part in block.by_session())

@@ -1,13 +1,15 @@
 """Pick sessions out of a stream of any length, holding only a bounded part of it."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import Finding
+from hermes_otel.model.prices import Prices
 from hermes_otel.model.span import Span
+from hermes_otel.redact.safe import SafeSpan, SafeUsage
 from hermes_otel.store.batch import Batch
 from hermes_otel.views.tree.families import Ancestors, Family, Register, owner
 
@@ -18,8 +20,10 @@ class Story(Struct):
     """Everything that one family of sessions did."""
 
     family: Family
-    spans: list[Span]
+    spans: list[SafeSpan]
     findings: list[Finding]
+    usage: list[SafeUsage] = []
+    prices: Prices | None = None
 
 
 class AmbiguousError(InputError):
@@ -39,11 +43,13 @@ class Choice:
         held: int = _HELD,
     ) -> None:
         self._read, self._wanted = read, wanted
-        self._matching: deque[Span | Finding] = deque(maxlen=held)
-        self._latest: deque[Span | Finding] = deque(maxlen=held)
+        self._matching: deque[SafeSpan | Finding] = deque(maxlen=held)
+        self._latest: deque[SafeSpan | Finding] = deque(maxlen=held)
         self._counts: Counter[str | None] = Counter()
+        self._usage: defaultdict[str, list[SafeUsage]] = defaultdict(list)
+        self._prices: Prices | None = None
         register = Register()
-        for item in _items(read()):
+        for item in _items(map(self._note_usage, read())):
             key = owner(item)
             self._counts[key] += 1
             (self._matching if wanted and wanted in (key or "") else self._latest).append(item)
@@ -74,13 +80,16 @@ class Choice:
             traces = {span.trace_id for span in story.spans if span.session_id in named}
             story.spans = [span for span in story.spans if span.trace_id in traces]
             story.findings = [one for one in story.findings if one.trace_id in traces]
+            story.usage = [total for total in story.usage if total.session_id in named]
         return story
 
     def stories(self, families: list[Family]) -> list[Story]:
-        stories = [Story(family, [], []) for family in families]
+        stories = [Story(family, [], [], prices=self._prices) for family in families]
         by_member: dict[str | None, Story] = {
             member.id: story for story in stories for member in story.family.members
         }
+        for key, story in by_member.items():
+            story.usage += self._usage.get(key or "", ())
         items = [item for item in (*self._matching, *self._latest) if owner(item) in by_member]
         if len(items) < sum(self._counts[key] for key in by_member):
             items = [item for item in _items(self._read()) if owner(item) in by_member]
@@ -93,8 +102,14 @@ class Choice:
                 by_member[owner(item)].spans.append(item)
         return [story for story in stories if story.spans]  # the files may have changed since
 
+    def _note_usage(self, batch: Batch) -> Batch:
+        self._prices = batch.prices or self._prices
+        for total in batch.usage:
+            self._usage[total.session_id].append(total)
+        return batch
 
-def _items(batches: Iterable[Batch]) -> Iterator[Span | Finding]:
+
+def _items(batches: Iterable[Batch]) -> Iterator[SafeSpan | Finding]:
     for batch in batches:
         yield from batch.spans
         yield from batch.findings

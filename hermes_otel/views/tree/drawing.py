@@ -7,6 +7,7 @@ from rich.text import Text
 
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
+from hermes_otel.model.timesplit import split_of
 from hermes_otel.views import content, numbers, phrases
 from hermes_otel.views.terminal import fitted, hanging, wrapped
 from hermes_otel.views.tree.choice import Story
@@ -60,6 +61,9 @@ class _Tree:
         reply = phrases.excerpt(content.reply(span)) if span.kind == "turn" else ""
         findings = self._findings[span.span_id]
         notes_indent = indent + ("│  " if children or reply else "" if indent else "   ")
+        if any(child.kind == "llm" for child in children) and (parts := split_of(span, children)):
+            said = Text(numbers.time_split(parts), "dim")
+            yield from self._note(notes_indent, Text("time  ", "dim"), said)
         if failure := phrases.failure(span):
             most_lines = 1 if span.kind == "llm" else _QUOTED_LINES  # attempts repeat themselves
             yield from self._note(notes_indent, Text("✗ ", "red"), failure, most_lines)

@@ -1,14 +1,16 @@
 """What stands round a tree: the session's totals, the legend, and the list of other sessions."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from hermes_otel.model import attributes as a
 from hermes_otel.sources.layout import DEFAULT_PROFILE
-from hermes_otel.views import numbers, phrases
-from hermes_otel.views.spending import Ledger
-from hermes_otel.views.sums import Spend
+from hermes_otel.store.batch import Batch
+from hermes_otel.store.queries.scope import Scope
+from hermes_otel.store.scratch import scratch_store
+from hermes_otel.views import numbers, period, phrases
 from hermes_otel.views.terminal import fitted, one_line, wrapped
 from hermes_otel.views.tree.choice import Story
 from hermes_otel.views.tree.families import Family
@@ -72,14 +74,14 @@ def _totals(story: Story) -> Iterator[str]:
         "finding": len(story.findings),
     }
     yield from (numbers.plural(count, noun) for noun, count in counts.items() if count)
-    ledger, spend = Ledger(), Spend()
-    for charge in (charges := ledger.enter(story.spans)):
-        spend.merge(charge)
-    if spend.input_tokens or spend.output_tokens:
-        yield f"tokens {numbers.tokens(spend.input_tokens, spend.output_tokens)}"
-    if spend.cost_usd is not None:
-        partly = ledger.unpriced(one.session_id for one in charges if one.cost_usd is None)
-        yield ("at least " if partly else "") + numbers.money(spend.cost_usd)
+    with scratch_store(
+        [Batch(home="", spans=story.spans, usage=story.usage, prices=story.prices)]
+    ) as db:
+        spend = period.spend(db, Scope(-math.inf))
+    if spend["input_tokens"] is not None:
+        yield f"tokens {numbers.tokens(spend['input_tokens'], spend['output_tokens'])}"
+    if spend["cost_usd"] is not None:
+        yield ("at least " if spend["unpriced_tokens"] else "") + numbers.money(spend["cost_usd"])
 
 
 def _joined(facts: Iterable[str]) -> str:

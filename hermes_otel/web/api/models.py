@@ -1,59 +1,58 @@
-"""What each model did, with the size of each sample."""
+"""Models side by side, or releases of Hermes; and the rows of `stats`."""
 
-from collections import Counter, defaultdict
+from itertools import chain
+from typing import get_args
 
-from hermes_otel.model.finding import LAYERS
-from hermes_otel.store.queries import findings, series
-from hermes_otel.views.sums import Calls, Spend
+from msgspec import structs
+
+from hermes_otel.store.queries import series
+from hermes_otel.views import models
+from hermes_otel.views.stats import figures
 from hermes_otel.web.api import timeline
-from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
-
-
-class _Model:
-    def __init__(self) -> None:
-        self.calls, self.turns, self.spend = Calls(), Calls(), Spend()
-        self.with_call = self.with_text = self.tool_calls = self.redundant = 0
-        self.findings: dict[str, Counter[str]] = {layer: Counter() for layer in LAYERS}
-
-    def public(self) -> JsonObject:
-        return {
-            "calls": self.calls.public(),
-            "turns": self.turns.public(),
-            **self.spend.public(),
-            "answers_with_tool_call": self.with_call,
-            "text_with_tool_call": self.with_text,
-            "tool_calls": self.tool_calls,
-            "redundant_calls": self.redundant,
-            "findings": self.findings,
-        }
+from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
 def compare(request: ApiRequest) -> JsonObject:
-    db, scope = request.db, request.scope
-    models: defaultdict[str, _Model] = defaultdict(_Model)
-    for block in series.read(db, "call", scope):
-        models[block.name].calls.add(block)
-        models[block.name].with_call += block.total("with_call")
-        models[block.name].with_text += block.total("with_text")
-    for block in series.read(db, "turn", scope):
-        models[block.name].turns.add(block)
-        models[block.name].tool_calls += block.total("tool_calls")
-    for block in series.read(db, "redundant", scope):
-        models[block.name].redundant += len(block)
-    for block in series.read(db, "spend", scope):
-        models[block.name].spend.add(block)
-    unattributed = 0
-    for row in findings.count_by_model(db, scope):
-        if row.model and row.model in models:
-            models[row.model].findings[row.layer][row.kind] += row.findings
-        else:
-            unattributed += row.findings
-    names = sorted(models, key=lambda name: (-models[name].calls.count, name))
+    page = request.page()
+    by: models.Compared = request.choice("by", get_args(models.Compared)) or "model"
+    rows, unattributed = models.compare(request.db, request.scope, by)
     return {
-        "bounds": timeline.bounds(request),
-        "models": [{"model": name, **models[name].public()} for name in names],
+        **page.envelope(len(rows)),
+        "models": rows[page.slice],
         "unattributed_findings": unattributed,
     }
 
 
-ROUTES = (ApiRoute("/api/page/models", compare, SCOPE),)
+def periods(request: ApiRequest) -> JsonObject:
+    """One model before and after a time. Unless one is given, each half has half of its calls."""
+    db, scope, model = request.db, request.scope, request.text("model") or ""
+    blocks = series.read(db, scope, "call", name=model)
+    times = sorted(chain.from_iterable(block.column("ts") for block in blocks))
+    start, end = timeline.bounds(request)
+    split = request.moment("split", times[len(times) // 2] if times else (start + end) / 2)
+    halves = (
+        structs.replace(scope, until=min(split, scope.until)),
+        structs.replace(scope, since=max(split, scope.since)),
+    )
+    return {
+        "names": series.models(db, scope),
+        "bounds": (start, end),
+        "split": split,
+        "periods": [
+            next(iter(models.compare(db, half, "model", model)[0]), None) for half in halves
+        ],
+    }
+
+
+def stats(request: ApiRequest) -> JsonObject:
+    page = request.page()
+    by: figures.By = request.choice("by", figures.GROUPINGS) or "tool"
+    rows = figures.rows(request.db, request.scope, by, request.zone())
+    return {**page.envelope(len(rows)), "by": by, "rows": rows[page.slice]}
+
+
+ROUTES = (
+    ApiRoute("/api/v1/models", compare, (*SCOPE, *PAGING, "by")),
+    ApiRoute("/api/page/periods", periods, (*SCOPE, "model", "split")),
+    ApiRoute("/api/v1/stats", stats, (*SCOPE, *PAGING, "by", "tz")),
+)

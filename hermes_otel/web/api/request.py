@@ -33,8 +33,8 @@ class ApiRequest:
         self.db, self.context, self.now = db, context, now
         self._given = given
         self.scope = Scope(
-            self._moment("since", 0.0),
-            self._moment("until", math.inf),
+            self.moment("since", 0.0),
+            self.moment("until", math.inf),
             self.text("instance"),
             self.text("profile"),
         )
@@ -80,7 +80,7 @@ class ApiRequest:
             raise InputError(f"{name} must be a whole number from {lowest} to {highest}.")
         return int(value)
 
-    def _moment(self, name: str, default: float) -> float:
+    def moment(self, name: str, default: float) -> float:
         value = self.text(name)
         if value is None:
             return default

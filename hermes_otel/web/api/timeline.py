@@ -1,15 +1,42 @@
 """The intervals that a chart is drawn over."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Iterator
 from datetime import datetime, timedelta, tzinfo
 
 from hermes_otel.store.queries.scope import extent
-from hermes_otel.web.api.request import ApiRequest
+from hermes_otel.store.queries.series import Block
+from hermes_otel.web.api.request import ApiRequest, JsonObject
 
 DAY_S = 86_400
 _STEPS_S = (5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 _MOST_INTERVALS = 60
 _SHORTEST_S = 120
+
+
+class Counts:
+    """Calls and errors in each interval, without the durations that `Calls` has to keep."""
+
+    def __init__(self, edges: list[float]) -> None:
+        self.calls, self.errors = [0] * (len(edges) - 1), [0] * (len(edges) - 1)
+
+    def add(self, index: int, block: Block) -> None:
+        self.calls[index] += len(block)
+        self.errors[index] += block.total("failed")
+
+    def public(self) -> JsonObject:
+        return {"calls": self.calls, "errors": self.errors}
+
+
+def split(block: Block, edges: list[float]) -> Iterator[tuple[int, Block]]:
+    """The block's entries in each interval that has any, with the interval's index."""
+
+    def interval_at(ts: float) -> tuple[int, float]:
+        following = bisect_right(edges, ts, 1, len(edges) - 1)
+        return following - 1, edges[following]
+
+    return block.by_time(interval_at)
 
 
 def bounds(request: ApiRequest) -> tuple[float, float]:

@@ -1,10 +1,12 @@
 """A trace: its stored spans, its open ones, and its findings."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
 from hermes_otel.model.span import Capture, Span
+from hermes_otel.model.timesplit import split_of
 from hermes_otel.redact.safe import SafeSpan, span_metadata
 from hermes_otel.store.queries import findings, spans
 from hermes_otel.store.queries.scope import Scope
@@ -25,7 +27,7 @@ def detail(request: ApiRequest) -> JsonObject:
     found = _gather(request, [trace_id])[trace_id]
     if not found:
         raise HTTPException(404, "no such trace. It may be older than store.keep_days.")
-    position = None
+    position, times = None, _time_splits([one.span for one in found])
     if span_id := request.text("span"):
         position = next((at for at, one in enumerate(found) if one.span.span_id == span_id), None)
         found = [] if position is None else [found[position]]
@@ -39,7 +41,19 @@ def detail(request: ApiRequest) -> JsonObject:
         "trace_id": trace_id,
         "span_offset": position,
         "spans": _public(request, found[page.slice], capture),
+        "time_by_turn": times,
         "findings": [finding.public() for finding in raised],
+    }
+
+
+def _time_splits(trace: list[SafeSpan]) -> dict[str, JsonObject]:
+    children: defaultdict[str | None, list[Span]] = defaultdict(list)
+    for span in trace:
+        children[span.parent_id].append(span)
+    return {
+        turn.span_id: {**parts._asdict()}
+        for turn in trace
+        if turn.kind == "turn" and (parts := split_of(turn, children[turn.span_id]))
     }
 
 

@@ -1,4 +1,4 @@
-// Models, or periods, in columns. Each figure comes with the size of its sample.
+// Models, versions or periods, in columns. Each figure comes with the size of its sample.
 
 import { h } from "../dom.js";
 import {
@@ -10,11 +10,11 @@ import {
   plural,
   ratio,
   sum,
-  tokensOf,
 } from "../format.js";
 import { link } from "../url.js";
 import { badge } from "./cards.js";
 import { kindName } from "./finding.js";
+import { cacheShare, costSources, pricedNote } from "./spending.js";
 import { meter } from "./table.js";
 
 const FEW_TURNS = 30;
@@ -37,19 +37,48 @@ const latency = (name, kind, key, noun) => ({
   format: duration,
   of: (model) => [model[kind][key], plural(model[kind].measured, `measured ${noun}`)],
 });
-const perTurn = (name, format, total) => ({
+const tokensPerTurn = (name, key) => ({
   name,
-  format,
+  format: compact,
   of: (model) =>
-    total(model) === null
+    model[key] === null
       ? [null, "not known"]
-      : [ratio(total(model), turnsOf(model)), `${format(total(model))} in all`],
+      : [ratio(model[key], model.turns_with_tokens), `${compact(model[key])} in all`],
 });
+const costPerTurn = {
+  name: "Cost per priced turn",
+  format: money,
+  of: (model) => [model.cost_usd && ratio(model.cost_usd, model.priced_turns), pricedNote(model)],
+};
+const cache = {
+  name: "Input from the cache",
+  format: percent,
+  of: (model) => [
+    cacheShare(model),
+    model.cache_saving_usd > 0 && `saved ${money(model.cache_saving_usd)}`,
+  ],
+};
 const findings = (name, layer) => ({
   ...share(name, (model) => raised(model, layer), turnsOf, "turn", perHundred),
   layer,
 });
 
+const timePerTurn = (name, key) => ({
+  name,
+  format: duration,
+  of: ({ time }) => [ratio(time[key], time.split_turns), plural(time.split_turns, "turn")],
+});
+
+const TIME = [
+  "Time of a turn, on average",
+  "turn",
+  [
+    timePerTurn("Model", "model_ms"),
+    timePerTurn("Tools", "tool_ms"),
+    timePerTurn("Waits", "wait_ms"),
+    timePerTurn("Hermes' overhead", "overhead_ms"),
+  ],
+];
 const GROUPS = [
   [
     "Latency of a call",
@@ -60,9 +89,11 @@ const GROUPS = [
     "Tokens and cost",
     "llm",
     [
-      perTurn("Tokens in, per turn", compact, (model) => tokensOf(model) && model.input_tokens),
-      perTurn("Tokens out, per turn", compact, (model) => tokensOf(model) && model.output_tokens),
-      perTurn("Cost per turn", money, (model) => model.cost_usd),
+      tokensPerTurn("Tokens in, per turn", "input_tokens"),
+      tokensPerTurn("Tokens out, per turn", "output_tokens"),
+      cache,
+      costPerTurn,
+      { name: "Cost", format: money, of: (model) => [model.cost_usd, costSources(model)] },
     ],
   ],
   [
@@ -107,7 +138,7 @@ export const comparison = (columns, scope) =>
     h(
       "table.comparison",
       h("thead", h("tr", h("td"), columns.map(heading))),
-      GROUPS.map(([name, tone, rows]) =>
+      (columns[0].figures.time ? [TIME, ...GROUPS] : GROUPS).map(([name, tone, rows]) =>
         h(
           "tbody",
           h("tr.group", h("th", { scope: "rowgroup" }, name), h("td", { colspan: columns.length })),

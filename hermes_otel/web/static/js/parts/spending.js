@@ -1,67 +1,102 @@
-// Tokens and cost, by job, session or day.
+// Tokens and cost in the chosen range, by one grouping.
 
 import { h } from "../dom.js";
-import { compact, money, tokensOf, weekday } from "../format.js";
+import { capital, compact, count, minute, money, percent, ratio } from "../format.js";
+import { tokensOf, weekday, words } from "../format.js";
 import { here, link, param, sessionLink } from "../url.js";
 import { card, empty } from "./cards.js";
 import { segments } from "./fields.js";
 import { meter, rowLink, table } from "./table.js";
 
-const LISTED = 12;
-const largestFirst = (a, b) => b.cost_usd - a.cost_usd || tokensOf(b) - tokensOf(a);
+const SOURCES = {
+  hermes: "recorded by Hermes",
+  settings: "by the prices setting",
+  price_list: "by Hermes' price list",
+};
 
 const GROUPS = new Map([
-  [
-    "job",
-    {
-      heading: "Job, or else platform",
-      rows: (data) => data.by_job.toSorted(largestFirst).slice(0, LISTED),
-      name: jobName,
-    },
-  ],
-  [
-    "session",
-    {
-      heading: "Session",
-      rows: (data) => data.by_session.filter(tokensOf),
-      name: (row) =>
-        rowLink(sessionLink(row.session_id), row.prompt ?? h("span.mono", row.session_id)),
-      note: "Each session's whole total, also from before this range.",
-    },
-  ],
-  ["day", { heading: "Day", rows: (data) => data.by_day, name: dayName }],
+  ["job", { heading: "Job, or else platform", name: jobName }],
+  ["model", { heading: "Model", name: modelName }],
+  ["task", { heading: "Kind of call", name: ({ task }) => capital(words(task ?? "conversation")) }],
+  ["session", { heading: "Session", name: sessionName }],
+  ["day", { heading: "Day", name: dayName, rest: "Earlier days" }],
 ]);
 
-export function spending(data) {
-  const by = GROUPS.has(param("by")) ? param("by") : "job";
-  const { heading, rows: rowsOf, name, note } = GROUPS.get(by);
-  const rows = rowsOf(data);
+export const grouping = () => (GROUPS.has(param("by")) ? param("by") : "job");
+export const cacheShare = (spend) => ratio(spend.cached_tokens, spend.input_tokens);
+
+export const costSources = ({ cost_sources }) =>
+  Object.entries(cost_sources)
+    .map(([source, usd]) => `${money(usd)} ${SOURCES[source]}`)
+    .join(", ");
+
+/** A cost that leaves out tokens of unknown price ends in a plus. */
+export const cost = (spend) =>
+  money(spend.cost_usd) + (spend.cost_usd !== null && spend.unpriced_tokens ? "+" : "");
+
+export function pricedNote({ cost_usd, unpriced_tokens, priced_turns, turns_with_tokens }) {
+  if (cost_usd === null) return "no price is known";
+  if (!unpriced_tokens) return "all of it is priced";
+  return priced_turns < turns_with_tokens
+    ? `${count(priced_turns)} of ${count(turns_with_tokens)} turns are priced`
+    : `${compact(unpriced_tokens)} tokens have no price`;
+}
+
+export function spending({ spend, breakdown, others }) {
+  const { heading, name, rest = "Others" } = GROUPS.get(grouping());
+  const rows = others ? [...breakdown, others] : breakdown;
   const most = Math.max(...rows.map(tokensOf));
   const columns = [
-    { name: heading, class: "main", cell: name },
+    { name: heading, class: "main", cell: (row) => (row === others ? rest : name(row)) },
     { name: "", class: "gauge minor", cell: (row) => meter(tokensOf(row), most, "llm") },
     { name: "In", class: "number", cell: (row) => compact(row.input_tokens) },
+    { name: "Cached", class: "number minor", cell: (row) => percent(cacheShare(row)) },
     { name: "Out", class: "number", cell: (row) => compact(row.output_tokens) },
-    { name: "Cost", class: "number", cell: (row) => money(row.cost_usd) },
+    {
+      name: "Cost",
+      class: "number",
+      cell: (row) => h("span", { title: costSources(row) }, cost(row)),
+    },
   ];
   const choices = [...GROUPS.keys()].map((key) => [key, `By ${key}`]);
   return card(
     "Tokens and cost",
-    segments("Group by", choices, by, (key) => ({ by: key })),
+    segments("Group by", choices, grouping(), (key) => ({ by: key })),
     rows.length
-      ? table(columns, rows)
+      ? [table(columns, rows), h("p.footnote", footnote(spend))]
       : empty("No tokens counted", "They are counted as model calls end."),
-    note && h("p.footnote", note),
   );
+}
+
+function footnote(spend) {
+  const saved = spend.cache_saving_usd > 0 ? `, which saved ${money(spend.cache_saving_usd)}` : "";
+  return [
+    spend.cost_usd !== null && `Cost: ${costSources(spend)}. `,
+    spend.unpriced_tokens > 0 &&
+      `${compact(spend.unpriced_tokens)} tokens have no price: add their model to the prices setting. `,
+    spend.cached_tokens > 0 &&
+      `The cache served ${percent(cacheShare(spend))} of the input${saved}.`,
+  ];
 }
 
 function jobName({ job, platform }) {
   if (job) return rowLink(link("/sessions", { job }), job, h("small.muted.beside", "cron job"));
-  return rowLink(link("/sessions", { platform }), platform ?? "other");
+  return rowLink(link("/sessions", { platform }), platform ?? "Not recorded");
 }
 
-function dayName({ ts }) {
-  const next = new Date(ts * 1000);
-  next.setDate(next.getDate() + 1);
-  return rowLink(here({ since: ts, until: next / 1000 }), weekday(ts));
+function modelName({ model }) {
+  return model ? rowLink(link("/models", { model }), model) : "Not recorded";
+}
+
+function sessionName({ session_id, prompt }) {
+  return rowLink(sessionLink(session_id), prompt ?? h("span.mono", session_id));
+}
+
+/** The range may cover only a part of the day, from `since` to `until`. */
+function dayName({ start_ts, end_ts, since, until }) {
+  const part = [since > start_ts && `from ${minute(since)}`, until < end_ts && `until ${minute(until)}`]
+    .filter(Boolean)
+    .join(" ");
+  const href = here({ since: start_ts, until: end_ts });
+  return rowLink(href, weekday(start_ts), part && h("small.muted.beside", part));
 }

@@ -1,4 +1,5 @@
 import { h, svg } from "../dom.js";
+import { count, percent } from "../format.js";
 
 /**
  * A column is { name, cell(row), class }. The classes are "number"; "main", which takes the spare
@@ -37,6 +38,10 @@ function tableRow(columns, row, chosen) {
 }
 
 export const rowLink = (href, ...text) => h("a.row-link", { href }, text);
+
+/** A rate never stands without its count: 50% may be one call of two. */
+export const errorCell = ({ errors, error_rate }) =>
+  errors ? h("span.bad", `${count(errors)} (${percent(error_rate)})`) : h("span.muted", "0");
 
 /** A bar as long as `value` is a share of `most`. */
 export const meter = (value, most, tone) =>

@@ -1,19 +1,22 @@
 import { get } from "../api.js";
 import { zone } from "../clock.js";
 import { h } from "../dom.js";
-import { compact, count, duration, money, percent, plural, sum, tokensOf } from "../format.js";
+import { compact, count, duration, percent, plural, sum, tokensOf } from "../format.js";
 import { card, empty, nothingHere, tile, tiles } from "../parts/cards.js";
 import { barChart, legend } from "../parts/chart.js";
 import { findingLine } from "../parts/finding.js";
 import { healthBanner } from "../parts/health.js";
 import { runningNow } from "../parts/running.js";
-import { spending } from "../parts/spending.js";
-import { meter, rowLink, table } from "../parts/table.js";
+import { cacheShare, cost, grouping, pricedNote, spending } from "../parts/spending.js";
+import { errorCell, meter, rowLink, table } from "../parts/table.js";
+import { timeSplit, wholeOf } from "../parts/time-split.js";
 import { link } from "../url.js";
+
+const WAITS = { approval: "for approval", backoff: "before a retry", queue: "in the queue" };
 
 export const title = "Overview";
 export const icon = "overview";
-export const load = (scope) => get("page/overview", { ...scope, tz: zone });
+export const load = (scope) => get("page/overview", { ...scope, tz: zone, by: grouping() });
 
 export function render(data, state) {
   const banner = healthBanner(data, state.frame);
@@ -30,41 +33,60 @@ export function render(data, state) {
     h("div.stack", findings, spending(data)),
     h("div.stack", running, slowestTools(data.tools)),
   ];
-  return [banner, totals(data), charts(data), h("div.pair", columns)];
+  return [banner, totals(data), whereTimeWent(data), charts(data), h("div.pair", columns)];
 }
 
-function totals({ turns, sessions, unpriced_sessions: unpriced, tool_calls: tools, spend }) {
+function totals({ turns, sessions, replies, tool_calls: tools, spend }) {
   const failed = sum(turns.errors);
-  const costNote =
-    spend.cost_usd === null
-      ? "no price is known"
-      : unpriced
-        ? `without ${plural(unpriced, "unpriced session")}`
-        : "every session is priced";
   return tiles(
     tile("Turns", count(sum(turns.calls)), [
       `in ${plural(sessions, "session")}`,
       failed > 0 && h("span.bad", ` · ${count(failed)} failed`),
     ]),
     tile(
-      "Tool calls",
-      count(tools.calls),
-      tools.errors ? `${percent(tools.error_rate)} failed` : "none failed",
-      tools.errors > 0 && "bad",
+      "Wait for a reply",
+      duration(replies.p50_ms),
+      replies.measured
+        ? `median of ${count(replies.measured)} · p95 ${duration(replies.p95_ms)}`
+        : "none was measured",
     ),
-    tile("Tool p95", duration(tools.p95_ms), `of ${plural(tools.measured, "measured call")}`),
+    tile("Tool calls", count(tools.calls), [
+      `p95 ${duration(tools.p95_ms)} · `,
+      tools.errors
+        ? h("span.bad", `${count(tools.errors)} failed (${percent(tools.error_rate)})`)
+        : "none failed",
+    ]),
     tile(
       "Tokens",
       compact(tokensOf(spend)),
       tokensOf(spend)
-        ? `${compact(spend.input_tokens)} in · ${compact(spend.output_tokens)} out`
+        ? `${compact(spend.input_tokens)} in, ${percent(cacheShare(spend))} cached · ${compact(spend.output_tokens)} out`
         : "none counted",
     ),
-    tile("Cost", money(spend.cost_usd), costNote),
+    tile("Cost", cost(spend), pricedNote(spend)),
   );
 }
 
-function charts({ edges, turns, spend_over_time: spend }) {
+function whereTimeWent({ time, waits }) {
+  if (!time.split_turns) return null;
+  const waited = waits.map(
+    (one) => `${duration(one.total_ms)} ${WAITS[one.reason] ?? one.reason} (${count(one.waits)})`,
+  );
+  const queued = waits.some(({ reason }) => reason === "queue");
+  return card(
+    "Where the time went",
+    `${duration(wholeOf(time))} in ${plural(time.split_turns, "turn")}`,
+    timeSplit(time),
+    waits.length > 0 &&
+      h(
+        "p.footnote",
+        `Waits: ${waited.join(", ")}. `,
+        queued && "A queued message waits outside its turn, so the bar leaves that out.",
+      ),
+  );
+}
+
+function charts({ edges, marks, turns, tokens_over_time: used }) {
   const outcomes = [
     {
       name: "No error",
@@ -74,13 +96,14 @@ function charts({ edges, turns, spend_over_time: spend }) {
     { name: "Failed", tone: "bad", values: turns.errors },
   ];
   const tokens = [
-    { name: "In", tone: "llm", values: spend.map((interval) => interval.input_tokens) },
-    { name: "Out", tone: "warn", values: spend.map((interval) => interval.output_tokens) },
+    { name: "Cached in", tone: "quiet", values: used.cached },
+    { name: "Other in", tone: "llm", values: used.input.map((all, i) => all - used.cached[i]) },
+    { name: "Out", tone: "warn", values: used.output },
   ];
   return h(
     "div.pair",
-    card("Turns", legend(outcomes), barChart("Turns over time", edges, outcomes, compact)),
-    card("Tokens", legend(tokens), barChart("Tokens over time", edges, tokens, compact)),
+    card("Turns", legend(outcomes), barChart("Turns over time", edges, outcomes, compact, marks)),
+    card("Tokens", legend(tokens), barChart("Tokens over time", edges, tokens, compact, marks)),
   );
 }
 
@@ -102,11 +125,7 @@ function slowestTools(tools) {
     { name: "", class: "gauge minor", cell: (row) => meter(row.p95_ms, slowest[0].p95_ms, "tool") },
     { name: "p95", class: "number", cell: (row) => duration(row.p95_ms) },
     { name: "Calls", class: "number", cell: (row) => count(row.calls) },
-    {
-      name: "Errors",
-      class: "number",
-      cell: (row) => h("span", { class: row.errors ? "bad" : "muted" }, percent(row.error_rate)),
-    },
+    { name: "Errors", class: "number", cell: errorCell },
   ];
   return card(
     "Slowest tools",

@@ -1,10 +1,11 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { compact, moment, plural, sum } from "../format.js";
+import { compact, moment, plural, second, sum } from "../format.js";
 import { badge, card, pager } from "../parts/cards.js";
 import { findingInFull } from "../parts/finding.js";
 import { loadChosen, withPanel } from "../parts/span-panel.js";
-import { sourceOf } from "../parts/spans.js";
+import { sourceOf, spanName } from "../parts/spans.js";
+import { timeSplit } from "../parts/time-split.js";
 import { waterfall, waterfallKey } from "../parts/waterfall.js";
 import { param, sessionLink } from "../url.js";
 
@@ -29,6 +30,7 @@ export function render({ chosen, ...trace }, state) {
   const body = [
     card(summary(trace), waterfallKey(), waterfall(trace)),
     pager(trace, PAGE),
+    whereTimeWent(trace, chosen?.span),
     elsewhere.length > 0 &&
       card(
         "Findings",
@@ -37,6 +39,14 @@ export function render({ chosen, ...trace }, state) {
       ),
   ];
   return [identity(trace), withPanel(body, chosen, state)];
+}
+
+/** Of the chosen turn, or the one that the chosen span lies in, or else the first. */
+function whereTimeWent({ time_by_turn: times, spans }, chosen) {
+  const id = [chosen?.span_id, chosen?.parent_id, Object.keys(times)[0]].find((one) => times[one]);
+  const turn = spans.find((span) => span.span_id === id);
+  const which = turn && `${spanName(turn)} of ${second(turn.start_ts)}`;
+  return id && card("Where the time went", which, timeSplit(times[id]));
 }
 
 function identity({ trace_id, spans }) {

@@ -1,0 +1,15 @@
+"""Hermes' own count of what a session has used, placed among all that the sidecar follows."""
+
+from typing import Final
+
+from hermes_otel.model.facts import ModelUsage
+
+# The tasks whose calls are also spans. Any other, such as a title, is a side call.
+MAIN: Final = ""
+REVIEW: Final = "background_review"
+
+
+class UsageTotal(ModelUsage, frozen=True, kw_only=True):
+    instance: str
+    profile: str
+    root_id: str | None = None  # its chat's first session, if compression began this one
