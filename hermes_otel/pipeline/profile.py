@@ -245,7 +245,7 @@ class ProfilePipeline:
         _note_findings(output.spans, findings)
         batch = Batch(
             home=self.name,
-            spans=[gate.span(span) for span in output.spans],
+            spans=gate.spans(output.spans),
             findings=[gate.finding(finding) for finding in findings],
             log_records=[gate.log_record(record) for record in self._records],
             usage=[gate.usage(usage) for usage in self._usage],
@@ -259,7 +259,7 @@ class ProfilePipeline:
         if show_open and self._open_work_changed:
             self._open_work_changed = False
             with self._boundary:
-                batch.open_spans = [gate.span(span) for span in self._assembler.open_work().spans]
+                batch.open_spans = gate.spans(self._assembler.open_work().spans)
         changes = self._changes()
         batch.progress = {
             key: None if state is None else gate.state(state) for key, state in changes.items()

@@ -15,6 +15,7 @@ from hermes_otel.model.usage import UsageTotal
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
 from hermes_otel.redact.labels import Labels, as_label
+from hermes_otel.redact.printed import PrintedSecrets
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.safe import (
     SafeFinding,
@@ -52,7 +53,16 @@ class Gate:
         self._identities = Identities(pseudonyms)
         self._labels = Labels(lambda text: self._try(self._label, text) or DROPPED)
         self._remembered = Labels(lambda text: self._try(redactor.identifier, text) or DROPPED)
+        self._printed = PrintedSecrets()
         self._revision = redactor.revision
+
+    def spans(self, spans: list[Span]) -> list[SafeSpan]:
+        """Tool calls go first, since what they printed may be repeated in the others."""
+        if self._with_content:
+            for span in sorted(spans, key=lambda span: span.kind != "tool"):
+                self.span(span)
+            return cast(list[SafeSpan], spans)
+        return [self.span(span) for span in spans]
 
     def span(self, span: Span) -> SafeSpan:
         labels = self._fresh_labels()
@@ -66,7 +76,7 @@ class Gate:
             elif type(value) is list:
                 values[key] = [labels[item] for item in value[:_MOST_LINES]]
         if span.content is not None:
-            span.content = self._content(span.content) if self._with_content else None
+            span.content = self._content(span, span.content) if self._with_content else None
         return cast(SafeSpan, span)
 
     def finding(self, finding: Finding) -> SafeFinding:
@@ -154,10 +164,16 @@ class Gate:
             self._remembered.clear()
         return self._labels
 
-    def _content(self, content: dict[str, str]) -> dict[str, str] | None:
+    def _content(self, span: Span, content: dict[str, str]) -> dict[str, str] | None:
+        def result(text: str) -> str:
+            call_id = str(span.attributes.get(attributes.TOOL_CALL_ID, ""))
+            arguments = content.get(attributes.TOOL_ARGUMENTS, "")
+            return self._document(self._printed.masked_result(call_id, arguments, text))
+
+        special = {attributes.ERROR_MESSAGE: self._logged, attributes.TOOL_RESULT: result}
         safe = {}
         for key, text in content.items():
-            redact = self._logged if key == attributes.ERROR_MESSAGE else self._document
+            redact = special.get(key, self._document)
             if (value := self._try(redact, text)) is not None:
                 safe[key] = value
         return safe or None
@@ -176,11 +192,14 @@ class Gate:
         return shorten(self._identities.hide_in_conversation(self.redactor.text(text)), self._limit)
 
     def _logged(self, text: str) -> str:
+        text = self._printed.mask_repeats(text)
         return shorten(self._identities.hide_in_log(self.redactor.text(text)), self._limit)
 
     def _document(self, text: str) -> str:
+        text = self._printed.mask_repeats(text)
         value = parse(text)
         if value is None:
             return self._plain(text)
+        self._printed.mask_responses(value)
         value = self._identities.hide_in_structure(self.redactor.structure(value))
         return shorten_json(value, self._limit)

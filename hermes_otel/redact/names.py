@@ -53,7 +53,7 @@ _MEANINGS = [
         ),
         (
             Says.PASSWORD,
-            r"pass_?(?:word|wort|wd|phrase|code)(?:_|$)|_(?:pass|pwd)$"
+            r"pass_?(?:word|wort|wd|phrase|code)(?:_|$)|_(?:pass|pwd?)$"
             r"|^(?:(?:require|store|key|bind|root|db)(?:pass|pw)|masterauth)$",
         ),
         (

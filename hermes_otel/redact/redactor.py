@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from hermes_otel.redact import masks
+from hermes_otel.redact.interruptions import interrupted_hits
 from hermes_otel.redact.known import KnownSecrets
 from hermes_otel.redact.masks import Hit
 from hermes_otel.redact.rules import CREDENTIALS, personal
@@ -68,10 +69,8 @@ class Redactor:
         return sorted(set(families.values()))
 
     def _hits(self, text: str, patterns: list[re.Pattern[str]]) -> list[Hit]:
-        narrowed = narrow(text)
-        hits = self._scanner.hits(text, narrowed)
-        if self._known:
-            hits += self._known.hits(narrowed)
+        hits = self._built_in_hits(text)
+        hits += interrupted_hits(text, hits, self._built_in_hits)
         for pattern in patterns:
             spans = map(secret_span, pattern.finditer(text))
             hits += [
@@ -80,6 +79,11 @@ class Redactor:
         if self._allowed:
             return [hit for hit in hits if not self._is_allowed(text[hit.start : hit.end])]
         return hits
+
+    def _built_in_hits(self, text: str) -> list[Hit]:
+        narrowed = narrow(text)
+        hits = self._scanner.hits(text, narrowed)
+        return hits + self._known.hits(narrowed) if self._known else hits
 
     def _is_allowed(self, value: str) -> bool:
         return any(pattern.fullmatch(value) for pattern in self._allowed)

@@ -28,7 +28,8 @@ _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _PATH = re.compile(r"(?:~|\.\.?)/|/[A-Z]?[a-z_.-]{3,}/|[A-Za-z]:\\")
 _REFERENCE = re.compile(
     r"[=^~<>]{0,2}v?\d{1,4}(?:\.\d{1,4}){1,3}(?:[-.]?(?:a|b|rc|alpha|beta|post)[.\d]{0,4})?"
-    r"|[\w.~-]{0,40}(?:/[\w.-]{1,40}){1,12}\.[a-z]{2,4}"
+    r"|[\w.~-]{0,40}(?:/[\w.-]{1,40}){1,12}"
+    r"\.(?:c(?:fg|onf|rt)|db|en[cv]|gpg|ini|[jt]s|json|key|md|p12|pem|pkl|py|toml|txt|xml|ya?ml)"
 )
 _ENOUGH_TO_JUDGE = 128
 

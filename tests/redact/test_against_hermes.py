@@ -1,12 +1,15 @@
 """Differential tests, with the redactors of real Hermes installations as the oracle."""
 
+import json
 import random
 import re
 import string
+import subprocess
 
 import pytest
 
 from hermes_otel.redact import redact
+from tests.support.outside import missing, program, tool_environment
 from tests.support.secrets import ALNUM, hermes_redactor, jwt, noise, private_key, shows
 
 HEADER = "2026-07-21 09:42:11,204 INFO [20260721_094211_ab12cd] tools.terminal: "
@@ -76,6 +79,44 @@ def vendor_keys(rng):
         yield prefix.replace(r"\d+", "1").replace("\\", "") + body
 
 
+# What Hermes 0.20 to 0.22 mask as well.
+LATER_FORMS = (
+    *("DB_PASS=@@", "MYSQL_PW=@@", "SERVICE_KEY=@@", "KEY=@@", "ROOT_PW_2 = '@@'"),
+    *("openai_key=@@", "smtp_pass=@@", "db_pw=@@", "12|password=@@", "7|  api_key: @@"),
+    *("{'password': '@@'}", "{'private_key': b'@@'}", "{'MY_CREDENTIALS': '@@'}"),
+    r'{"body": "{\"token\": \"@@\"}"}',
+    "https://example.test/a?sig=@@",
+)
+# Hermes' redactor as a filter. It is a third party's packaging, so it runs with no network.
+FILTER = """
+import json, sys
+from agent.redact import _PREFIX_PATTERNS, redact_sensitive_text
+texts = json.load(sys.stdin)
+json.dump([redact_sensitive_text(t, force=True) for t in texts] or _PREFIX_PATTERNS, sys.stdout)
+"""
+
+
+def hermes_0_22(texts):
+    """What it makes of each text; or, given none, its vendor patterns."""
+    python = tool_environment("hermes-0.22.2") / "bin/python"
+    command = [program("unshare"), "--map-root-user", "--net", python, "-c", FILTER]
+    done = subprocess.run(command, input=json.dumps(texts), capture_output=True, text=True)
+    return json.loads(done.stdout) if done.stdout else missing(f"no namespace: {done.stderr}")
+
+
+def later_secrets(rng):
+    for pattern in hermes_0_22([]):
+        prefix = re.match(r"[\w-]+", pattern)[0]
+        if prefix.startswith(("gl", "GR", "pk-", "sk-", "am_")):
+            yield from (prefix + noise(rng.random(), length) + "7" for length in (10, 20, 40))
+    body = noise("split", 36)
+    yield f"sk-{body[:5]}.{body[5:20]}.{body[20:]}"
+    yield f"{noise('id', 32, '0123456789abcdef')}.{body[:16]}"
+    for cut in (1, 3, 12):
+        for gap in ("\x1b", "\u200b", "\ufeff", "\x00", "\n", "\r\n", "\t"):
+            yield f"ghp_{body[:cut]}{gap}{body[cut:]}"
+
+
 def shaped_secrets(rng):
     yield from vendor_keys(rng)
     yield jwt(rng.random())
@@ -112,6 +153,20 @@ def test_whatever_hermes_masks_is_masked(version):
     assert len(masked_by_hermes) > 4000
     missed = [t for secret, t in masked_by_hermes if shows(secret.rpartition(":AA")[2], redact(t))]
     assert missed == []
+
+
+def test_whatever_hermes_0_22_masks_is_masked():
+    alphabets = (ALNUM, "0123456789abcdef", ALNUM + "+/=_-.")
+    given = list(cases("0.22", FORMS + OTHER_FORMS + LATER_FORMS, alphabets))
+    later = later_secrets(random.Random(22))
+    given += [(secret, around.format(secret)) for secret in later for around in SURROUNDINGS]
+    given = [
+        (secret.rpartition(":AA")[2].removeprefix("GR1348941"), text) for secret, text in given
+    ]
+    theirs = hermes_0_22([text for _, text in given])
+    masked = [case for case, text in zip(given, theirs, strict=True) if not shows(case[0], text)]
+    assert len(masked) > 4000
+    assert [text for secret, text in masked if shows(secret, redact(text))] == []
 
 
 def test_the_text_is_that_of_hermes_0_19():

@@ -209,3 +209,73 @@ def test_state_keeps_ids_and_loses_secrets():
         safe = wide.state({**state, "tools": {odd: (odd,)}})
         assert not shows(BODY, safe.decode())
         assert json.loads(safe).items() >= state.items()
+
+
+PLAIN = "vT4mQz8rKdW2xp7"  # no shape, and no name beside it
+
+
+def after_a_call(arguments, result):
+    """The call's span, the model's next request, and a reply that repeats the output."""
+    call = span(content={names.TOOL_ARGUMENTS: json.dumps(arguments)})
+    call.attributes[names.TOOL_CALL_ID], call.content[names.TOOL_RESULT] = "c1", json.dumps(result)
+    response = {"type": "tool_call_response", "id": "c1", "response": json.dumps(result)}
+    request = span(content={names.INPUT_MESSAGES: json.dumps([{"parts": [response]}])})
+    request.content[names.OUTPUT_MESSAGES] = json.dumps(
+        [{"parts": [{"content": f"It is {PLAIN}."}]}]
+    )
+    request.kind = "llm"
+    return [one.content for one in gate().spans([request, call])]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": "echo $DB_PASSWORD"},
+        {"command": 'cd app && printf "%s" "${STRIPE_KEY}"'},
+        {"command": "docker exec db printenv API_TOKEN"},
+        {"command": "sudo cat /run/secrets/db"},
+        {"command": "head -1 ~/.vault-token"},
+        {"command": "kubectl -n shop get secret db -o jsonpath='{.data.url}' | base64 -d"},
+        {"command": "gh auth token"},
+        {"code": "import os\nprint(os.environ['SMTP_PASS'])"},
+        {"path": "/srv/app/db_password.txt"},
+    ],
+)
+def test_the_output_of_a_command_that_prints_a_secret_is_masked_wherever_it_recurs(arguments):
+    request, call = after_a_call(arguments, {"output": f"{PLAIN}\ncorrect horse", "exit_code": 0})
+    assert json.loads(call[names.TOOL_RESULT]) == {"output": "***", "exit_code": 0}
+    assert PLAIN not in str(request)
+    assert "horse" not in str(request)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": "echo $HOME $PWD $MAX_TOKENS; ls"},
+        {"command": "echo ${API_TOKEN:+set}"},
+        {"command": 'curl -H "Authorization: Bearer $TOKEN" example.test'},
+        {"command": "cat /etc/passwd src/token.py docs/secrets.md"},
+        {"command": "kubectl get secrets"},
+        {"path": "auth.py"},
+    ],
+)
+def test_other_output_is_kept(arguments):
+    _, call = after_a_call(arguments, {"output": "all well"})
+    assert json.loads(call[names.TOOL_RESULT]) == {"output": "all well"}
+
+
+@pytest.mark.parametrize("number", ["{}|", "{:6}\t", "{}:"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["  - name: DB_PASSWORD", "    value: @@"],
+        ["password: |", "  @@"],
+        ["<key>APIToken</key>", "<string>@@</string>"],
+        ['variable "db_password" {', '  default = "@@"'],
+    ],
+)
+def test_line_numbers_hide_no_secret_that_spans_lines(number, lines):
+    text = "\n".join(number.format(n) + line for n, line in enumerate(lines, start=7))
+    result = content(names.TOOL_RESULT, {"content": text.replace("@@", PLAIN)})
+    assert PLAIN not in result
+    assert json.loads(result)["content"].startswith(text.partition("\n")[0])

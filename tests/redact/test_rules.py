@@ -23,6 +23,11 @@ find = Redactor(RedactSettings()).find
 
 # `@@` stands for the secret; each comes out with `***` in its place and nothing else changed.
 CONTEXTS = (
+    "redis-cli -h cache AUTH @@",
+    "redis-cli AUTH default @@ && ls",
+    "gh auth login --with-token <<< @@",
+    "sqlplus -S scott/@@@orcl",
+    "wpa_passphrase home @@",
     "machine git.example.test login ada password @@",
     "db.internal:5432:shop:app:@@",
     "<key>APIToken</key>\n<string>@@</string>",

@@ -51,6 +51,7 @@ _EXPRESSION = re.compile(
 )
 _NOT_IN_CODE = re.compile(r"[!$^~@#]|\b\d+[A-Za-z]{2}|[)\]]-?\w")
 _IDENTIFIER = re.compile(r"-?\d{1,5}|[A-Za-z_][A-Za-z_.-]*[:?!]?")
+_CASE_CHANGES = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]")
 _SOURCE_FILE = re.compile(r"\.[a-z]{1,5}$")
 _LINE_NUMBER = re.compile(r"\d{1,5}(?::|$)")
 _PLAIN_WORDS = frozenset(
@@ -94,6 +95,8 @@ class Assignments:
         times = _hermes_rules_matching(form, name, opens_line)
         if says is Says.MAYBE and times and _could_be_a_password(value):
             says = Says.TOKEN  # where Hermes masks and we cannot tell, we mask too
+        if says is Says.MAYBE and form["link"].strip() == "=" and _is_key_setting(name, value):
+            says = Says.TOKEN
         if not form["link"].strip():
             opens_line = opens_line or text.endswith(("\\n", '"'), 0, name_start)
         if not (is_secret(says, value) and _is_data(form, name, says, value, opens_line)):
@@ -186,6 +189,13 @@ def _is_directive(form: re.Match[str], name: str, says: Says, value: str, opens_
 
 def _could_be_a_password(value: str) -> bool:
     return len(value) >= 8 and value.isalnum() and not value.isdigit()
+
+
+def _is_key_setting(name: str, value: str) -> bool:
+    """As in `SERVICE_KEY=` or `openai_key=`, which Hermes masks from 0.20."""
+    is_variable = name.endswith(("KEY", "_key"))
+    is_mixed = looks_chosen(value) or _CASE_CHANGES.search(value) is not None
+    return is_variable and len(value) >= 12 and is_mixed and not is_path(value)
 
 
 def _is_code(value: str) -> bool:

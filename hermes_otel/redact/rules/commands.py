@@ -16,13 +16,16 @@ _ANY = rf"""(?![|;&])(?>[^\s"'\\]{{1,300}}+|(?!{_IN_LIST}|\\n)["'\\]){{1,24}}+{_
 _SAME_COMMAND = rf"\w{{0,8}}+{_GAP}(?:{_ANY}){{0,24}}?"
 _OPTIONS = rf"(?>(?=-){_ANY}){{0,8}}+"
 _USER = rf"""(?:{QUOTE})?[^\s:,%"']{{0,100}}"""
+_ORACLE = ("sqlplus", "expdp", "impdp", "sqlldr")
 _PORTS = re.compile(r"[\d.]+(?::\d+)+")
 
 # Programs, and what stands right before the password, anywhere among their arguments.
 _AFTER_FLAG = (
     ("mysql mariadb 7z unrar", "-p"),
     ("mongo twine", f"-p{_GAP}"),
-    ("redis-cli", f"-a{_GAP}"),
+    ("redis-cli valkey-cli", f"-a{_GAP}"),
+    ("redis-cli valkey-cli", rf"(?i:auth){_GAP}(?:[\w-]{{1,64}}+ (?=[^\s|;&>]))?"),
+    ("mysqladmin", f"password{_GAP}"),
     ("sqlcmd ipmitool mosquitto_ unzip", f"-P{_GAP}"),
     ("ldapsearch ldapadd ldapmodify ldapwhoami", f"-w{_GAP}"),
     ("ssh-keygen", f"-[NP]{_GAP}"),
@@ -34,6 +37,7 @@ _AFTER_FLAG = (
 )
 # How a command opens, and all that lies between that and the password.
 _AFTER_OPENING = (
+    ("wpa_passphrase", f"{_GAP}{_ANY}"),
     ("sshpass", f"{_GAP}-p(?:{_GAP})?"),
     ("zip -", f"(?:[a-z]{{1,4}} -)?P{_GAP}"),
     ("htpasswd -", f"[a-zA-Z]{{0,3}}b[a-zA-Z]{{0,3}}(?<!nb){_GAP}{_OPTIONS}{_ANY}{_ANY}"),
@@ -85,6 +89,19 @@ RULES = (
         "cookie",
         ["curl"],
         rf"curl{_SAME_COMMAND}(?:-b|--cookie){_GAP}(?=\S{{1,100}}=){_ARGUMENT}",
+    ),
+    # Oracle's tools take `user/password@database`.
+    Shape(
+        "command_password",
+        _ORACLE,
+        rf"""(?:{"|".join(_ORACLE)}){_SAME_COMMAND}(?:{QUOTE})?[\w=$#]{{1,60}}+/"""
+        r"""(?P<secret>[^\s/@"'\\]{1,100}+)(?!/)""",
+    ),
+    # Given to such a program as a here-string.
+    Shape(
+        "command_password",
+        ["sudo -S", "sudo -kS", "chpasswd", "--password-stdin", "--with-token", "--stdin"],
+        rf"[^\n|;&<]{{1,160}}+<<< ?{_ARGUMENT}",
     ),
     # Piped to a program that reads a password.
     Shape(

@@ -2,6 +2,7 @@
 
 import re
 import string
+from itertools import product
 
 from hermes_otel.redact.masks import HIDDEN, hide, keep_ends
 from hermes_otel.redact.scanner import WORD_START, Shape
@@ -12,10 +13,18 @@ SLUG = r"[\w-]"
 BASE64 = "[A-Za-z0-9+/=]"
 HEX = "[0-9a-f]"
 NOT_SNAKE_CASE = r"(?![a-z]{1,12}(?:_[a-z]{1,12}){1,8}\b)"
+_GITLAB = (
+    "glagent- glcbt- gldt- glffct- glft- glimt- gloas- glpat- glptt- glrt- glrtr- glsoat- glwt-"
+    " GR1348941"
+)
 
-# Family, prefixes, and what follows a prefix. Hermes masks these too, and keeps their ends.
+# Family, prefixes, and what follows a prefix. Hermes 0.19 masks these too, and keeps their ends.
 SHARED_WITH_HERMES = (
-    ("sk_api_key", "sk-", SLUG + "{10,}"),  # OpenAI, Anthropic, OpenRouter, DeepSeek and more
+    (
+        "sk_api_key",
+        "sk-",
+        SLUG + r"(?:\.?[\w-]){9,}",
+    ),  # OpenAI, Anthropic, OpenRouter, DeepSeek and more
     ("stripe_key", "sk_live_ sk_test_ rk_live_", ALNUM + "{10,}"),
     ("elevenlabs_key", "sk_", rf"(?!(?:live|test)_{ALNUM}{{10,}}\b){NOT_SNAKE_CASE}\w{{10,}}"),
     ("github_token", "ghp_ gho_ ghu_ ghs_ ghr_", ALNUM + "{10,}"),
@@ -49,7 +58,7 @@ SHARED_WITH_HERMES = (
     ("xai_key", "xai-", ALNUM + "{30,}"),
 )
 
-# With no text of Hermes' to match, nothing of these is kept.
+# Nothing of these is kept.
 BEYOND_HERMES = (
     ("age_key", "AGE-SECRET-KEY-1", "[A-Z0-9]{20,}"),
     ("artifactory_key", "AKCp", ALNUM + "{40,}"),
@@ -69,11 +78,7 @@ BEYOND_HERMES = (
     ("dynatrace_token", "dt0c01. dt0s01.", r"[A-Z0-9.]{40,}"),
     ("figma_token", "figd_", SLUG + "{20,}"),
     ("fly_token", "fo1_ fm2_", r"[\w+/=-]{40,}"),
-    (
-        "gitlab_token",
-        "glpat- gldt- glrt- glptt- glcbt- gloas- glsoat-",
-        r"[\w-]{16,}(?:\.\w+){0,2}",
-    ),
+    ("gitlab_token", _GITLAB, SLUG + r"{10,}(?:\.[\w-]+){0,3}"),
     ("google_client_secret", "GOCSPX-", SLUG + "{10,}"),
     ("google_oauth_token", "ya29. 1//0", r"[\w-][\w.-]{24,}"),
     ("grafana_token", "glsa_ glc_", r"[\w+/=]{30,}"),
@@ -143,8 +148,24 @@ RULES = (
         rf"""{_START}(?:{_any_of(_TELLING)})({SLUG}{{8,40}}+)(?=\.\.\.|…|['"]|$)""",
         only_if=lambda match: looks_random(match[1]),
     ),
+    # A key that a line break or a tab has cut, where its first part alone is too short or not all.
+    Shape(
+        "wrapped_key",
+        [prefix for prefix in _PREFIXES if prefix.endswith(("-", "_"))],
+        rf"{_START}(?:{_any_of(_PREFIXES)})"
+        rf"({SLUG}{{0,9}}+\r?\n|{SLUG}{{0,19}}+\t)({SLUG}{{6,}}+)(?!=)",
+        only_if=lambda match: looks_random(match[1].strip() + match[2]),
+    ),
+    Shape(
+        "zhipu_key",
+        ["".join(end) + "." for end in product("0abcdef", repeat=3)],
+        rf"(?<![\w.-]){HEX}{{32}}\.({ALNUM}{{16,}}+)(?![\w-]|\.\w)",
+        certain=lambda match: looks_real(match[1]),
+        lead=string.hexdigits,
+    ),
     # Hermes masks the key's id, before the second dot, and leaves the key.
     Shape("sendgrid_key", ["SG."], rf"{WORD_START}SG\.{SLUG}{{10,64}}\.(?P<secret>{SLUG}{{16,}})"),
+    Shape("langfuse_public_key", ["pk-lf-"], rf"{WORD_START}pk-lf-[A-Za-z0-9-]{{8,}}"),
     Shape("meta_token", ["EAA"], rf"(?<![\w+/-])EAA[B-Z]{ALNUM}{{90,}}+(?![+/=_-])"),
     Shape("resend_key", ["re_"], rf"{WORD_START}re_{ALNUM}{{8}}_{ALNUM}{{24,}}"),
     # Keys whose mark is not at their start.
