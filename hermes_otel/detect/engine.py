@@ -80,10 +80,12 @@ class Detectors:
             self._run(handlers, event, place)
 
     def on_turn(self, turn: Turn) -> None:
+        self._findings.note_chat(turn.span)
         with self._findings.causes_first():
             self._run(self._on_turn, turn)
 
     def on_span(self, span: Span) -> None:
+        self._findings.note_chat(span)
         # If it was open at the clock, only the input has ended, and the clock has judged it.
         if span.status != "unfinished" or span.span_id not in self._under_way:
             self._run(self._on_span, span)

@@ -18,6 +18,7 @@ class Location(Struct):
     model: str | None = None
     job_id: str | None = None
     job_name: str | None = None
+    chat: str | None = None
 
 
 def at_line(event: LogEvent, place: Place | None, platform: str | None = None) -> Location:
@@ -44,6 +45,7 @@ def at_span(span: Span) -> Location:
         text_of(span, attributes.MODEL),
         text_of(span, attributes.JOB_ID),
         text_of(span, attributes.JOB_NAME),
+        text_of(span, attributes.CHAT),
     )
 
 

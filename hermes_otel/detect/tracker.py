@@ -12,9 +12,12 @@ from msgspec.structs import replace
 
 from hermes_otel.detect.causes import Causes, RecentFinding
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.location import Location
+from hermes_otel.detect.location import Location, text_of
+from hermes_otel.detect.memory import remember
 from hermes_otel.detect.saving import SavedState
+from hermes_otel.model.attributes import CHAT
 from hermes_otel.model.finding import LAYERS, SEVERITIES, Finding, Severity
+from hermes_otel.model.span import Span
 
 _MOST_RECENT = 64
 _MOST_OPEN = 512
@@ -35,6 +38,7 @@ class OpenFinding(Struct):
 class TrackerState(SavedState):
     open: dict[str, OpenFinding] = {}  # by "kind name"
     recent: dict[str, RecentFinding] = {}  # by id, oldest first
+    chats: dict[str, str] = {}  # by session, for findings from lines, which name no chat
 
 
 def _rename_fields(state: dict[str, Any]) -> dict[str, Any]:
@@ -61,6 +65,7 @@ class FindingTracker:
         profile: str,
     ) -> None:
         self._open, self._recent, self._causes = state.open, state.recent, Causes(kinds)
+        self._chats = state.chats
         self._instance, self._profile, self._is_silenced = instance, profile, is_silenced
         self._enabled = {kind for kind in kinds if severities.get(kind) != "off"}
         self._severities: dict[str, Severity] = {
@@ -77,6 +82,11 @@ class FindingTracker:
     def take(self) -> list[Finding]:
         news, self._news = self._news, {}
         return list(news.values())
+
+    def note_chat(self, span: Span) -> None:
+        chat = text_of(span, CHAT)
+        if chat and span.session_id and self._chats.get(span.session_id) != chat:
+            remember(self._chats, span.session_id, chat)
 
     def report(self, draft: Draft, where: Location) -> None:
         """An event. Reported again under the same key, it can only rise in severity."""
@@ -108,13 +118,16 @@ class FindingTracker:
         where: Location,
         *,
         due_ts: float = 0.0,
+        expires_ts: float | None = None,
         retrying: bool = False,
         condition: bool = True,
     ) -> None:
         """A fault that is raised at `due_ts`, unless it has ended by then.
 
         Begun again, it keeps its id and its start. It falls due at the earlier of the two times,
-        and takes the newer wording if that is more severe. Without `condition`, it is an event.
+        and takes the newer wording if that is more severe. At `expires_ts` it counts as over.
+
+        Without `condition` it is an event, which `end` can still resolve until it expires.
         """
         slot = f"{draft.kind} {name}"
         finding = replace(self._finding(draft, where), condition=condition)
@@ -131,7 +144,8 @@ class FindingTracker:
             first = entry.finding
             entry.finding = replace(finding, id=first.id, ts=first.ts)
             entry.due_ts, entry.retrying = due_ts, retrying
-        entry.expires_ts = None
+        # Events must not use up the room for conditions.
+        entry.expires_ts = expires_ts if condition or len(self._open) < _MOST_OPEN / 2 else None
         self._quotes[slot] = self._quotes.get(slot) or finding.quotes
         entry.finding = replace(entry.finding, quotes=[])
         self.next_ts = 0.0
@@ -146,7 +160,7 @@ class FindingTracker:
             return
         if entry.due_ts is not None and entry.due_ts <= ts:
             self._raise(slot)
-        if entry.due_ts is None and entry.finding.condition:
+        if entry.due_ts is None and slot in self._open:
             resolved = replace(entry.finding, resolved_ts=max(ts, entry.finding.ts))
             self._publish(replace(resolved, quotes=self._quotes.get(slot, [])), entry.platform)
         self.cancel(kind, name)
@@ -191,18 +205,21 @@ class FindingTracker:
         if not self._settings_applied:
             self._apply_settings(ts)
         for slot, entry in list(self._open.items()):
-            if entry.expires_ts is not None and entry.expires_ts <= ts:
-                kind, _, name = slot.partition(" ")
-                self.end(kind, name, entry.expires_ts)
-            elif entry.due_ts is not None and entry.due_ts <= ts:
+            kind, _, name = slot.partition(" ")
+            over_ts = math.inf if entry.expires_ts is None else entry.expires_ts
+            if entry.due_ts is not None and entry.due_ts <= min(ts, over_ts):
                 self._raise(slot)
+            if over_ts <= ts and entry.finding.condition:
+                self.end(kind, name, over_ts)
+            elif over_ts <= ts:
+                self.cancel(kind, name)
         times = (ts for entry in self._open.values() for ts in (entry.due_ts, entry.expires_ts))
         self.next_ts = min((one for one in times if one is not None), default=math.inf)
 
     def _apply_settings(self, ts: float) -> None:
         """Close the conditions of a kind that was turned off, and raise those of one turned on."""
         self._settings_applied = True
-        for entry in self._open.values():
+        for entry in (one for one in self._open.values() if one.finding.condition):
             finding, known = entry.finding, self._recent.get(entry.finding.id)
             shown = known is not None and known.resolved_ts is None
             if known is not None and shown and finding.kind not in self._enabled:
@@ -223,7 +240,7 @@ class FindingTracker:
         finding = replace(entry.finding, quotes=self._quotes.get(slot, []))
         self._publish(finding, entry.platform)
         entry.finding = replace(finding, quotes=[])
-        if not finding.condition:
+        if not finding.condition and entry.expires_ts is None:
             self.cancel(*slot.split(" ", 1))
 
     def _publish(self, finding: Finding, platform: str | None) -> None:
@@ -274,6 +291,7 @@ class FindingTracker:
             next_step=(draft.next_step or kind.next_step) + hint,
             quotes=[quote for quote in draft.quotes if quote],
             subject=draft.subject,
+            chat=where.chat or self._chats.get(where.session_id or ""),
             model=where.model,
             job_id=where.job_id,
             job_name=where.job_name,

@@ -7,6 +7,7 @@ from hermes_otel.hermes.outcomes import CANCELLED, OK, Outcome
 from hermes_otel.model.reasons import Reason
 
 ANSWERED = "text_response"
+NOT_SAVED = "session_persistence_failed"
 STOPPED_IN_A_CALL = "interrupted_during_api_call"
 # The turn's last row is then a model's reply. "" is a turn with no end line.
 ENDED_BY_A_MODEL = ("", ANSWERED, "max_iterations_reached", "partial_stream_recovery")
@@ -34,7 +35,7 @@ _FAILED: dict[str, Reason] = {
     "error_near_max_iterations": "agent_error",
     "local_processing_error": "agent_error",
     "repeated_outer_errors": "agent_error",
-    "session_persistence_failed": "agent_error",
+    NOT_SAVED: "agent_error",
     "ollama_runtime_context_too_small": "context_overflow",
     "context_compression_exhausted": "context_overflow",
     "context_compression_timeout": "compression_failed",

@@ -42,12 +42,35 @@ _TOOL_RULES = _rules(
     ("not_found", r"not found|no such file|does not exist"),
     ("connection", r"connection (?:refused|reset|error|closed)|not connected|unreachable"),
 )
+# These say more than the HTTP status, which providers and proxies choose loosely.
+_PLAIN_PROVIDER_RULES = _rules(
+    (
+        "billing",
+        r"insufficient.(?:credit|quota|balance|funds)|payment required|credit balance"
+        r"|credits? (?:have been |are )?(?:exhausted|depleted)|(?:available|usable|more) credits"
+        r"|balance.(?:is too low|depleted)|top up|out of (?:credits?|funds|extra usage)"
+        r"|billing.(?:hard.)?limit|exceeded your current quota|(?:budget|spending|key).limit"
+        r"|plan does not include|余额不足|欠费",
+    ),
+    (
+        "rate_limit",
+        r"rate.?limit|too many requests|flood control|usage.limit|tokens per (?:min|day)",
+    ),
+    ("context_overflow", r"context.(?:length|window|size)|prompt is too long|payload too large"),
+    ("content_filter", r"content.(?:filter|policy)|flagged (?:for|as|by)"),
+    ("not_found", r"not a valid model|model.not.found|(?:no such|unknown|unsupported) model"),
+    (
+        "auth",
+        r"(?:invalid|incorrect).api.?key|api key not valid|refresh.token|token.(?:expired|revoked)",
+    ),
+)
 _PROVIDER_RULES = _rules(
-    ("context_overflow", r"context.(?:length|window)|too many tokens|payload too large"),
-    ("content_filter", r"content.(?:filter|policy)"),
-    ("billing", r"insufficient.(?:credit|quota|balance|funds)|payment required|credit balance"),
-    ("rate_limit", r"rate.?limit|too many requests|flood control"),
-    ("auth", r"authenticat|unauthori[sz]ed|forbidden|permissiondenied|invalid.{0,12}(?:key|token)"),
+    ("context_overflow", r"too many tokens"),
+    (
+        "auth",
+        r"authenticat|auth failed|unauthori[sz]ed|forbidden|permissiondenied|credentials|oauth"
+        r"|invalid.{0,12}(?:key|token)",
+    ),
     ("invalid_response", r"invalid api response"),
     ("timeout", r"timed out|timeout"),
     ("connection", r"connect(?:ion)?.?(?:error|refused|reset|closed)|network|name resolution"),
@@ -62,6 +85,10 @@ _BY_HTTP_STATUS: dict[int, Reason] = {
     413: "context_overflow",
 }
 _HTTP_STATUS = re.compile(r"(?:HTTP|Error code:|status[_ ]code[=:]?) ?([45]\d\d)\b")
+_CHAT_GONE = re.compile(
+    r"forbidden|blocked|kicked|deactivated|not.found|unknown channel", re.IGNORECASE
+)
+_SCRIPT_EXIT = re.compile(r"Script exited with code (-?\d{1,9})\b")
 _NOT_RUN = ("[Tool execution cancelled", "[Tool execution skipped", "Skipped: ")
 _REFUSED = re.compile(r"Tool '[^']*' does not exist|Error: Invalid JSON arguments")
 _PLAIN_ERROR = re.compile(r"Error\b|BLOCKED|Tool '[^']*' does not exist")
@@ -124,6 +151,8 @@ def preview_outcome(name: str, preview: str) -> Outcome:
 
 def provider_reason(error: str) -> Reason:
     """Why a model provider or a chat platform refused, from Hermes' text about it."""
+    if reason := _first_match(_PLAIN_PROVIDER_RULES, error):
+        return reason
     status = http_status(error)
     if status in _BY_HTTP_STATUS:
         return _BY_HTTP_STATUS[status]
@@ -134,6 +163,16 @@ def provider_reason(error: str) -> Reason:
     if status is None:
         return "provider_error"
     return "rate_limit" if status == 429 else "bad_request"
+
+
+def is_chat_gone(error: str) -> bool:
+    """Whether a platform's refusal is final, so that Hermes will not send the reply again."""
+    return _CHAT_GONE.search(error) is not None
+
+
+def script_exit_code(error: str) -> int | None:
+    found = _SCRIPT_EXIT.search(error, 0, _READ_CHARS)
+    return int(found[1]) if found else None
 
 
 def http_status(error: str) -> int | None:

@@ -77,6 +77,7 @@ def test_a_condition_closes_when_its_kind_is_turned_off_and_returns_when_it_is_o
 def test_a_dead_gateway_has_one_layer_whether_or_not_it_was_watched():
     def layers(*, watched):
         engine, found = Engine(), []
+        engine.line(-1, "Gateway stopped (total teardown 0.87s)")
         engine.line(0, "Starting Hermes Gateway...")
         engine.line(1, "Gateway running with 1 platform(s)")
         if watched:

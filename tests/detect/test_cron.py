@@ -207,6 +207,8 @@ def test_a_run_with_no_word_of_its_delivery(home, deliver, logged, expected):
 
 
 def test_a_crash_that_is_over_does_not_explain_a_later_failure(home):
+    home.stop_gateway()
+    home.start_gateway()
     home.start_gateway()
     home.cron(f"Error processing job {JOB_ID}: disk full")
     assert [(one.kind, one.cause_id) for one in home.findings()] == [

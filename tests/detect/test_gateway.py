@@ -50,6 +50,8 @@ def test_a_restart_counts_only_when_it_takes_long(home, how, gap, found):
 
 
 def test_a_crash_has_one_id_whether_seen_by_its_heartbeat_or_at_the_next_start(home):
+    home.stop_gateway()
+    home.start_gateway()
     home.heartbeat()
     home.gateway_state()
     assert home.kinds(MINUTE) == []

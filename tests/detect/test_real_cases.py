@@ -11,15 +11,12 @@ from tests.support import outside, recordings
 
 NOT_YET_CAUGHT = {
     "cache-hits-vanish",
-    "discord-reply-loses-its-tail",
     "event-loop-blocked-for-a-minute",
     "file-descriptors-run-out",
     "kanban-review-never-starts",
     "kanban-worker-dies-at-start",
     "memory-full-nightly-notes-dropped",
     "model-twenty-times-slower",
-    "refresh-token-spent-elsewhere",
-    "slack-socket-retries-for-ever",
     "titles-fail-every-session",
     "volume-full-every-message-fails",
 }

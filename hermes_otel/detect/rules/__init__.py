@@ -10,6 +10,7 @@ from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
 from hermes_otel.detect.rules.gateway.mcp_down import McpDown
 from hermes_otel.detect.rules.gateway.platform_down import PlatformDown
 from hermes_otel.detect.rules.gateway.reply_undelivered import ReplyUndelivered
+from hermes_otel.detect.rules.gateway.reply_unsent import ReplyUnsent
 from hermes_otel.detect.rules.model.context_lost import ContextLost
 from hermes_otel.detect.rules.model.model_fallback import ModelFallback
 from hermes_otel.detect.rules.model.provider_failure import ProviderFailure
@@ -44,6 +45,7 @@ RULES: tuple[type[Rule], ...] = (
     IterationLimit,
     SubagentFailed,
     ReplyUndelivered,
+    ReplyUnsent,
     CronMissed,
     CronFailed,
     CronUndelivered,

@@ -77,6 +77,9 @@ class CompressionUnsaved(LogEvent):
     r"Summary generation failed(?P<error>(?P<kept>.*?aborting compression)?.*)",
     r"Context compression: (?P<error>no provider available for summary)",
     r"context compression (?P<error>returned an empty transcript(?P<kept>; refusing)?)",
+    r"(?:Context compression|Session hygiene compression for session \S+) (?P<error>(?:made no progress|reached its total ceiling)[^;]*); (?P<kept>continuing)",
+    r"Context compression committed (?P<error>a deterministic fallback summary)",
+    r"Compression: (?P<error>\d+ fallback summaries in a row)",
     r"Compaction completed with (?P<error>a deterministic fallback summary)",
 )
 class SummaryFailed(LogEvent):

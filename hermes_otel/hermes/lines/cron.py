@@ -1,9 +1,17 @@
 """Scheduled jobs."""
 
+import re
+
 from hermes_otel.hermes.lines.forms import SECONDS, line
 from hermes_otel.model.events import LogEvent
 
 _JOB = r"Job '(?P<job>.*?)'"
+_TARGET = re.compile(r"(?:delivery to |platform '|delivery error: )(\w+)")
+
+
+def platform_in(delivery_error: str) -> str | None:
+    found = _TARGET.search(delivery_error)
+    return found[1].lower() if found else None
 
 
 @line(r"Running job '(?P<name>.*)' \(ID: (?P<id>[^\s,)]+)")
@@ -55,7 +63,10 @@ class CronGated(JobEvent):
     pass
 
 
-@line(_JOB + r"(?: \(ID: (?P<id>[^)]+)\): blocked by prompt-injection|: SKIPPED — )")
+@line(
+    _JOB
+    + r"(?: \(ID: (?P<id>[^)]+)\): (?:blocked by prompt-injection|BLOCKED by pre-dispatch)|: SKIPPED — |: refusing to run — )"
+)
 class CronBlocked(JobEvent):
     pass
 
@@ -74,7 +85,10 @@ class CronOverlap(JobEvent):
     pass
 
 
-@line(_JOB + r"(?: not dispatched:|: one-shot dispatch limit .*removing stale)")
+@line(
+    _JOB
+    + r"(?: not dispatched:|: removed without a completed run|: one-shot dispatch limit .*removing stale)"
+)
 class CronDropped(JobEvent):
     pass
 
@@ -90,7 +104,7 @@ class CronCrashed(JobEvent):
 
 
 @line(
-    r"Cron tick error: ?(?P<error>.*)",
+    r"Cron tick error(?: for profile at .*?)?: ?(?P<error>.*)",
     r"(?P<error>(?:IOError reading|Failed to auto-repair) jobs\.json.*)",
 )
 class CronTickError(LogEvent):

@@ -21,9 +21,9 @@ class DelegationDispatched(LogEvent):
 
 
 @line(
-    r"Async delegation (?:batch )?(?P<delegation>[^\s:]+)(?: crashed|: failed to enqueue| finished but)",
+    r"Async delegation (?:batch )?(?P<delegation>[^\s:]+)(?: crashed|: failed to enqueue| finished but| force-finalized as stalled| exhausted its \d+ delivery|: pending completion is)",
     r"Async delegation injection error",
-    r"Async-delegation completion pinned to .*? dropping injection",
+    r"Async-delegation completion .*? dropping injection",
 )
 class DelegationLost(LogEvent):
     delegation: str = ""

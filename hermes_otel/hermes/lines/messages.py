@@ -117,6 +117,8 @@ class SendRecovered(LogEvent):
 @line(
     ADAPTER
     + r"(?:Failed to deliver response after \d+ retries|Fallback send also failed): ?(?P<error>.*)",
+    ADAPTER
+    + r"(?P<error>(?:Rate-limited send exhausted retries|Server asked to retry after \S+ \(>).*)",
     ADAPTER + r"response_delivery_dropped: (?P<error>.*? for (?P<chat>\S+).*)",
 )
 class SendFailed(SendTrouble):
@@ -130,6 +132,20 @@ class SendError(SendTrouble):
     pass
 
 
+@line(
+    ADAPTER + r"Overflow split: stopped at \d+/\d+ chunks delivered:? ?(?P<error>.*)",
+    ADAPTER + r"(?:Send failed after partial delivery|Split send partly delivered)(?P<error>.*)",
+    ADAPTER + r"(?P<error>(?:Message truncated|truncating outbound) from \d+ to \d+ chars)",
+)
+class SendCutShort(SendTrouble):
+    """The first parts of a long reply were sent, and the rest was not."""
+
+    @property
+    def resumed(self) -> bool:
+        """Telegram's adapter hands the rest back to be sent, and Discord's does not."""
+        return self.message.endswith("chunks delivered")
+
+
 @line(ADAPTER + r"(?P<error>Telegram flood control on send .*? retrying in " + SECONDS + ".*)")
 class SendDelayed(SendTrouble, kw_only=True):
     seconds: float
@@ -137,14 +153,17 @@ class SendDelayed(SendTrouble, kw_only=True):
 
 @line(
     ADAPTER
-    + r"(?P<error>(?:Failed to send (?:media \(|local file \(|image:)|Error sending (?:media|image|local file)|Post-stream [a-z ]+ delivery failed).*)",
+    + r"(?P<error>(?:Failed to send (?:(?:media|local file|video|voice|audio|document|file) \(|image:)|Error sending (?:media|image|local file)|Post-stream [a-z ]+ delivery failed).*)",
     r"(?P<error>Skipping (?:unsafe MEDIA directive path|MEDIA directive path \().*)",
 )
 class AttachmentLost(SendTrouble):
     pass
 
 
-@line(r"Failed to send first response before queued message: ?(?P<error>.*)")
+@line(
+    r"Failed to send first response before queued message: ?(?P<error>.*)",
+    r"Queued-lane final send to (?P<chat>\S+) failed: ?(?P<error>.*)",
+)
 class QueuedReplyLost(SendTrouble):
     pass
 
@@ -161,11 +180,19 @@ class Redelivered(LogEvent):
 
 
 @line(
-    r"Dropping busy-mode follow-up for session",
+    r"Dropping (?P<queue_full>busy-mode follow-up) for session",
+    r"(?:\[[^\]]+\] )?Dropping inbound (?:message|event) .{0,120}targets an unserved profile",
+    r"Rejecting turn for routing key .{0,300}after turn-lease timeout",
     ADAPTER + r"Dropping inbound message: no gateway message handler",
 )
 class MessageDropped(LogEvent):
     adapter: str = ""
+    queue_full: bool = False
+
+
+@line(r"Scheduled auto-resume for \d+ restart-interrupted session")
+class SessionsResumed(LogEvent):
+    """Each gets a turn that takes up the one that the restart cut off."""
 
 
 @line(

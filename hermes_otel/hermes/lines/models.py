@@ -144,6 +144,24 @@ class ProviderUnusable(LogEvent):
     error: str
 
 
+@line(r"Model resolution failed for session (?P<key>\S*): ?(?P<error>.*)")
+class SignInFailed(LogEvent):
+    """A message is answered with an error, and no turn begins."""
+
+    key: str
+    error: str
+
+
+@line(
+    r"[^\n]{1,40}? refresh token (?:for \S+ )?is terminally invalid \((?P<error>.*)",
+    r"Anthropic \S+ refresh rotated the single-use token but (?P<error>could not commit it.*)",
+)
+class LoginLost(LogEvent):
+    """Only signing in again restores it. Another credential may stand in."""
+
+    error: str
+
+
 @line(
     r"Fallback provider resolved: (?P<provider>\S+)(?: model=(?P<model>\S+))?",
     r"Job '(?P<job>.*?)': fallback resolved to (?P<provider>\S+)(?: model (?P<model>\S+))?",

@@ -1,12 +1,12 @@
 """`cron/executions.db` (0.19 and later): the last thousand runs of a profile's cron jobs."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
+from hermes_otel.hermes.outcomes import script_exit_code
 from hermes_otel.hermes.tables.table import Fields, Table
 from hermes_otel.hermes.values import moment, text
 from hermes_otel.model.facts import Fact, JobDelivery, JobRun, JobRunState
@@ -22,7 +22,6 @@ _DELIVERIES: dict[str, JobDelivery] = {
     "suppressed_acked": "not_sent",
     "not_configured": "no_target",
 }
-_EXIT_CODE = re.compile(r"Script exited with code (-?\d{1,9})\b")
 
 
 def table(home: Path, job: Callable[[str], Job | None]) -> Table:
@@ -44,7 +43,7 @@ def _events(find_job: Callable[[str], Job | None], row: Fields) -> tuple[list[Fa
     if started is None:
         return [], True
     job, error = find_job(text(row["job_id"])), text(row["error"])
-    exit_code = _EXIT_CODE.match(error)
+    exit_code = script_exit_code(error)
     begun = JobRun(
         ts=started,
         id=str(row["id"]),
@@ -63,7 +62,7 @@ def _events(find_job: Callable[[str], Job | None], row: Fields) -> tuple[list[Fa
         state=_ENDS.get(row["status"], "unknown"),
         ended_ts=max(started, ended),
         error=error,
-        exit_code=int(exit_code[1]) if exit_code else None,
+        exit_code=exit_code,
         delivery=_DELIVERIES.get(row["delivery_outcome"]),
     )
     return [begun, finished], False

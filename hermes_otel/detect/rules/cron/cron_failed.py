@@ -10,11 +10,10 @@ from hermes_otel.detect.rule import LineHandler
 from hermes_otel.detect.rules.cron.runs import CronRunRule
 from hermes_otel.detect.rules.model.provider_failure import REASONS
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    cron,
-)
-from hermes_otel.hermes.outcomes import provider_reason
-from hermes_otel.model.attributes import ERROR_MESSAGE, ERROR_TYPE, JOB_ID
+from hermes_otel.hermes.lines import cron, turns
+from hermes_otel.hermes.outcomes import provider_reason, script_exit_code
+from hermes_otel.model.attributes import ERROR_MESSAGE, ERROR_TYPE, EXIT_CODE, JOB_ID
+from hermes_otel.model.facts import Fact, JobRun
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
@@ -24,11 +23,18 @@ KIND = Kind(
     name="cron_failed",
     severity="alert",
     layer="harness",
-    next_step="Read its output under cron/output/, mend the cause, then `hermes cron run` it.",
+    next_step="Read its output under cron/output/, fix the cause, then `hermes cron run` it.",
     caused_by=NO_ANSWER,
     caused_during=("gateway_down",),
 )
-_NO_RESULT = (*REASONS, "empty_response", "context_overflow", "no_reply", "agent_error")
+_NO_RESULT = (
+    *REASONS,
+    "empty_response",
+    "context_overflow",
+    "compression_failed",
+    "no_reply",
+    "agent_error",
+)
 _REASONS_BY_LINE: dict[type, str] = {cron.CronIdle: "timeout", cron.CronBlocked: "blocked"}
 _HUNG_S = 1800  # outside its turn, which is all that Hermes' own time limit covers
 _TURN_S = 15  # for the run's turn to be judged first, since that is usually the cause
@@ -37,6 +43,7 @@ _TURN_S = 15  # for the run's turn to be judged first, since that is usually the
 class CronFailed(CronRunRule):
     name = "cron_failed"
     kinds = (KIND,)
+    depends_on = (turns.TurnStart, cron.CronStart, cron.CronDone)
 
     def lines(self) -> Mapping[str, LineHandler]:
         return on(self._failed, cron.CronFailed, cron.CronCrashed, cron.CronIdle, cron.CronBlocked)
@@ -53,18 +60,31 @@ class CronFailed(CronRunRule):
             self.findings.report(_draft(where, str(reason), error), where)
 
     def on_span(self, span: Span) -> None:
-        if span.kind == "cron" and span.status == "unfinished" and not self.blind:
+        if span.kind != "cron":
+            return
+        failed = span.status == "error" and span.attributes.get(ERROR_TYPE) != "delivery_failed"
+        if failed and (where := self.assembled(span)):
+            error, code = (
+                (span.content or {}).get(ERROR_MESSAGE, ""),
+                span.attributes.get(EXIT_CODE),
+            )
+            self.findings.report(_draft(where, _reason(error), error, code), where)
+        elif span.status == "unfinished" and not self.blind:
             where = in_trace(at_span(span))
             draft = _draft(where, "unfinished", "")
             draft.severity = "suspect" if self.history.stopped_on_purpose else "alert"
             self.findings.report(draft, where)
+
+    def on_fact(self, fact: Fact) -> None:
+        if isinstance(fact, JobRun) and fact.state == "failed" and (where := self.recorded(fact)):
+            self.report_unless_span_does(_draft(where, _reason(fact.error), fact.error), where)
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         self._find_hung(moment)
         # A run that the log knows of is left to the log.
         running = [span.attributes.get(JOB_ID) for span in moment.open_spans]
         for job in status.jobs or ():
-            if job.failed and job.id not in running and (where := self.unlogged(job)):
+            if job.failed and job.id not in running and (where := self.listed(job)):
                 self.findings.report(_draft(where, _reason(job.error), job.error), where)
 
     def _find_hung(self, moment: Moment) -> None:
@@ -94,11 +114,13 @@ def _reason(error: str) -> str:
     return "job_failed" if reason == "provider_error" else reason
 
 
-def _draft(where: Location, reason: str, error: str) -> Draft:
-    job = where.job_name or where.job_id
+def _draft(where: Location, reason: str, error: str, code: object = None) -> Draft:
+    job, code = where.job_name or where.job_id, code or script_exit_code(error)
+    how = f" with exit code {code}" if code else ""
     return Draft(
         KIND,
-        f"The job '{job}' failed." if job else "A scheduled job failed.",
-        [f"reason: {reason}"],
+        f"The job '{job}' failed{how}." if job else "A scheduled job failed.",
+        ["reason: nonzero_exit", f"exit code: {code}"] if code else [f"reason: {reason}"],
         quotes=[error and f"error: {error}"],
+        subject=job,
     )

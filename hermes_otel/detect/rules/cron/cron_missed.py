@@ -9,11 +9,10 @@ from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    cron,
-)
+from hermes_otel.hermes.lines import cron
 from hermes_otel.model.attributes import JOB_ID
 from hermes_otel.model.durations import format_duration
+from hermes_otel.model.facts import Fact, JobRun
 from hermes_otel.model.finding import Severity
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus, Job
@@ -35,7 +34,7 @@ _TICK_ERRORS_S = 300
 
 
 class State(SavedState):
-    overdue: list[str] = []  # the names of the cases that the status files uphold
+    overdue: list[str] = []  # the names of the findings that the status files uphold
     repeats: dict[str, Streak] = {}
     seen_ts: dict[str, float] = {}  # by job name: the last run that is accounted for
 
@@ -74,22 +73,34 @@ class CronMissed(Rule):
             upheld.append(ticker)
         elif jobs and good_ts and (draft := self._dead_ticker(good_ts, moment, status)):
             upheld.append(ticker)
-            self.findings.begin(ticker, draft, Location(ticker, good_ts))
+            self._begin(ticker, draft, Location(ticker, good_ts))
         for job in jobs:
-            name = _case(job.name, job.next_run_ts or 0.0)
+            name = _slot(job.name, job.next_run_ts or 0.0)
             if name in self.state.overdue and (job.next_run_ts or job.unschedulable):
                 upheld.append(name)
             elif draft := self._judge(job, moment):
                 upheld.append(name)
                 ts = job.next_run_ts or job.last_run_ts or moment.now
-                self.findings.begin(
-                    name, draft, Location(name, ts, job_id=job.id, job_name=job.name)
-                )
+                self._begin(name, draft, Location(name, ts, job_id=job.id, job_name=job.name))
             self._check_last_slot(job, moment)
         for name in self.state.overdue:
             if name not in upheld:
                 self.findings.end(KIND, name, moment.now)
         self.state.overdue = upheld
+
+    def on_fact(self, fact: Fact) -> None:
+        if isinstance(fact, JobRun) and fact.job_name:  # a script's run leaves no line
+            remember(self.state.seen_ts, fact.job_name, fact.ts)
+
+    def _begin(
+        self, name: str, draft: Draft, where: Location, expires_ts: float | None = None
+    ) -> None:
+        draft.subject = where.job_name or "scheduler"
+        self.findings.begin(name, draft, where, expires_ts=expires_ts)
+
+    def _report(self, draft: Draft, where: Location) -> None:
+        draft.subject = where.job_name
+        self.findings.report(draft, where)
 
     def _check_last_slot(self, job: Job, moment: Moment) -> None:
         """Hermes moves `next_run_at` on before a run, so one can vanish and not be overdue."""
@@ -105,8 +116,8 @@ class CronMissed(Rule):
             remember(self.state.seen_ts, job.name, slot_ts)
             summary = f"The job '{job.name}' skipped its last run, unless it was paused or edited."
             draft = _draft(summary, "its next run moved on, and its last did not", "suspect")
-            where = Location(_case(job.name, slot_ts), slot_ts, job_id=job.id, job_name=job.name)
-            self.findings.report(draft, where)
+            where = Location(_slot(job.name, slot_ts), slot_ts, job_id=job.id, job_name=job.name)
+            self._report(draft, where)
 
     def _late(self, event: cron.CronLate, place: Place | None) -> None:
         """Hermes notices a missed run only once it ticks again."""
@@ -121,15 +132,15 @@ class CronMissed(Rule):
         excused_until = max(history.started_ts, history.woke_ts)
         was_awake = awake_ts > max(due_ts + self.limits.cron_grace, excused_until)
         late = format_duration(max(0.0, event.ts - due_ts))
-        name = _case(job_name, due_ts)
+        name = _slot(job_name, due_ts)
         where = Location(name, due_ts, job_id=job_id, job_name=job_name)
         if event.action == "Fast-forwarding":
             summary = f"Hermes dropped a run of the job '{job_name}' because it was too late."
             severity: Severity = "alert" if was_awake else "suspect"
-            self.findings.begin(name, _draft(summary, f"late by {late}", severity), where)
+            self._begin(name, _draft(summary, f"late by {late}", severity), where)
         elif was_awake:
             summary = f"The job '{job_name}' did not run when it was due."
-            self.findings.begin(name, _draft(summary, f"it ran {late} late"), where)
+            self._begin(name, _draft(summary, f"it ran {late} late"), where)
         self.findings.end(KIND, name, event.ts)
 
     def _skipped(self, event: cron.CronOverlap, place: Place | None) -> None:
@@ -141,7 +152,7 @@ class CronMissed(Rule):
             draft = _draft(summary, f"runs skipped in a row: {streak.count}", "suspect")
             key = f"{job_name} {streak.first_stamp}"
             where = Location(key, streak.first_ts, job_id=job_id, job_name=job_name)
-            self.findings.begin(f"job {job_name}", draft, where)
+            self._begin(f"job {job_name}", draft, where)
 
     def _dropped(self, event: cron.CronDropped, place: Place | None) -> None:
         job_id, job_name = self.history.job(event.job)
@@ -150,7 +161,7 @@ class CronMissed(Rule):
         draft = _draft(summary, "it was due, and not dispatched", "suspect")
         draft.quotes = [f"log: {event.message}"]
         key = f"{job_name} dropped {event.stamp[:10]}"  # it can recur at every tick
-        self.findings.report(draft, Location(key, event.ts, job_id=job_id, job_name=job_name))
+        self._report(draft, Location(key, event.ts, job_id=job_id, job_name=job_name))
 
     def _started(self, event: cron.CronStart, place: Place | None) -> None:
         remember(self.history.job_names, event.id, event.name)
@@ -169,8 +180,8 @@ class CronMissed(Rule):
         if streak.count >= _REPEATS and streak.seconds >= _WAKING_S - 10:
             draft = _draft("The scheduler fails at every tick.", f"errors: {streak.count}")
             draft.quotes = [f"error: {event.error.partition(chr(10))[0]}"]
-            self.findings.begin("ticks", draft, Location(streak.first_stamp, streak.first_ts))
-            self.findings.expire(KIND, "ticks", event.ts + _TICK_ERRORS_S)
+            where = Location(streak.first_stamp, streak.first_ts)
+            self._begin("ticks", draft, where, event.ts + _TICK_ERRORS_S)
 
     def _judge(self, job: Job, moment: Moment) -> Draft | None:
         if job.unschedulable:
@@ -210,7 +221,7 @@ class CronMissed(Rule):
         return moment.now - max(since, self.history.started_ts, self.history.woke_ts)
 
 
-def _case(job_name: str, due_ts: float) -> str:
+def _slot(job_name: str, due_ts: float) -> str:
     return f"{job_name} {due_ts:.0f}"
 
 

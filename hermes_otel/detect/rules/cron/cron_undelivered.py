@@ -1,6 +1,5 @@
 """A job ran and its output reached nobody."""
 
-import re
 from collections.abc import Mapping
 
 from hermes_otel.detect.kind import Draft, Kind
@@ -9,11 +8,12 @@ from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler
 from hermes_otel.detect.rules.cron.runs import CronRunRule, CronRunState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    cron,
-)
+from hermes_otel.hermes.lines import cron
 from hermes_otel.hermes.outcomes import provider_reason
+from hermes_otel.model.attributes import DELIVERY, ERROR_MESSAGE, JOB_ID
+from hermes_otel.model.facts import Fact, JobRun
 from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
 
 KIND = Kind(
@@ -25,7 +25,6 @@ KIND = Kind(
     caused_during=("platform_down",),
 )
 _DELIVERY_S = 300
-_PLATFORM = re.compile(r"(?:delivery to |platform '|delivery error: )(\w+)")
 
 
 class State(CronRunState):
@@ -35,6 +34,7 @@ class State(CronRunState):
 class CronUndelivered(CronRunRule):
     name = "cron_undelivered"
     kinds = (KIND,)
+    depends_on = (cron.CronStart, cron.CronDone)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
@@ -44,9 +44,28 @@ class CronUndelivered(CronRunRule):
             **on(self._noted, cron.CronNote, cron.CronUndelivered),
         }
 
+    def on_fact(self, fact: Fact) -> None:
+        if not isinstance(fact, JobRun) or fact.delivery is None:
+            return
+        self.state.awaited.pop(fact.job_id, None)
+        if fact.delivery in ("failed", "no_target") and (where := self.recorded(fact)):
+            draft = _draft(where, "")
+            if fact.delivery == "no_target":
+                draft.severity, draft.evidence = "suspect", ["it had no chat to go to"]
+            self.report_unless_span_does(draft, where)
+
+    def on_span(self, span: Span) -> None:
+        failed = span.kind == "cron" and span.attributes.get(DELIVERY) == "failed"
+        if (
+            failed
+            and span.attributes.get(JOB_ID) in self.state.waiting
+            and (where := self.assembled(span))
+        ):
+            self.findings.report(_draft(where, (span.content or {}).get(ERROR_MESSAGE, "")), where)
+
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         for job in status.jobs or ():
-            if job.delivery_error and (where := self.unlogged(job)):
+            if job.delivery_error and (where := self.listed(job)):
                 self.findings.report(_draft(where, job.delivery_error), where)
             run = self.state.awaited.get(job.id)
             if run is None or moment.now - max(run.ts, self.history.woke_ts) < _DELIVERY_S:
@@ -81,11 +100,11 @@ class CronUndelivered(CronRunRule):
 
 
 def _draft(where: Location, error: str) -> Draft:
-    reason, named = provider_reason(error), _PLATFORM.search(error)
-    where.platform = named[1].lower() if named else None
+    reason, where.platform = provider_reason(error), cron.platform_in(error)
     return Draft(
         KIND,
         f"The job '{where.job_name}' ran, but its output was not delivered.",
         [f"reason: {'delivery_failed' if reason == 'provider_error' else reason}"],
         quotes=[error and f"error: {error}"],
+        subject=where.job_name,
     )

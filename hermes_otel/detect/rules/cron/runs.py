@@ -1,21 +1,28 @@
-"""Count a finished cron run once, although both the log and jobs.json tell of it."""
+"""Count a finished cron run once, although the log, Hermes' record and jobs.json all tell of it."""
 
-from hermes_otel.detect.location import Location, at_line
+from hermes_otel.detect.kind import Draft
+from hermes_otel.detect.location import Location, at_line, at_span, in_trace
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.lines.cron import JobEvent
+from hermes_otel.model.facts import JobRun
 from hermes_otel.model.moment import Place
+from hermes_otel.model.span import Span
 from hermes_otel.model.status import Job
 
 _SAME_RUN_S = 600  # jobs.json is written after delivery, which can be slow
+_SPAN_S = 45  # for a recorded run's span to be final
 
 
 class CronRunState(SavedState):
     told_ts: dict[str, float] = {}  # by job id or name: the last run that was accounted for
+    waiting: dict[str, str] = {}  # by job id: a recorded run whose finding waits for its span
 
 
 class CronRunRule(Rule):
+    """Each method gives a run's location, or None if that run has been accounted for."""
+
     state: CronRunState
 
     def logged(self, event: JobEvent, place: Place | None) -> Location:
@@ -26,13 +33,36 @@ class CronRunRule(Rule):
         remember(self.state.told_ts, event.job, event.ts)
         return where
 
-    def unlogged(self, job: Job) -> Location | None:
-        """The location of the job's last run, unless that has been accounted for."""
+    def recorded(self, run: JobRun) -> Location | None:
+        name = run.job_name or self.history.job(run.job_id)[1]
+        told = self._told_ts(run.job_id, name) >= run.started_ts
+        remember(self.state.told_ts, run.job_id, run.ts)
+        return None if told else Location(run.id, run.ts, job_id=run.job_id, job_name=name)
+
+    def report_unless_span_does(self, draft: Draft, where: Location) -> None:
+        """The span is the better witness, since it has a trace. An old run may get none."""
+        remember(self.state.waiting, where.job_id or "", where.key)
+        self.findings.begin(where.key, draft, where, due_ts=where.ts + _SPAN_S, condition=False)
+
+    def assembled(self, span: Span) -> Location | None:
+        where = in_trace(at_span(span))
+        job_id = where.job_id or ""
+        record = self.state.waiting.pop(job_id, "")
+        if self.findings.has(self.kinds[0], record):
+            self.findings.cancel(self.kinds[0], record)
+        elif self._told_ts(job_id, where.job_name or "") >= span.start_ts:
+            return None
+        remember(self.state.told_ts, job_id, span.end_ts)
+        return where
+
+    def listed(self, job: Job) -> Location | None:
         if job.last_run_ts is None or job.paused:
             return None
-        told_ts = max(self.state.told_ts.get(job.id, 0.0), self.state.told_ts.get(job.name, 0.0))
-        if job.last_run_ts - told_ts <= _SAME_RUN_S:
+        if job.last_run_ts - self._told_ts(job.id, job.name) <= _SAME_RUN_S:
             return None
         remember(self.state.told_ts, job.id, job.last_run_ts)
         key = f"{job.id} {job.last_run_ts:.0f}"
         return Location(key, job.last_run_ts, job_id=job.id, job_name=job.name)
+
+    def _told_ts(self, job_id: str, name: str) -> float:
+        return max(self.state.told_ts.get(job_id, 0.0), self.state.told_ts.get(name, 0.0))

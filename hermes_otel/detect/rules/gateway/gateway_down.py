@@ -9,15 +9,11 @@ from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    gateway,
-    messages,
-    platforms,
-)
+from hermes_otel.hermes.lines import cron, gateway, messages, platforms
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
-from hermes_otel.model.status import GatewayStatus, HomeStatus
+from hermes_otel.model.status import GatewayLifecycle, GatewayStatus, HomeStatus
 
 KIND = Kind(
     name="gateway_down",
@@ -52,6 +48,9 @@ class State(SavedState):
     frozen_ts: float = 0.0  # the last heartbeat that was found stale
     restarts: dict[str, Streak] = {}
     lost_platform: str | None = None  # the last to fail, which may be why the gateway exits
+    stop_logged: bool = False  # by the last process
+    logs_stops: bool = False  # by any. Some never do, as on Windows
+    busy: bool = False  # with a message or a job
 
 
 class GatewayDown(Rule):
@@ -70,11 +69,14 @@ class GatewayDown(Rule):
                 messages.MessageReady,
                 platforms.PlatformRetrying,
             ),
+            **on(self._note_work, cron.CronStart, cron.CronDone, cron.CronFailed),
+            **on(self._note_work, messages.MessageWithdrawn),
+            **on(self._crashed, gateway.GatewayCrashed),
+            **on(self._restarting, gateway.GatewayReplacing, gateway.GatewayFrozen),
             **on(self._starting, gateway.GatewayStarting),
             **on(self._signalled, gateway.GatewaySignalled),
-            **on(self._stopping, gateway.GatewayReplacing),
             **on(self._stopping, gateway.GatewayStopping),
-            **on(self._stopping, gateway.GatewayDormant),
+            **on(self._stopping_as_meant, gateway.GatewayDormant),
             **on(self._cut_turns, gateway.GatewayDrainTimeout),
             **on(self._stopped, gateway.GatewayStopped),
             **on(self._count_restart, gateway.GatewayRefused),
@@ -86,8 +88,13 @@ class GatewayDown(Rule):
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         gateway, history = status.gateway, self.history
         written_ts = (gateway.updated_ts or 0.0) if gateway else 0.0
+        if gateway is not None and gateway.shared:
+            self._follow_shared(gateway, status.lifecycle)
+            return
         if gateway is not None and written_ts >= history.gateway_since:
             self._read(gateway, written_ts)
+        if status.lifecycle is not None:
+            self._read_exit(status.lifecycle)
         beat_ts = status.heartbeat_ts or 0.0
         # One that other signs of life have long outlasted is left from another version.
         current = beat_ts >= max(history.started_ts, self.state.alive_ts - _TRANSITION_S)
@@ -100,6 +107,29 @@ class GatewayDown(Rule):
             self._begin("frozen", evidence, last_ts, 0.0)
         elif self.state.phase != "starting" and last_ts > self.state.frozen_ts:
             self.findings.end(KIND, NAME, last_ts)
+
+    def _follow_shared(self, gateway: GatewayStatus, lifecycle: GatewayLifecycle | None) -> None:
+        """The default profile reports its faults. This one's rules need its starts and stops."""
+        history, unplanned = self.history, gateway.exit_reason or gateway.restart_requested
+        history.stopped_on_purpose = gateway.state == "stopped" and not unplanned
+        if lifecycle is not None and lifecycle.started_ts:
+            history.started_ts = history.gateway_since = lifecycle.started_ts
+        for name in self.findings.names(KIND):  # of a gateway that this profile once had
+            self.findings.end(KIND, name, self.findings.now)
+
+    def _read_exit(self, lifecycle: GatewayLifecycle) -> None:
+        """An exit that Hermes recorded is no crash, whatever the log lacks."""
+        ts = lifecycle.exited_ts
+        if (
+            not lifecycle.running
+            and ts
+            and ts >= self.state.alive_ts
+            and self.state.phase != "stopping"
+        ):
+            self._stop("failure" if lifecycle.exit_code else "", ts)
+            if lifecycle.exit_code:
+                evidence, grace_s = f"exit code: {lifecycle.exit_code}", self.limits.gateway_grace
+                self._begin("failure", evidence, ts, grace_s, lifecycle.exit_reason)
 
     def _read(self, gateway: GatewayStatus, ts: float) -> None:
         """The status file tells what the log does not, where that is missing or has no INFO."""
@@ -131,13 +161,22 @@ class GatewayDown(Rule):
             self._stop(why or "", ts)
 
     def _starting(self, event: LogEvent, place: Place | None) -> None:
-        if self.state.phase in ("starting", "running") and not self.blind:
-            evidence = "a new one started, with no stop logged before it"
-            self._begin("crash", evidence, self.state.alive_ts, 0.0)
-        elif self.state.phase == "stopping" and self.state.why != "failure":
+        state = self.state
+        vanished = state.phase in ("starting", "running") and not self.blind
+        stopping = state.phase == "stopping"
+        if vanished and (state.logs_stops or state.busy):
+            self._begin(
+                "crash", "a new one started, with no stop logged before it", state.alive_ts, 0.0
+            )
+        elif stopping and state.why and state.busy:
+            self._begin("crash", "it was killed while it was stopping", state.alive_ts, 0.0)
+        elif stopping and state.why != "failure":
             self.findings.end(KIND, NAME, event.ts)
-        if self.state.phase == "stopping" and self.state.why in ("signal", "restart"):
+        elif vanished and not self.findings.is_raised(KIND, NAME):
+            self.findings.cancel(KIND, NAME)
+        if vanished or (stopping and state.why in ("signal", "restart")):
             self._count_restart(event, place)
+        state.busy = False
         self.state.phase, self.state.run, self.state.alive_ts = "starting", event.stamp, event.ts
         history = self.history
         if history.stopped_on_purpose:
@@ -146,6 +185,14 @@ class GatewayDown(Rule):
         history.stopped_on_purpose = False
         wait_s = self.limits.gateway_grace + _TRANSITION_S
         self._begin("starting", "no platform has connected", event.ts, wait_s)
+
+    def _crashed(self, event: gateway.GatewayCrashed, place: Place | None) -> None:
+        if not self.state.stop_logged:  # else it was killed for taking too long to stop
+            evidence = "Hermes says so" + ", and suspects that memory ran out" * event.out_of_memory
+            self._begin("crash", evidence, self.state.alive_ts or event.ts, 0.0)
+
+    def _note_work(self, event: LogEvent, place: Place | None) -> None:
+        self.state.busy = isinstance(event, messages.MessageIn | cron.CronStart)
 
     def _count_restart(self, event: LogEvent, place: Place | None) -> None:
         """Each may be quick and clean, as when two supervisors keep replacing each other's."""
@@ -157,6 +204,8 @@ class GatewayDown(Rule):
             self.findings.expire(KIND, "loop", event.ts + 2 * _RESTART_PAUSE_S)
 
     def _alive(self, event: LogEvent, place: Place | None) -> None:
+        if isinstance(event, messages.MessageIn | messages.MessageReady):
+            self._note_work(event, place)
         if self.state.phase == "running":
             self.state.alive_ts = event.ts
             if self.findings.has(KIND, NAME):
@@ -169,6 +218,7 @@ class GatewayDown(Rule):
 
     def _come_up(self, ts: float) -> None:
         self.state.phase, self.state.alive_ts, self.state.lost_platform = "running", ts, None
+        self.state.stop_logged = False
         self.history.stopped_on_purpose = False
         self.findings.end(KIND, NAME, ts)
 
@@ -180,16 +230,14 @@ class GatewayDown(Rule):
         elif self.state.phase != "stopping":
             self._stop("signal", event.ts)
 
-    def _stopping(
-        self,
-        event: gateway.GatewayReplacing | gateway.GatewayStopping | gateway.GatewayDormant,
-        place: Place | None,
-    ) -> None:
-        if isinstance(event, gateway.GatewayReplacing) or (
-            isinstance(event, gateway.GatewayStopping) and event.restart
-        ):
-            self._stop("restart", event.ts)
-        elif self.state.phase != "stopping":
+    def _restarting(self, event: LogEvent, place: Place | None) -> None:
+        self._stop("restart", event.ts)
+
+    def _stopping(self, event: gateway.GatewayStopping, place: Place | None) -> None:
+        (self._restarting if event.restart else self._stopping_as_meant)(event, place)
+
+    def _stopping_as_meant(self, event: LogEvent, place: Place | None) -> None:
+        if self.state.phase != "stopping":
             self._stop("", event.ts)
 
     def _cut_turns(self, event: LogEvent, place: Place | None) -> None:
@@ -200,7 +248,7 @@ class GatewayDown(Rule):
     def _stopped(self, event: LogEvent, place: Place | None) -> None:
         if self.state.phase != "stopping":
             self._stop("", event.ts)
-        self.state.alive_ts = event.ts
+        self.state.alive_ts, self.state.busy = event.ts, False
         if self.state.why:
             reboot_s = _TRANSITION_S * (self.state.why in _PERHAPS_MEANT)
             grace_s = self.limits.gateway_grace + reboot_s
@@ -209,6 +257,7 @@ class GatewayDown(Rule):
 
     def _failed(self, event: LogEvent, place: Place | None) -> None:
         self.state.phase, self.state.why, self.state.alive_ts = "stopping", "failure", event.ts
+        self.state.busy, self.state.stop_logged = False, True
         self.history.stopped_on_purpose = False
         error = event.error if isinstance(event, gateway.GatewayFailed) else ""
         evidence, grace_s = "it has not come up since", self.limits.gateway_grace
@@ -219,12 +268,13 @@ class GatewayDown(Rule):
             self._failed(event, place)
 
     def _platform_failed(self, event: platforms.PlatformFailed, place: Place | None) -> None:
-        self.state.lost_platform = event.platform.lower()
+        self.state.lost_platform = event.bot
 
     def _stop(self, why: str, ts: float) -> None:
         if self.state.phase == "starting" and not self.findings.is_raised(KIND, NAME):
             self.findings.cancel(KIND, NAME)
         self.state.phase, self.state.why, self.state.alive_ts = "stopping", why, ts
+        self.state.stop_logged = self.state.logs_stops = True
         self.history.stopped_on_purpose = not why
         if why:
             wait_s = self.limits.gateway_grace + _TRANSITION_S
@@ -245,4 +295,5 @@ def _draft(why: str, evidence: str, error: str) -> Draft:
         [evidence],
         severity="suspect" if why in _PERHAPS_MEANT else "alert",
         quotes=[error and f"error: {error}"],
+        subject=NAME,
     )

@@ -1,19 +1,15 @@
 """An MCP server is gone."""
 
-import re
 from collections.abc import Mapping
 
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_line
-from hermes_otel.detect.memory import Streak, extend
+from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    gateway,
-    mcp,
-    tools,
-)
+from hermes_otel.hermes.lines import gateway, mcp, tools
+from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.hermes.results import unreachable_mcp_server
 from hermes_otel.hermes.tools import is_mcp_tool, is_served_by
 from hermes_otel.model.events import LogEvent
@@ -28,12 +24,12 @@ KIND = Kind(
 _PROBE_S = 300  # Hermes 0.19 tries a parked server this often
 _CONNECT_S = 90
 _FLAPS, _FLAP_PAUSE_S = 6, 120
-_BROKEN_PIPE = re.compile(r"closed|broken|connect|terminated|^\s*$", re.IGNORECASE)
 
 
 class State(SavedState):
     failed_calls: dict[str, Streak] = {}
     flaps: dict[str, Streak] = {}
+    parked_ts: dict[str, float] = {}  # servers whose recovery Hermes will log
 
 
 class McpDown(Rule):
@@ -46,7 +42,7 @@ class McpDown(Rule):
             **on(self._gave_up, mcp.McpGaveUp, mcp.McpConnectFailed),
             **on(self._retrying, mcp.McpRetrying),
             **on(self._reviving, mcp.McpReviving),
-            **on(self._registered, mcp.McpRegistered),
+            **on(self._registered, mcp.McpRegistered, mcp.McpUnparked),
             **on(self._call_failed, mcp.McpCallFailed),
             **on(self._tool_failed, tools.ToolError),
             **on(self._tool_worked, tools.ToolCompleted),
@@ -55,6 +51,8 @@ class McpDown(Rule):
 
     def _gave_up(self, event: mcp.McpEvent, place: Place | None) -> None:
         server, parked = event.server, isinstance(event, mcp.McpGaveUp) and event.parked
+        if isinstance(event, mcp.McpGaveUp) and event.until_revived:
+            remember(self.state.parked_ts, server, event.ts)
         extend(self.state.flaps, server, event, _FLAP_PAUSE_S)
         told_again = isinstance(event, mcp.McpConnectFailed) and self.findings.has(KIND, server)
         wait_s = _PROBE_S if parked or told_again else 0
@@ -65,22 +63,30 @@ class McpDown(Rule):
         streak = extend(self.state.flaps, server, event, _FLAP_PAUSE_S)
         if streak.count >= _FLAPS and streak.seconds >= _PROBE_S:
             self._begin(server, "its connection keeps failing", event.message, 0, event, None)
-            self.findings.expire(KIND, server, event.ts + 2 * _PROBE_S)
+            self._expire(server, event.ts + 2 * _PROBE_S)
         else:
             self._reviving(event, place)
 
     def _reviving(self, event: mcp.McpEvent, place: Place | None) -> None:
-        """A revival that works logs nothing more."""
-        self.findings.expire(KIND, event.server, event.ts + _CONNECT_S)
+        """Before 0.20, a revival that works logs nothing more."""
+        self._expire(event.server, event.ts + _CONNECT_S)
 
-    def _registered(self, event: mcp.McpRegistered, place: Place | None) -> None:
-        self.state.failed_calls.pop(event.server, None)
-        self.findings.end(KIND, event.server, event.ts)
+    def _expire(self, server: str, ts: float) -> None:
+        if server not in self.state.parked_ts:
+            self.findings.expire(KIND, server, ts)
+
+    def _registered(self, event: mcp.McpEvent, place: Place | None) -> None:
+        self._works(event.server, event.ts)
+
+    def _works(self, server: str, ts: float) -> None:
+        self.state.failed_calls.pop(server, None)
+        self.state.parked_ts.pop(server, None)
+        self.findings.end(KIND, server, ts)
 
     def _call_failed(self, event: mcp.McpCallFailed, place: Place | None) -> None:
         server, error = event.server, event.error.partition("\n")[0]
         streak = extend(self.state.failed_calls, server, event, within_s=86_400)
-        if streak.count >= (2 if _BROKEN_PIPE.search(error) else 3):
+        if streak.count >= (2 if event.disconnected else 3):
             self._begin(server, "calls to it keep failing", error, 0, event, place)
 
     def _tool_failed(self, event: tools.ToolError, place: Place | None) -> None:
@@ -94,8 +100,7 @@ class McpDown(Rule):
             return
         for server in {*self.state.failed_calls, *self.findings.names(KIND)}:
             if is_served_by(tool, server):
-                self.state.failed_calls.pop(server, None)
-                self.findings.end(KIND, server, event.ts)
+                self._works(server, event.ts)
 
     def _restarted(self, event: LogEvent, place: Place | None) -> None:
         """A server that has been removed from the settings is never mentioned again."""
@@ -120,6 +125,9 @@ class McpDown(Rule):
             quotes=[error and f"error: {error.lstrip(': ')}"],
             subject=server,
         )
+        if provider_reason(error) == "auth":
+            draft.evidence.append("reason: auth")
+            draft.next_step = "Sign in again with `hermes mcp login`, or renew its key."
         where = at_line(event, place or Place(None, None, None))
         where.key = f"{server} {event.stamp}"
         self.findings.begin(server, draft, where, due_ts=event.ts + wait_s + self.limits.mcp_grace)

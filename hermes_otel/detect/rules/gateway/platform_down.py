@@ -1,6 +1,7 @@
 """A chat platform stays disconnected, or is quiet for longer than its owner expects."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
@@ -8,16 +9,14 @@ from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    gateway,
-    messages,
-    platforms,
-)
+from hermes_otel.hermes.lines import gateway, messages, platforms
 from hermes_otel.hermes.outcomes import provider_reason
+from hermes_otel.model.attributes import PLATFORM
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus, PlatformStatus
+from hermes_otel.model.turn import Turn
 
 KIND = Kind(
     name="platform_down",
@@ -28,8 +27,15 @@ KIND = Kind(
 )
 _FLAPS, _FLAP_PAUSE_S = 5, 180
 _BACKOFF_S = 360  # between failures that have no line of recovery, and so may be one outage
-_LIBRARIES = {"discord.client": "discord", "Lark": "feishu"}  # by logger: these name no platform
-_STEADY_S = 900  # with no trouble logged, after which a flapping link counts as mended
+_STEADY_S = 900  # with no trouble logged, after which a flapping link counts as well
+_QUEUED_S = 120  # a turn that starts sooner after a failure may be of an earlier message
+_Trouble: TypeAlias = platforms.PlatformEvent | platforms.LibraryTrouble
+_OF_THE_GATEWAY = (
+    platforms.PlatformFailed,
+    platforms.PlatformRetrying,
+    platforms.PlatformGaveUp,
+    platforms.PlatformPaused,
+)
 
 
 class State(SavedState):
@@ -51,7 +57,7 @@ class PlatformDown(Rule):
                 self._lost, platforms.PlatformFailed, platforms.PlatformRetrying, platforms.LinkLost
             ),
             **on(self._flapped, platforms.LinkTrouble),
-            **on(self._library_failed, platforms.LibraryTrouble),
+            **on(self._flapped, platforms.LibraryTrouble),
             **on(
                 self._gave_up,
                 platforms.PlatformGaveUp,
@@ -63,6 +69,12 @@ class PlatformDown(Rule):
             **on(self._gateway_up, gateway.GatewayRunning, gateway.GatewayIdle),
             **on(self._gateway_signalled, gateway.GatewaySignalled),
         }
+
+    def on_turn(self, turn: Turn) -> None:
+        """Not every reconnection is logged, but a user's turn shows that a message got through."""
+        platform, ts = str(turn.span.attributes.get(PLATFORM)), turn.span.start_ts
+        if turn.origin == "user" and ts > self.state.failed_ts.get(platform, ts) + _QUEUED_S:
+            self._works(platform, ts)
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         history = self.history
@@ -87,6 +99,7 @@ class PlatformDown(Rule):
             grace_s = self.limits.platform_grace
             draft = _disconnected(platform, grace_s, entry.error)
             where = Location(f"{platform} {ts:.0f}", ts)
+            ts = where.ts = min(ts, entry.retrying_since_ts or ts)  # each retry renews the entry
             self.findings.begin(platform, draft, where, due_ts=ts + grace_s)
 
     def _lost(self, event: platforms.PlatformEvent, place: Place | None) -> None:
@@ -99,8 +112,10 @@ class PlatformDown(Rule):
         if isinstance(event, platforms.LinkLost):
             self._flapped(event, place)
 
-    def _flapped(self, event: platforms.PlatformEvent, place: Place | None) -> None:
-        """A link that fails again as soon as it is mended, as when two bots share one token."""
+    def _flapped(self, event: _Trouble, place: Place | None) -> None:
+        """A link that fails again as soon as it is up, as when two bots share one token."""
+        if not event.bot:
+            return
         platform = self._trouble(event)
         pause_s = _FLAP_PAUSE_S if isinstance(event, platforms.LinkLost) else _BACKOFF_S
         streak = extend(self.state.flaps, platform, event, pause_s)
@@ -119,22 +134,6 @@ class PlatformDown(Rule):
         self.findings.begin(f"{platform} flapping", draft, where)
         self.findings.expire(KIND, f"{platform} flapping", event.ts + _STEADY_S)
 
-    def _library_failed(self, event: platforms.LibraryTrouble, place: Place | None) -> None:
-        if platform := _LIBRARIES.get(event.logger):
-            named = platforms.LinkTrouble(
-                event.ts,
-                event.stamp,
-                event.level,
-                event.tag,
-                event.logger,
-                event.message,
-                event.position,
-                {},
-                platform=platform,
-                error=event.error,
-            )
-            self._flapped(named, place)
-
     def _gave_up(self, event: platforms.PlatformEvent, place: Place | None) -> None:
         platform, error = self._trouble(event), event.error
         if isinstance(event, platforms.PlatformPaused) and event.manual:
@@ -144,34 +143,33 @@ class PlatformDown(Rule):
         draft = _draft(platform, summary, "it is not trying again by itself", error)
         self.findings.begin(platform, draft, Location(f"{platform} {event.stamp}", event.ts))
 
-    def _trouble(self, event: platforms.PlatformEvent) -> str:
-        platform = event.platform.lower()
+    def _trouble(self, event: _Trouble) -> str:
+        platform = event.bot
         remember(self.state.failed_ts, platform, event.ts)
-        if event.kind.startswith("platform_"):
+        if isinstance(event, _OF_THE_GATEWAY):
             self.state.dropped = sorted(
                 {*self.state.dropped, platform} & self.state.failed_ts.keys()
             )
         return platform
 
-    def _connected(
-        self, event: platforms.PlatformEvent | messages.MessageIn, place: Place | None
-    ) -> None:
-        platform = event.platform.lower()
+    def _connected(self, event: platforms.PlatformEvent, place: Place | None) -> None:
+        if not (isinstance(event, platforms.LinkRestored) and event.bot in self.state.dropped):
+            self._is_up(event.bot, event.ts)
+
+    def _is_up(self, platform: str, ts: float) -> None:
         if platform in self.state.dropped:
-            if isinstance(event, platforms.LinkRestored):
-                return
             self.state.dropped.remove(platform)
-        remember(self.state.worked_ts, platform, event.ts)
-        self.findings.end(KIND, platform, event.ts)
+        remember(self.state.worked_ts, platform, ts)
+        self.findings.end(KIND, platform, ts)
+
+    def _works(self, platform: str, ts: float) -> None:
+        self._is_up(platform, ts)
+        self.state.flaps.pop(platform, None)
+        self.findings.end(KIND, f"{platform} flapping", ts)
 
     def _heard(self, event: messages.MessageIn, place: Place | None) -> None:
         platform = event.platform
-        if platform in self.state.failed_ts:
-            self._connected(event, place)
-            self.state.flaps.pop(platform, None)
-            self.findings.end(KIND, f"{platform} flapping", event.ts)
-        else:
-            remember(self.state.worked_ts, platform, event.ts)
+        self._works(platform, event.ts)
         if platform in self.limits.expect_message:
             self._check_quiet(platform, event.ts)
             self.state.heard_ts[platform] = event.ts

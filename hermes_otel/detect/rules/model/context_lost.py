@@ -8,10 +8,7 @@ from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    compression,
-    models,
-)
+from hermes_otel.hermes.lines import compression, models
 from hermes_otel.hermes.outcomes import provider_reason
 from hermes_otel.model.attributes import ERROR_TYPE
 from hermes_otel.model.events import LogEvent
@@ -55,8 +52,12 @@ class ContextLost(Rule):
         }
 
     def on_turn(self, turn: Turn) -> None:
-        if turn.span.attributes.get(ERROR_TYPE) == "context_overflow":
-            self.findings.report(_overflow(), in_trace(at_span(turn.span)))
+        reason = turn.span.attributes.get(ERROR_TYPE)
+        if (
+            reason in ("context_overflow", "compression_failed")
+            and turn.origin != "background_review"
+        ):
+            self.findings.report(_overflow(str(reason)), in_trace(at_span(turn.span)))
 
     def _summary_failed(self, event: compression.SummaryFailed, place: Place | None) -> None:
         where = self._failed_just_now(event) or in_trace(at_line(event, place))
@@ -118,10 +119,10 @@ class ContextLost(Rule):
         self.findings.report(draft, where)
 
 
-def _overflow() -> Draft:
+def _overflow(reason: str = "context_overflow") -> Draft:
     summary = "The conversation outgrew the model's context and could not be compressed."
     draft = _draft("alert", "harness", summary, KIND.next_step)
-    draft.evidence.append("reason: context_overflow")
+    draft.evidence.append(f"reason: {reason}")
     return draft
 
 

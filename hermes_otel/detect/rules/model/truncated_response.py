@@ -9,9 +9,7 @@ from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    models,
-)
+from hermes_otel.hermes.lines import models
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, OUTPUT_TOKENS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place

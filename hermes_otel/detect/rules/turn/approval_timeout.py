@@ -6,9 +6,7 @@ from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_line, at_span, in_trace
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    tools,
-)
+from hermes_otel.hermes.lines import tools
 from hermes_otel.hermes.results import Unanswered, unanswered_approval
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Severity

@@ -11,9 +11,7 @@ from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    tools,
-)
+from hermes_otel.hermes.lines import tools
 from hermes_otel.hermes.results import LOOP_WARNING, SAME_ARGUMENTS
 from hermes_otel.hermes.tools import TERMINAL
 from hermes_otel.model.events import LogEvent
@@ -25,7 +23,7 @@ KIND = Kind(
     name="repeated_failure",
     severity="suspect",
     layer="model",
-    next_step="Stop the turn with /stop, and mend what the call fails on.",
+    next_step="Stop the turn with /stop, and fix what the call fails on.",
     caused_by=("write_denied", "approval_timeout", "argument_markup", "mcp_down"),
 )
 _REPLAYS = 4
@@ -60,6 +58,8 @@ class OngoingLoop(Rule):
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         for turn in moment.open_turns:
             run = self.state.runs.get(turn.span.span_id)
+            if turn.origin == "background_review":
+                continue
             if run and run.count >= (_COMMAND_REPLAYS if run.tool == TERMINAL else _REPLAYS):
                 alike = "arguments" if run.same_arguments else "logged errors"
                 draft = Draft(

@@ -11,11 +11,7 @@ from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    delegation,
-    messages,
-    turns,
-)
+from hermes_otel.hermes.lines import delegation, messages, turns
 from hermes_otel.hermes.results import BACKGROUND_REPORT, background_failure, subagent_failures
 from hermes_otel.hermes.tools import DELEGATE
 from hermes_otel.model.attributes import ERROR_TYPE, PARENT_SESSION
@@ -57,6 +53,7 @@ class State(SavedState):
 class SubagentFailed(Rule):
     name = "subagent_failed"
     kinds = (KIND,)
+    depends_on = (turns.TurnStart, turns.TurnEnd)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:

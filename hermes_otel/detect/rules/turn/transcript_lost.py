@@ -8,14 +8,13 @@ from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    compression,
-    storage,
-    turns,
-)
+from hermes_otel.hermes.endings import NOT_SAVED
+from hermes_otel.hermes.lines import compression, storage, tools, turns
+from hermes_otel.hermes.tools import SESSION_SEARCH
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
-from hermes_otel.model.moment import Place
+from hermes_otel.model.moment import Moment, Place
+from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
 
 KIND = Kind(
@@ -24,18 +23,9 @@ KIND = Kind(
     layer="environment",
     next_step="Check free space and the owner of state.db, then run `hermes doctor`.",
 )
-_REASONS = {
-    "locked": "database locked",
-    "full": "disk full",
-    "no space": "disk full",
-    "malformed": "database damaged",
-    "readonly": "not writable",
-    "permission": "not writable",
-    "unable to open": "not writable",
-    "disk i/o": "disk error",
-}
 _LOCKED_TRIES, _LOCKED_S = 3, 30
 _REPAIR_S = 120
+_DAY_S = 86_400
 _BLANK_STARTS = 3
 _LONG_HISTORY = 10  # messages: more than /undo or /retry usually takes back
 # These bring their own history, or have none by design.
@@ -51,6 +41,7 @@ class State(SavedState):
 class TranscriptLost(Rule):
     name = "transcript_lost"
     kinds = (KIND,)
+    depends_on = ("messages",)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
@@ -58,12 +49,31 @@ class TranscriptLost(Rule):
             **on(self._save_failed, storage.SaveFailed),
             **on(self._lost, compression.CompressionUnsaved),
             **on(self._lost, storage.SaveLagged),
+            "": self._unlisted,
+            **on(self._searched, tools.ToolEnded),
+            **on(self._read_failed, storage.ReadFailed),
+            **on(self._turn_ended, turns.TurnEnd),
             **on(self._damaged, storage.DatabaseDamaged),
             **on(self._repaired, storage.DatabaseRepaired),
             **on(self._started, turns.TurnStart),
         }
 
+    def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        gateway = status.gateway
+        if gateway is None or not gateway.storage_failing or gateway.state == "stopped":
+            self.findings.end(KIND, "status", moment.now)
+        elif not gateway.shared and not self.findings.has(KIND, "save"):
+            draft, ts = (
+                _unsaved("the gateway's status says so", ""),
+                gateway.updated_ts or moment.now,
+            )
+            self.findings.begin("status", draft, Location(f"{ts:.0f}", ts), due_ts=ts + _REPAIR_S)
+
     def on_turn(self, turn: Turn) -> None:
+        for tool in () if turn.logged else turn.tools:
+            if tool.name == SESSION_SEARCH:
+                error = (tool.result or "") if tool.status == "error" else None
+                self._note_search(error, at_span(turn.span))
         if turn.span.status != "ok":  # a turn that failed may be left out on purpose
             self.state.blank_starts.pop(turn.span.session_id or "", None)
         streak = self.state.failures.get("save")
@@ -76,15 +86,15 @@ class TranscriptLost(Rule):
             draft.severity = "suspect"
             self.findings.report(draft, at_span(turn.span))
 
-    def _save_failed(self, event: LogEvent, place: Place | None) -> None:
+    def _save_failed(self, event: storage.SaveFailed, place: Place | None) -> None:
         streak = extend(self.state.failures, "save", event, within_s=3600)
         error = event.message.partition("\n")[0]
-        reason = next((why for word, why in _REASONS.items() if word in error.lower()), "other")
+        reason = storage.fault_in(error)
         # Hermes writes what is missing at its next save, so one busy moment loses nothing.
         persistent = streak.count >= _LOCKED_TRIES or streak.seconds >= _LOCKED_S
-        if reason == "database locked" and not persistent and "store not available" not in error:
+        if reason == "database locked" and not persistent and not event.for_good:
             return
-        draft = _draft("Hermes cannot save its conversations.", f"reason: {reason}", error)
+        draft = _unsaved(f"reason: {reason}", error)
         self.findings.begin("save", draft, _locate(event, place))
 
     def _damaged(self, event: LogEvent, place: Place | None) -> None:
@@ -95,6 +105,45 @@ class TranscriptLost(Rule):
 
     def _repaired(self, event: LogEvent, place: Place | None) -> None:
         self.findings.end(KIND, "save", event.ts)
+        self.findings.end(KIND, "read", event.ts)
+
+    def _turn_ended(self, event: turns.TurnEnd, place: Place | None) -> None:
+        if event.reason == NOT_SAVED:
+            extend(self.state.failures, "save", event, within_s=3600)
+            draft = _unsaved("a turn ended because it could not be saved", "")
+            self.findings.begin("save", draft, _locate(event, place))
+
+    def _searched(self, event: tools.ToolEnded, place: Place | None) -> None:
+        """Of the tools, only this one reads Hermes' database. The others read the user's."""
+        if event.tool == SESSION_SEARCH and not isinstance(event, tools.ToolCancelled):
+            error = event.preview if isinstance(event, tools.ToolFailure) else None
+            self._note_search(error, _locate(event, place))
+
+    def _note_search(self, error: str | None, where: Location) -> None:
+        if error is None:
+            self.findings.end(KIND, "read", where.ts)
+        elif storage.shows_damage(error):
+            self._unreadable(error, where)
+
+    def _unlisted(self, event: LogEvent, place: Place | None) -> None:
+        if storage.is_about_state_db(event) and storage.shows_damage(event.message):
+            where = _locate(event, place)
+            self._unreadable(event.message, where, expires_ts=event.ts + _DAY_S)
+
+    def _read_failed(self, event: storage.ReadFailed, place: Place | None) -> None:
+        draft = _draft(
+            "Hermes could not read a conversation, and refused its next message.",
+            f"reason: {storage.fault_in(event.message)}",
+            event.message,
+        )
+        self.findings.report(draft, Location(event.session, event.ts, event.session))
+
+    def _unreadable(self, error: str, where: Location, expires_ts: float | None = None) -> None:
+        if not self.findings.has(KIND, "save"):
+            summary = "Hermes' database is damaged, so past conversations cannot be read."
+            draft, due_ts = _draft(summary, "reason: database damaged", error), where.ts + _REPAIR_S
+            draft.next_step = "Stop Hermes, copy state.db, then run `hermes doctor --fix`."
+            self.findings.begin("read", draft, where, due_ts=due_ts, expires_ts=expires_ts)
 
     def _lost(
         self, event: compression.CompressionUnsaved | storage.SaveLagged, place: Place | None
@@ -144,5 +193,9 @@ def _locate(event: LogEvent, place: Place | None) -> Location:
     return where
 
 
+def _unsaved(evidence: str, error: str) -> Draft:
+    return _draft("Hermes cannot save its conversations.", evidence, error)
+
+
 def _draft(summary: str, evidence: str, error: str) -> Draft:
-    return Draft(KIND, summary, [evidence], quotes=[error and f"log: {error}"])
+    return Draft(KIND, summary, [evidence], quotes=[error and f"log: {error}"], subject="state.db")

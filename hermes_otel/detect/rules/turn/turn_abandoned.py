@@ -7,10 +7,7 @@ from hermes_otel.detect.location import at_span
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    gateway,
-    turns,
-)
+from hermes_otel.hermes.lines import gateway, turns
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, PLATFORM
 from hermes_otel.model.events import LogEvent
@@ -22,7 +19,7 @@ KIND = Kind(
     severity="alert",
     layer="harness",
     next_step="Check what it left half done, then send the request again.",
-    caused_by=("turn_stalled",),
+    caused_by=("turn_stalled", "transcript_lost"),
     caused_during=("gateway_down",),
 )
 _INTERRUPTING_S = 30
@@ -61,7 +58,12 @@ class TurnAbandoned(Rule):
         if watched and why == "next_turn" and _was_backing_off(turn):
             return  # Ctrl-C between two attempts leaves no line
         meant = self.state.drained_on_purpose and self.state.drained_ts >= span.start_ts
-        doubtful = watched or meant or not turn.logged or why in ("next_turn", "drain")
+        doubtful = (
+            watched
+            or meant
+            or not (turn.logged and turn.requested)
+            or why in ("next_turn", "drain")
+        )
         draft = Draft(
             KIND,
             _SUMMARIES[why],
@@ -72,6 +74,8 @@ class TurnAbandoned(Rule):
 
     def _why(self, turn: Turn) -> str | None:
         span = turn.span
+        if turn.abandoned_by == "next_turn" and turn.interrupted:
+            return None
         if turn.abandoned_by is not None:
             # In a transcript alone, two messages in a row are as likely an interruption.
             provable = turn.logged or (turn.abandoned_by == "silence" and bool(turn.tools))

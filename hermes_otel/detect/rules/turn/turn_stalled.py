@@ -11,12 +11,7 @@ from hermes_otel.detect.memory import Streak, extend, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import (
-    messages,
-    models,
-    tools,
-    turns,
-)
+from hermes_otel.hermes.lines import messages, models, tools, turns
 from hermes_otel.hermes.tools import CLARIFY, DELEGATE
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import MODEL, PLATFORM, PROVIDER
@@ -67,6 +62,8 @@ class TurnStalled(Rule):
             **on(self._stream_died, models.StreamStale),
             **on(self._timed_out, messages.AgentIdle),
             **on(self._timed_out, tools.ToolBatchTimeout),
+            **on(self._timed_out, tools.ToolAbandoned),
+            **on(self._timed_out, turns.TurnHung),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -175,19 +172,35 @@ class TurnStalled(Rule):
             self.findings.begin(place.span_id, draft, at_line(event, place))
 
     def _timed_out(
-        self, event: messages.AgentIdle | tools.ToolBatchTimeout, place: Place | None
+        self,
+        event: messages.AgentIdle | tools.ToolBatchTimeout | tools.ToolAbandoned | turns.TurnHung,
+        place: Place | None,
     ) -> None:
+        if isinstance(event, tools.ToolAbandoned) and (event.why or event.tool == CLARIFY):
+            return  # it was stopped, or a person did not answer
+        if isinstance(event, turns.TurnHung) and event.aborted:
+            return  # the watchdog's first line has told
         idle = format_duration(event.seconds)
-        draft = _announced("The gateway gave up on a turn that did nothing.", f"idle for {idle}")
-        if isinstance(event, tools.ToolBatchTimeout):  # the turn goes on without their results
+        draft = _announced("Hermes gave up on a turn that did nothing.", f"idle for {idle}")
+        if isinstance(
+            event, tools.ToolBatchTimeout | tools.ToolAbandoned
+        ):  # the turn goes on without their results
             draft.severity, draft.summary = "suspect", "Hermes gave up on tools that hung."
         where = at_line(event, place)
+        if isinstance(event, turns.TurnHung):
+            where.session_id = event.session
+        elif isinstance(event, tools.ToolAbandoned):
+            draft.subject = event.tool
         traced = self.findings.name_in_trace(KIND, where.trace_id)
         self.findings.begin(traced or where.key, draft, where)
         self.findings.end(KIND, traced or where.key, event.ts)
 
     def _is_excused(self, turn: OpenTurn, moment: Moment) -> bool:
-        if turn.origin == "background_review" or CLARIFY in (turn.running_tools or ()):
+        if (
+            turn.origin == "background_review"
+            or turn.waiting_for == "user"
+            or CLARIFY in (turn.running_tools or ())
+        ):
             return True
         in_gateway = turn.span.attributes.get(PLATFORM) not in LOCAL_PLATFORMS
         if in_gateway and self.history.stopped_on_purpose:
