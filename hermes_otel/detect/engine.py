@@ -16,6 +16,7 @@ from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.facts import Fact, ModelUsage
 from hermes_otel.model.finding import Finding
+from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.status import HomeStatus
@@ -135,6 +136,8 @@ class Detectors:
             self._findings.rule = name
             try:
                 handler(*args)
+            except CannotTellError:
+                continue  # counted where the look-up failed
             except Exception as error:
                 self._failed(name, error)
 

@@ -72,7 +72,7 @@ def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
     access, checks = config.settings.database, []
     blindness = open_blindness(layout, config) if layout.logs else []
     with closing(Database(layout.database or Path(), access)) as database:
-        db, usable = HermesDb(database.query, str(database.path)), False
+        db, usable = HermesDb(database, str(database.path)), False
         if layout.database:
             readable, schema = _database(database, db, access)
             usable = readable.status == "ok" and access != "off"
@@ -124,22 +124,17 @@ def _database(database: Database, db: HermesDb, access: DatabaseAccess) -> tuple
     while True:
         try:
             db.check()
-            if changed := db.missing_columns or changed_columns(database.query):
+            if changed := db.missing_columns or changed_columns(db):
                 raise MissingColumnsError(database.path, changed)
             rows, schema = db.last_id(), db.schema_version()
-            db.records_after(rows - 1, 1)
-            found = f"{rows:,} messages so far, {_how_read(database)}"
+            db.records_between(rows - 1, rows, 1)
+            found = f"{rows:,} messages so far, read in place, read-only"
             return Check("database", "ok", found), schema
         except DatabaseError as error:
             tries_left -= 1
             if not (tries_left and isinstance(error, DatabaseBusyError)):
                 return Check.failed("database", error), None
             time.sleep(_BUSY_PAUSE_S)
-
-
-def _how_read(database: Database) -> str:
-    opened = database.query("PRAGMA database_list")[0][2]
-    return "read in place, read-only" if database.path.samefile(opened) else "read from a copy"
 
 
 def _version(schema: int | None) -> Check:

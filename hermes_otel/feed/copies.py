@@ -90,14 +90,16 @@ class CopyFilter:
         return signatures == {_signature(row)}
 
     def _history(self, row: Row) -> list[Hashable]:
-        rows = self._archive.rows_of(row.session_id, row.id, _COMPARED_ROWS)
+        rows = self._archive.outlines_of(row.session_id, row.id, _COMPARED_ROWS)
         return [_signature(one) for one in rows] + self._inherited(row.session_id)
 
     def _inherited(self, session_id: str) -> list[Hashable]:
         signatures: list[Hashable] = []
         for ancestor in self._archive.ancestors(session_id):
             if len(signatures) < _COMPARED_ROWS:
-                signatures += map(_signature, self._archive.rows_of(ancestor, last=_COMPARED_ROWS))
+                signatures += map(
+                    _signature, self._archive.outlines_of(ancestor, last=_COMPARED_ROWS)
+                )
         return signatures
 
     def _opening_end(self, session_id: str) -> int:
@@ -107,7 +109,7 @@ class CopyFilter:
         if not self._archive.ancestors(session_id):
             return -1
         inherited = Counter(self._inherited(session_id))
-        rows = self._archive.rows_of(session_id)
+        rows = self._archive.outlines_of(session_id)
         CopyFilter(self._archive)._mark(rows)
         end, newest = -1, None
         for row in rows:

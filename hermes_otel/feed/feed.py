@@ -15,13 +15,14 @@ from hermes_otel.feed.log_source import LogSource
 from hermes_otel.feed.logs import Logs, LogsState
 from hermes_otel.feed.lookup import HomeLookup
 from hermes_otel.feed.message_source import MessageSource
-from hermes_otel.feed.periods import Focus, Period, last_id_before, period_of
+from hermes_otel.feed.periods import Focus, Period, period_of
 from hermes_otel.feed.rows import RowsState
 from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.source import Source, TimedEvents, Writer
 from hermes_otel.feed.tables import TableCursor, TableSource
 from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
+from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.events import Level, Row
 from hermes_otel.model.health import Health, SourceHealth, SourceName
 from hermes_otel.model.saved import SavedFormat
@@ -44,7 +45,6 @@ _REPORTED: tuple[SourceName, ...] = ("logs", "database", "cron", "kanban")
 class FeedOptions(Struct, frozen=True, kw_only=True):
     zone: tzinfo | None = None
     access: DatabaseAccess = "direct"
-    copies: Path | None = None  # where a copy of the database may be kept
     routine_from: Level | None = None  # from this level up, routine lines are events too
     trust_file_times: bool = True
 
@@ -86,7 +86,9 @@ class Feed:
             layout.transcripts, transcripts_state, taken, health.counts, fingerprint
         )
         self._snapshots = Snapshots(layout, self._open)
-        self.lookup = HomeLookup(self.transcripts, self._snapshots, health.counts)
+        self.lookup = HomeLookup(
+            self.transcripts, self._snapshots, self._close_files, health.counts
+        )
         # The logs first: Hermes saves a turn's rows before it logs the turn's end.
         self._sources: list[Source] = [
             LogSource(self.logs, self.lookup, health.counts),
@@ -123,6 +125,8 @@ class Feed:
         self._moved.update(source.key for source, run in zip(sources, runs, strict=True) if run)
         self._report(runs, wall)
         events = merged(runs)
+        self.lookup.prepare(events)
+        self._close_files()
         self.more = self.blocked_by is None and any(source.more for source in sources)
         if events and events[0][0] > self._period.end:
             self.more = False
@@ -130,8 +134,10 @@ class Feed:
 
     def status(self) -> HomeStatus:
         """How things stand now, by the status files and the tables that hold present state."""
+        status = self._snapshots.read(self.lookup.database)
+        self._close_files()
         return structs.replace(
-            self._snapshots.read(self.lookup.database),
+            status,
             records_deliveries=self.lookup.records_deliveries,
             records_job_runs=self.lookup.records_job_runs,
         )
@@ -142,7 +148,9 @@ class Feed:
         """Each session that only a transcript has, with its rows and the error that ended it."""
         for session_id, modified in self.transcripts.waiting():
             finished = writer is not Writer.ACTIVE or now - modified > _TRANSCRIPT_QUIET_S
-            if self.lookup.has_rows(session_id):
+            if (in_database := self.lookup.has_rows(session_id)) is None:
+                return  # were it taken now, the database might give the same turns later
+            if in_database:
                 self.transcripts.dismiss(session_id)
             elif is_open(session_id):
                 continue
@@ -166,7 +174,7 @@ class Feed:
         with suppress(DatabaseError):
             period = period_of(focus, db) if self.database.exists() else Period()
             if period.start > -NEVER:
-                self.database.rows.skip_to(last_id_before(period.start, db))
+                self.database.rows.skip_to(db.last_id_before(period.start))
             self._period = period
         self.release()
 
@@ -188,30 +196,36 @@ class Feed:
 
     def release(self) -> None:
         """Call after each step, once the join has made its look-ups."""
-        for database in self._databases.values():
-            database.release()
+        self._close_files()
         self.database.db.forget()
         self._snapshots.forget()
 
     def close(self) -> None:
         self.logs.close()
-        for database in self._databases.values():
-            database.close()
+        self._close_files()
         self.transcripts.close()
 
     def _restore(self, key: str, kind: type[S]) -> S:
         return _format(key, kind).load(self._saved.get(key), self._counts) or kind()
 
+    def _close_files(self) -> None:
+        for database in self._databases.values():
+            database.release()
+
     def _open(self, path: Path | None) -> Database:
         """One connection a file: closing a second would drop the first one's locks."""
         if path not in self._databases:
             access = self._options.access if path else "off"
-            self._databases[path] = Database(path or Path(), access, self._options.copies)
+            self._databases[path] = Database(path or Path(), access)
         return self._databases[path]
 
     def _fill(self, wall: float, writer: Writer) -> None:
         messages, lookup = self.database, self.lookup
-        lookup.has_had_database |= messages.exists()
+        messages.exists()
+        lookup.has_database = messages.present and not isinstance(
+            messages.error, MissingColumnsError
+        )
+        lookup.has_had_database |= messages.present
         given_up = messages.error is not None and messages.blocked_by is None
         lookup.database = messages.db if messages.present and not given_up else None
         if wall >= self._tables_due:
@@ -221,6 +235,10 @@ class Feed:
             for source in self._sources:
                 if source.fill(wall, writer):
                     self._moved.add(source.key)
+                if source.blocked_by is not None:
+                    break
+                if source.name == "logs":
+                    self._close_files()
             lookup.database = messages.db if messages.present and not messages.error else None
             if messages.blocked_by is None:
                 self._fill_transcripts(wall)
@@ -268,6 +286,7 @@ class Feed:
         for name, new in fresh.items():
             health = self.health[name]
             health.present, health.problem, health.backlog = new.present, new.problem, new.backlog
+            health.stalled_s = new.stalled_s
             health.missing_columns = tuple(dict.fromkeys(new.missing_columns))
             last = health.last_event_ts
             health.lag_s = max(0.0, time.time() - last) if last and health.backlog else 0.0

@@ -3,29 +3,36 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from hermes_otel.feed.snapshots import Snapshots
+from hermes_otel.feed.source import TimedEvents
 from hermes_otel.feed.transcripts import TranscriptStore
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count
-from hermes_otel.model.events import Row, SessionInfo
+from hermes_otel.model.events import LogEvent, Row, SessionInfo
+from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
 
 T = TypeVar("T")
 
-_BUSY_WAITS_S = (0.02, 0.1, 0.3)
-_RELATED_ROWS = 2000
-_RELATED_SUBAGENTS = 50
+_BUSY_WAITS_S = (0.02, 0.2)
+_RELATED_ROWS = 300
+_RELATED_SUBAGENTS, _ROWS_PER_SUBAGENT = 10, 60
 
 
 class HomeLookup:
     def __init__(
-        self, transcripts: TranscriptStore, snapshots: Snapshots, counts: Counter[str]
+        self,
+        transcripts: TranscriptStore,
+        snapshots: Snapshots,
+        close_files: Callable[[], None],
+        counts: Counter[str],
     ) -> None:
         self.database: HermesDb | None = None  # None while there is none that can be read
-        self._snapshots = snapshots
-        self.has_had_database = False
+        self._snapshots, self._close_files = snapshots, close_files
+        self.has_database = self.has_had_database = False
         self.records_deliveries = self.records_job_runs = False
         self.transcripts, self._counts = transcripts, counts
 
@@ -36,6 +43,15 @@ class HomeLookup:
     @property
     def saves_promptly(self) -> bool:
         return self._ask(HermesDb.saves_promptly) is not False
+
+    def prepare(self, events: TimedEvents) -> None:
+        """Read at one go what the join is likely to ask about these."""
+        if self.database is not None and events:
+            sessions = {event.session_id for _, event in events if type(event) is Row}
+            sessions |= {event.tag for _, event in events if isinstance(event, LogEvent)}
+            with suppress(DatabaseError):  # each question is asked again when it comes up
+                self.database.saves_promptly()
+                self.database.load_sessions(sessions - {""})
 
     def hermes_version(self, ts: float) -> str:
         status = self._snapshots.files()
@@ -60,8 +76,10 @@ class HomeLookup:
         """Whether the database has the session, though perhaps none of its messages yet."""
         return self._ask(lambda database: database.session(session_id)) is not None
 
-    def has_rows(self, session_id: str) -> bool:
-        return bool(self._ask(lambda database: database.has_rows(session_id)))
+    def has_rows(self, session_id: str) -> bool | None:
+        """None if there is a database, but it cannot be asked."""
+        found = self._ask(lambda database: database.has_rows(session_id))
+        return found if self.has_database else False
 
     def was_compressed(self, session_id: str) -> bool:
         """Whether the database says that another session carries this one on."""
@@ -76,8 +94,11 @@ class HomeLookup:
 
     def related_rows(self, session_id: str, before_id: int | None, until: float) -> list[Row]:
         rows = self._ask(lambda database: _related(database, session_id, before_id, until))
-        if not rows and self.transcripts.db is not None:
-            return _related(self.transcripts.db, session_id, before_id, until)
+        transcripts = self.transcripts.db
+        if not rows and transcripts is not None and transcripts.has_rows(session_id):
+            return _related(transcripts, session_id, before_id, until)
+        if rows is None and self.has_had_database:
+            raise CannotTellError
         return rows or []
 
     def _ask(self, question: Callable[[HermesDb], T]) -> T | None:
@@ -93,6 +114,8 @@ class HomeLookup:
                 else:
                     warn_and_count(self._counts, "failed_lookups", str(error))
                     self.database = None
+            finally:
+                self._close_files()
         return None
 
 
@@ -114,10 +137,10 @@ def _related(db: HermesDb, session_id: str, before_id: int | None, until: float)
     for session in lineage:
         room = _RELATED_ROWS - len(rows)
         if room > 0 and session == session_id and before_id is not None:
-            rows = db.rows_of(session, before_id, room)
+            rows = db.excerpts_of(session, before_id, room)
         elif room > 0:
-            rows = [row for row in db.rows_of(session, last=room) if row.ts <= until] + rows
+            rows = [row for row in db.excerpts_of(session, last=room) if row.ts <= until] + rows
     subagents = [child for session in lineage for child in db.subagents(session)]
     for child in [child for child in subagents if child.started_ts <= until][-_RELATED_SUBAGENTS:]:
-        rows += db.rows_of(child.id, last=_RELATED_ROWS // 10)
+        rows += db.excerpts_of(child.id, last=_ROWS_PER_SUBAGENT)
     return rows

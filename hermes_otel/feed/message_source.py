@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.rows import Rows, RowsState
-from hermes_otel.feed.source import Pace, TimedEvents, Writer
+from hermes_otel.feed.source import DATABASE_WAIT_S, STALLED_AFTER_S, Pace, TimedEvents, Writer
 from hermes_otel.hermes.column_values import changed_columns
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables.table import MissingColumnsError
@@ -14,9 +14,6 @@ from hermes_otel.model.events import Row
 from hermes_otel.model.health import SourceHealth, SourceName
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
 
-# How long the logs wait for a database that is locked or unreadable, before going on without it.
-DATABASE_WAIT_S = 120.0
-
 
 class MessageSource:
     key = "rows"
@@ -24,8 +21,8 @@ class MessageSource:
 
     def __init__(self, database: Database, state: RowsState, counts: Counter[str]) -> None:
         self._database, self._counts = database, counts
-        self.db = HermesDb(database.query, str(database.path))
-        self.rows = Rows(self.db, state, counts, str(database.path))
+        self.db = HermesDb(database, str(database.path))
+        self.rows = Rows(self.db, database, state, counts)
         self.present = False
         self.error: DatabaseError | None = None
         self.blocked_by: DatabaseError | None = None
@@ -84,6 +81,8 @@ class MessageSource:
         if isinstance(error, MissingColumnsError):
             health.missing_columns = error.columns
         passing = isinstance(error, DatabaseBusyError) and self.blocked_by is not None
+        stalled = self.error is not None and wall - self._failing_since >= STALLED_AFTER_S
+        health.stalled_s = wall - self._failing_since if stalled else 0.0
         health.problem = None if error is None or passing else str(error)
 
     def rows_by_id(self, ids: Sequence[int]) -> list[Row]:
@@ -103,10 +102,13 @@ class MessageSource:
             if self.error is not None:
                 self._check()
             return False
+        if self.rows.more:
+            self._database.rest()
         version, idle = self._database.version(), not self.rows.more
         if idle and self.error is None and version == self._version:
             return False
-        self._check()
+        if idle or self.error is not None:
+            self._check()
         self.rows.fill()
         self._version = version
         if idle and self.rows.events:
@@ -115,5 +117,5 @@ class MessageSource:
 
     def _check(self) -> None:
         self.db.check()
-        if changed := changed_columns(self._database.query):
+        if changed := changed_columns(self.db):
             raise MissingColumnsError(self._database.path, changed)

@@ -9,7 +9,6 @@ from hermes_otel.hermes.state_db import HermesDb
 LONG_HISTORY_ROWS = 20_000
 # Work can begin this long before a session's first row, or go on after its last.
 _MARGIN_S = 6 * 3600.0
-_SAMPLED_ROWS = 50
 
 
 class Focus(NamedTuple):
@@ -39,16 +38,3 @@ def period_of(focus: Focus, db: HermesDb) -> Period:
         if len(lifetimes) == focus.latest:
             start = min(lifetime[0] if lifetime else -NEVER for lifetime in lifetimes)
     return Period(max(start, focus.since_ts or -NEVER) - _MARGIN_S, end + _MARGIN_S)
-
-
-def last_id_before(ts: float, db: HermesDb) -> int:
-    """By bisection. Several rows are sampled at a time, as a copy keeps an old stamp."""
-    low, high = 0, db.last_id()
-    while high - low > _SAMPLED_ROWS:
-        middle = (low + high) // 2
-        stamps = [row[2] for row in db.outline(middle, _SAMPLED_ROWS)]
-        if any(isinstance(stamp, float) and stamp >= ts for stamp in stamps):
-            high = middle
-        else:
-            low = middle
-    return low

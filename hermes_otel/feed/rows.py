@@ -10,13 +10,13 @@ from hermes_otel.hermes.rows import to_row
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
-from hermes_otel.sources.database import Record
+from hermes_otel.sources.connection import Record, size_of
+from hermes_otel.sources.database import Database
 
 _FEWEST, _MOST = 16, 1000
-_CHUNK_CHARS = 2 << 20
 _OUTLINE_ROWS = 500
 _ONE_TRANSACTION_S = 1e-3
-_LARGEST_TRANSACTION = 20_000
+_LARGEST_TRANSACTION_CHARS = 4 << 20
 
 
 class RowsState(Struct):
@@ -27,9 +27,11 @@ class RowsState(Struct):
 
 
 class Rows(EventBuffer[Row]):
-    def __init__(self, db: HermesDb, state: RowsState, counts: Counter[str], name: str) -> None:
+    def __init__(
+        self, db: HermesDb, file: Database, state: RowsState, counts: Counter[str]
+    ) -> None:
         super().__init__()
-        self._db, self._counts, self._name = db, counts, name
+        self._db, self._file, self._counts, self._name = db, file, counts, file.path
         self._read = state  # as of the last row read, which may not have been taken yet
         self._copies: CopyFilter | None = None
         self._limit = _FEWEST
@@ -52,7 +54,9 @@ class Rows(EventBuffer[Row]):
         if self._copies is None:
             outline = self._db.outline(read.last_id, _OUTLINE_ROWS)
             self._copies = CopyFilter(self._db, outline)
-        records, at_end = self._whole_transactions(read.last_id)
+        records, at_end = self._whole_transactions(read.last_id, last_id)
+        self._db.load_sessions({str(record[1]) for record in records})
+        self._file.release()
         rows, newest = [], read.newest_ts
         for record in records:
             if row := to_row(record, newest):
@@ -67,8 +71,7 @@ class Rows(EventBuffer[Row]):
         last_ts = _stamp(records[-1][3]) if records else read.last_ts
         self._read = RowsState(reached, last_ts, newest, read.caught_up or at_end)
         self.backlog = 0 if at_end else max(1, last_id - reached)
-        chars = sum(len(row.text) for row in rows) or 1
-        self._limit = max(_FEWEST, min(_MOST, self._limit * 4, len(rows) * _CHUNK_CHARS // chars))
+        self._limit = min(_MOST, self._limit * 4)
 
     def state(self) -> RowsState:
         """As of the last row that was taken."""
@@ -77,19 +80,27 @@ class Rows(EventBuffer[Row]):
         newest = max(self._newest_taken, self.times[0] - _ONE_TRANSACTION_S)
         return RowsState(self.events[0].id - 1, None, newest, self._read.caught_up)
 
-    def _whole_transactions(self, after_id: int) -> tuple[list[Record], bool]:
-        """Reads on while the last rows look like part of a batch of copies."""
-        records = self._db.records_after(after_id, self._limit)
-        at_end = len(records) < self._limit
-        while not at_end and len(records) < _LARGEST_TRANSACTION:
-            following = self._db.records_after(records[-1][0], _FEWEST)
+    def _whole_transactions(self, after_id: int, last_id: int) -> tuple[list[Record], bool]:
+        """Reads on while the last rows look like part of a batch of copies.
+
+        Only the start of a batch must not be parted from the rest, so a huge one is cut.
+        """
+        records, at_end = self._page(after_id, last_id, self._limit)
+        room = _LARGEST_TRANSACTION_CHARS
+        while not at_end and room > 0:
+            following, at_end = self._page(records[-1][0], last_id, _FEWEST)
             newest = max(_stamp(record[3]) or 0.0 for record in records)
             for record in following:
                 later = (_stamp(record[3]) or 0.0) > newest + _ONE_TRANSACTION_S
                 if later or record[1] != records[-1][1]:
                     return records, False
                 records.append(record)
-            at_end = len(following) < _FEWEST
+                room -= size_of(record) + 200
+        return records, at_end
+
+    def _page(self, after_id: int, last_id: int, limit: int) -> tuple[list[Record], bool]:
+        records, complete = self._db.records_between(after_id, last_id, limit)
+        at_end = not records or records[-1][0] == last_id or (complete and len(records) < limit)
         return records, at_end
 
     def _notice_replacement(self, last_id: int) -> None:
@@ -99,6 +110,7 @@ class Rows(EventBuffer[Row]):
         if last_id < read.last_id or altered:
             self._read = RowsState(self._db.last_id_by(read.newest_ts), None, read.newest_ts)
             self._copies = None
+            self._db.forget_rows()
             warn_and_count(
                 self._counts,
                 "database_replaced",

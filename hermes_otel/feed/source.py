@@ -14,6 +14,8 @@ TimedEvents: TypeAlias = list[tuple[float, Event]]
 
 # How long a source that has just been written to is waited for, when another runs ahead of it.
 HOLD_S = 2.0
+# A database that stays locked shows as stalled after the first, and as a problem after the second.
+STALLED_AFTER_S, DATABASE_WAIT_S = 10.0, 120.0
 
 
 class Writer(Enum):

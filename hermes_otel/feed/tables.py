@@ -6,10 +6,10 @@ from collections import Counter
 from itertools import count
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hermes_otel.feed.buffer import NEVER
-from hermes_otel.feed.source import TimedEvents, Writer
+from hermes_otel.feed.source import DATABASE_WAIT_S, STALLED_AFTER_S, TimedEvents, Writer
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.tables.table import Fields, MissingColumnsError, Table, columns_of, select
 from hermes_otel.model.anomalies import warn_and_count
@@ -31,8 +31,9 @@ class TableCursor(Struct):
     mark: int | None = None  # a hash of that row's key, by which a different database is told
     newest_ts: float = 0.0
     swept_ts: float = 0.0  # every revision up to this time has been read
-    # By rowid: how many events the row has given, and the time of the last.
-    unfinished: dict[int, tuple[int, float]] = {}
+    # Each row's rowid, how many events it has given, and the time of the last.
+    unfinished: list[tuple[int, int, float]] = []
+    sweep: tuple[int, float] | None = None  # under way: its position, and the time that it covers
 
 
 class _Pending(NamedTuple):
@@ -63,14 +64,14 @@ class TableSource:
         self._wanted_from = -NEVER
         self._caught_up = self._held = False
         self._held_until = -NEVER
-        self._sweep: tuple[int, float] | None = None  # its position, and the time that it covers
+        self._unfinished = {rowid: (given, ts) for rowid, given, ts in cursor.unfinished}
         self._swept_version: object = None
         self._sweep_due = -NEVER
 
     @property
     def more(self) -> bool:
         drained = not self._pending or self._pending[0].time > self._reached
-        return self._error is None and drained and bool(self._backlog or self._sweep)
+        return self._error is None and drained and bool(self._backlog or self._cursor.sweep)
 
     @property
     def holding(self) -> bool:
@@ -105,7 +106,7 @@ class TableSource:
             self._unbegun.pop(rowid, None)
             cursor.newest_ts = max(cursor.newest_ts, fact.ts)
             if given is None:
-                cursor.unfinished.pop(rowid, None)
+                self._unfinished.pop(rowid, None)
             else:
                 self._keep_reading(rowid, given, fact.ts)
             taken.append((time, fact))
@@ -113,18 +114,22 @@ class TableSource:
 
     def state(self) -> TableCursor:
         cursor = self._cursor
-        if not self._pending:
-            return cursor
         rowid = next(iter(self._unbegun), cursor.rowid + 1) - 1
+        unfinished = [(key, *value) for key, value in self._unfinished.items() if key <= rowid]
+        if not self._pending:
+            return structs.replace(cursor, unfinished=unfinished)
         swept_ts = min(cursor.swept_ts, min(one.fact.ts for one in self._pending) - 1e-3)
-        unfinished = {key: value for key, value in cursor.unfinished.items() if key <= rowid}
         return TableCursor(rowid, None, cursor.newest_ts, swept_ts, unfinished)
 
     def report(self, health: SourceHealth, wall: float) -> None:
         if self.name != "database":  # whose presence and backlog are those of its messages
             health.present |= self.present or self._error is not None
             health.backlog += self._backlog
-        if self._error is not None and self.blocked_by is None:
+        failing_s = 0.0 if self._error is None else wall - self._failing_since
+        if failing_s >= STALLED_AFTER_S:
+            health.stalled_s = max(health.stalled_s, failing_s)
+        passing = isinstance(self._error, DatabaseBusyError) and failing_s < DATABASE_WAIT_S
+        if self._error is not None and not passing:
             health.problem = health.problem or str(self._error)
         if isinstance(self._error, MissingColumnsError):
             health.missing_columns += self._error.columns
@@ -133,7 +138,7 @@ class TableSource:
         if self._pending and not (self._backlog and self._pending[0].time > self._reached):
             return False
         if not self._database.exists():
-            self.present, self._backlog, self._caught_up, self._sweep = False, 0, True, None
+            self.present, self._backlog, self._caught_up, self._cursor.sweep = False, 0, True, None
             return False
         version = self._database.version()
         changed = version != self._version
@@ -144,7 +149,7 @@ class TableSource:
         if not (self.present and self.table.revised) or self._backlog:
             return changed and self.present
         due = wall >= self._sweep_due or writer is not Writer.ACTIVE
-        if self._sweep or (due and version != self._swept_version):
+        if self._cursor.sweep or (due and version != self._swept_version):
             self._read_revisions(version)
             self._sweep_due = wall + _SWEEP_EVERY_S
             return True
@@ -160,15 +165,15 @@ class TableSource:
         last = query(f"SELECT max(rowid) FROM {self.table.name}", ())[0][0] or 0
         self._notice_replacement(last)
         # Those with an event still pending are read again once it has been taken.
-        watched = list(cursor.unfinished.keys() - {one.rowid for one in self._pending})
+        watched = list(self._unfinished.keys() - {one.rowid for one in self._pending})
         sql = "rowid IN (SELECT value FROM json_each(?))"
         again = self._select(sql, to_text(watched)) if watched else []
         sql = "rowid > ? AND rowid <= ? ORDER BY rowid LIMIT ?"
         new = self._select(sql, cursor.rowid, last, _ROWS_PER_READ) if last > cursor.rowid else []
         for rowid in set(watched) - {row["rowid"] for row in again}:
-            del cursor.unfinished[rowid]
+            del self._unfinished[rowid]
         for row in again:
-            self._add(row, *cursor.unfinished[row["rowid"]])
+            self._add(row, *self._unfinished[row["rowid"]])
         for row in new:
             self._add_new(row)
         self._backlog = last - cursor.rowid if new else 0
@@ -190,7 +195,7 @@ class TableSource:
             self._keep_reading(rowid, 0, 0.0)
             return []
         if not facts or (not unfinished and facts[-1].ts <= self._wanted_from):
-            self._cursor.unfinished.pop(rowid, None)
+            self._unfinished.pop(rowid, None)
             return []
         if given >= len(facts) and facts[-1].ts != last_ts:
             given = len(facts) - 1  # its latest state has changed
@@ -211,7 +216,7 @@ class TableSource:
     def _read_revisions(self, version: object) -> None:
         """One stretch of a sweep through the whole table, which has no index for this."""
         cursor = self._cursor
-        start, newest = self._sweep or (0, cursor.newest_ts)
+        start, newest = self._cursor.sweep or (0, cursor.newest_ts)
         end = min(cursor.rowid, start + _ROWS_PER_SWEEP)
         sql = f"rowid > ? AND rowid <= ? AND {self.table.revised} > ?"
         rows = self._select(sql, start, end, cursor.swept_ts) if cursor.swept_ts else []
@@ -221,14 +226,14 @@ class TableSource:
                 self._add(row, 0, 0.0)
         if start == 0:
             self._swept_version = version
-        self._sweep = (end, newest) if end < cursor.rowid and cursor.swept_ts else None
-        if self._sweep is None:
+        self._cursor.sweep = (end, newest) if end < cursor.rowid and cursor.swept_ts else None
+        if cursor.sweep is None:
             # A row revised during a sweep of several reads may lie behind it, for the next one.
             read = [one.fact.ts for one in self._pending] if start == 0 else []
             cursor.swept_ts = max([newest, *read])
 
     def _keep_reading(self, rowid: int, given: int, ts: float) -> None:
-        unfinished = self._cursor.unfinished
+        unfinished = self._unfinished
         unfinished[rowid] = given, ts
         if len(unfinished) > _MOST_UNFINISHED:
             del unfinished[min(unfinished)]
@@ -243,7 +248,7 @@ class TableSource:
             self._wanted_from = max(self._wanted_from, cursor.newest_ts)
             self._reached = -NEVER
             cursor.rowid, cursor.mark = 0, None
-            cursor.unfinished.clear()
+            self._unfinished.clear()
 
     def _mark(self, row: Fields) -> int:
         return zlib.crc32(str(row[self.table.essential[0]]).encode(errors="replace"))

@@ -27,6 +27,7 @@ from hermes_otel.hermes.transcripts import (
 )
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
+from hermes_otel.sources.connection import Connection
 from hermes_otel.sources.decoding import open_decoded
 from hermes_otel.sources.layout import TRANSCRIPT_SUFFIXES, unreadable
 
@@ -186,12 +187,13 @@ class TranscriptStore:
         self._waiting_since[session_id] = modified
         if self.db is not None:
             self.db.forget()
+            self.db.forget_rows()
 
     def _open(self) -> sqlite3.Connection:
         # No name: SQLite keeps it in memory, and spills to a file that it has already unlinked.
         db = self._connection = sqlite3.connect("")
         db.executescript(f"PRAGMA journal_mode = OFF; {_TABLES}")
-        self.db = HermesDb(lambda sql, values: db.execute(sql, values).fetchall(), "transcripts")
+        self.db = HermesDb(Connection(db), "transcripts")
         return db
 
     def _turns_left(self, session_id: str) -> dict[str, list[Row]]:

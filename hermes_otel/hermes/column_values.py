@@ -2,27 +2,20 @@
 
 from collections.abc import Sequence
 
-from hermes_otel.hermes.rows import to_calls
-from hermes_otel.hermes.tables.table import columns_of
-from hermes_otel.sources.database import Query
+from hermes_otel.hermes.rows import MESSAGE_COLUMNS, to_calls
+from hermes_otel.hermes.state_db import HermesDb
+from hermes_otel.sources.connection import Record
 
 # Only the newest rows are judged, so that odd rows in the past never hold up the reading.
-_NEWEST = """
-    SELECT role, timestamp, substr(content, 1, 8), {tool_call_id} IS NOT NULL,
-        iif(length({tool_calls}) < 20000, {tool_calls}, NULL), {finish_reason}
-    FROM messages ORDER BY id DESC LIMIT 40
-"""
-_NOT_IN_OLD_RELEASES = ("tool_call_id", "tool_calls", "finish_reason")
+_NEWEST_ROWS = 40
 _ROLES = ("user", "assistant", "tool", "system", "session_meta")
 _ENOUGH_ROWS, _ENOUGH_CALLS = 6, 3
 _YEAR_2200 = 7_258_118_400
 
 
-def changed_columns(query: Query) -> list[str]:
-    """Those in which none of the newest rows makes sense."""
-    present = columns_of(query, "messages")
-    optional = {name: name if name in present else "NULL" for name in _NOT_IN_OLD_RELEASES}
-    rows = query(_NEWEST.format_map(optional), ())
+def changed_columns(db: HermesDb) -> list[str]:
+    """Those in which none of the newest rows makes sense. The essential columns must be there."""
+    rows = [_sample(record) for record in db.newest_records(_NEWEST_ROWS)]
     if len(rows) < _ENOUGH_ROWS:
         return []
     roles, times, openings, is_result, calls, finishes = zip(*rows, strict=True)
@@ -41,6 +34,19 @@ def changed_columns(query: Query) -> list[str]:
         "tool_calls": len(requests) >= _ENOUGH_CALLS and not any(map(_has_named_call, requests)),
     }
     return [f"messages.{name}" for name, is_changed in changed.items() if is_changed]
+
+
+def _sample(record: Record) -> Record:
+    row = dict(zip(MESSAGE_COLUMNS, record, strict=True))
+    content, calls = row["content"], row["tool_calls"]
+    return (
+        row["role"],
+        row["timestamp"],
+        content[:8] if isinstance(content, str | bytes) else content,
+        row["tool_call_id"] is not None,
+        None if isinstance(calls, str | bytes) and len(calls) > 20_000 else calls,
+        row["finish_reason"],
+    )
 
 
 def _has_named_call(stored: str | bytes) -> bool:

@@ -1,6 +1,6 @@
 """Questions to a database with Hermes' tables: its own, or the one that transcripts are put in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.rows import (
@@ -12,9 +12,11 @@ from hermes_otel.hermes.rows import (
 )
 from hermes_otel.hermes.tables.table import MissingColumnsError, columns_of
 from hermes_otel.hermes.values import moment
-from hermes_otel.model.events import Row, SessionInfo
+from hermes_otel.model.events import Call, Row, SessionInfo
 from hermes_otel.model.status import TurnLease
-from hermes_otel.sources.database import DatabaseError, Query, Record
+from hermes_otel.sources.connection import Page, Reader, Record, Selection
+from hermes_otel.sources.database import DatabaseError
+from hermes_otel.sources.shortening import shortened
 
 # No row can be placed without these. Without the others it can, but says little.
 _NEEDED = {"messages": ("id", "session_id", "role", "timestamp"), "sessions": ("id",)}
@@ -27,6 +29,13 @@ _OLDEST_SUPPORTED_SCHEMA = 11
 _MOST_LEASES = 1000
 _LONGEST_LINEAGE = 100
 _END = 2**63 - 1
+_ONE_OF = "id IN (SELECT value FROM json_each(?))"
+_IDS_PER_READ = 500
+_SAMPLED_ROWS = 50
+_EXCERPT_CHARS, _OUTLINE_CHARS = 4000, 800
+_MOST_EXCERPTS = 1000
+_WHOLE_ROWS_CHARS = 8 << 20  # of one answer; beyond that, its rows are excerpts
+_WITHOUT_RESULTS = {"content": "iif(role = 'tool' AND tool_call_id > '', NULL, content)"}
 _FAMILY_LIFETIME = """
     WITH RECURSIVE
         elders(id) AS (
@@ -45,9 +54,10 @@ _FAMILY_LIFETIME = """
 
 
 class HermesDb:
-    def __init__(self, query: Query, name: str) -> None:
-        self._query, self._name = query, name
-        self._selects: dict[str, str] = {}
+    def __init__(self, reader: Reader, name: str) -> None:
+        self._reader, self._query, self._name = reader, reader.query, name
+        self._selects: dict[str, list[str]] = {}
+        self._excerpts: dict[int, Row | None] = {}
         self._missing: dict[str, list[str]] = {table: [] for table in _ESSENTIAL}
         self._sessions: dict[str, SessionInfo | None] = {}
         self._saves_promptly: bool | None = None
@@ -71,13 +81,25 @@ class HermesDb:
             self._saves_promptly = version is None or version > LAST_SCHEMA_SAVING_LATE
         return self._saves_promptly
 
+    def forget_rows(self) -> None:
+        """The same ids may stand for other rows now."""
+        self._excerpts.clear()
+
     def session(self, session_id: str) -> SessionInfo | None:
         if session_id not in self._sessions:
-            record = self._session_record(session_id)
-            parent_id = record and record[SESSION_COLUMNS.index("parent_session_id")]
-            parent = self._session_record(parent_id) if parent_id else None
-            self._sessions[session_id] = to_session(record, parent) if record else None
+            self.load_sessions([session_id])
         return self._sessions[session_id]
+
+    def load_sessions(self, session_ids: Iterable[str]) -> None:
+        """Look up many at once, so that the database need not stay open for each."""
+        wanted = [one for one in session_ids if one not in self._sessions]
+        records = self._session_records(wanted)
+        column = SESSION_COLUMNS.index("parent_session_id")
+        parents = self._session_records(list({one[column] for one in records.values()} - {None}))
+        for session_id in wanted:
+            record = records.get(session_id)
+            parent = record and parents.get(record[column])
+            self._sessions[session_id] = to_session(record, parent) if record else None
 
     def ancestors(self, session_id: str) -> list[str]:
         """The sessions whose history this one carries on, nearest first."""
@@ -92,7 +114,9 @@ class HermesDb:
 
     def subagents(self, session_id: str) -> list[SessionInfo]:
         sql = "SELECT id FROM sessions WHERE parent_session_id = ? ORDER BY started_at"
-        children = [self.session(child) for (child,) in self._query(sql, (session_id,))]
+        ids = [str(child) for (child,) in self._query(sql, (session_id,))]
+        self.load_sessions(ids)
+        children = map(self.session, ids)
         return [child for child in children if child and child.relation == "subagent"]
 
     def family_lifetime(self, name: str, *, exact: bool = False) -> tuple[float, float] | None:
@@ -105,26 +129,47 @@ class HermesDb:
         sql = "SELECT 1 FROM messages WHERE session_id = ? LIMIT 1"
         return bool(self._query(sql, (session_id,)))
 
-    def records_after(self, row_id: int, limit: int) -> list[Record]:
-        return self._query(f"{self._messages} WHERE id > ? ORDER BY id LIMIT ?", (row_id, limit))
+    def records_between(self, after_id: int, last_id: int, limit: int) -> Page:
+        condition = "id > ? AND id <= ? ORDER BY id LIMIT ?"
+        values = (after_id, last_id, limit)
+        return self._reader.page(Selection("messages", self._messages, condition, values))
+
+    def newest_records(self, count: int) -> Iterator[Record]:
+        sql = "SELECT id FROM messages WHERE id <= ? ORDER BY id DESC LIMIT ?"
+        return self._records(
+            [one for (one,) in reversed(self._query(sql, (self.last_id(), count)))]
+        )
 
     def rows_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """A session's rows in order, or only the `last` so many."""
-        # The ids are chosen first, so that only the rows wanted have their text read.
-        ids = "SELECT id FROM messages WHERE session_id = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3"
-        sql = f"{self._messages} WHERE session_id = ?1 AND id IN ({ids}) ORDER BY id"
-        info = self.session(session_id)
-        return _rows(
-            self._query(sql, (session_id, before_id, last)), info.started_ts if info else 0
-        )
+        return self._whole(self._ids_of(session_id, before_id, last), self._start_of(session_id))
+
+    def outlines_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
+        """As `rows_of`, with only enough text to tell one row from another."""
+        fields = [_WITHOUT_RESULTS.get(column, column) for column in self._messages]
+        if "tool_call_id" not in self._messages:
+            fields = self._messages
+        records = self._records(self._ids_of(session_id, before_id, last), fields)
+        return [_cut(row, _OUTLINE_CHARS) for row in _rows(records, self._start_of(session_id))]
+
+    def excerpts_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
+        """As `rows_of`, without the middle of long texts. Recent ones are not read twice."""
+        ids, known = self._ids_of(session_id, before_id, last), self._excerpts
+        found = {row_id: known.pop(row_id) for row_id in ids if row_id in known}
+        records = self._records([row_id for row_id in ids if row_id not in found])
+        for row in _rows(records, self._start_of(session_id)):
+            found[row.id] = _cut(row, _EXCERPT_CHARS)
+        known.update((row_id, found.get(row_id)) for row_id in ids)
+        for row_id in list(known)[:-_MOST_EXCERPTS]:
+            del known[row_id]
+        return list(filter(None, map(found.get, ids)))
 
     def rows_by_id(self, ids: Sequence[int]) -> list[Row]:
-        sql = f"{self._messages} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-        return _rows(self._query(sql, (to_text(ids),)), 0)
+        return self._whole(sorted(ids), 0)
 
     def rows_stamped(self, session_id: str, earliest: float, latest: float) -> list[Row]:
-        sql = f"{self._messages} WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
-        return _rows(self._query(sql, (session_id, earliest, latest)), 0)
+        sql = "SELECT id FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
+        return self.rows_by_id([one for (one,) in self._query(sql, (session_id, earliest, latest))])
 
     def stamps(self, session_id: str, earliest: float, latest: float) -> list[float]:
         sql = "SELECT timestamp FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
@@ -139,16 +184,32 @@ class HermesDb:
 
     def last_id(self) -> int:
         """The highest id ever given out, though its row may have gone."""
-        highest = self._query("SELECT max(id) FROM messages", ())[0][0] or 0
+        highest = self._query("SELECT max(id) FROM messages", growing=True)[0][0] or 0
         if self._query("PRAGMA table_info(sqlite_sequence)", ()):
             sql = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'messages'"
-            highest = max(highest, self._query(sql, ())[0][0] or 0)
+            highest = max(highest, self._query(sql, growing=True)[0][0] or 0)
         return int(highest)
+
+    def last_id_before(self, ts: float) -> int:
+        """An id shortly before the first row that was saved at `ts` or later.
+
+        By bisection. Several rows are sampled at a time, as a copy keeps an old stamp.
+        """
+        low, high = 0, self.last_id()
+        while high - low > _SAMPLED_ROWS:
+            middle = (low + high) // 2
+            stamps = [row[2] for row in self.outline(middle, _SAMPLED_ROWS)]
+            if any(isinstance(stamp, float) and stamp >= ts for stamp in stamps):
+                high = middle
+            else:
+                low = middle
+        return low
 
     def last_id_by(self, ts: float) -> int:
         """The id just before the first row that was saved after `ts`."""
-        first = self._query("SELECT min(id) FROM messages WHERE timestamp > ?", (ts,))[0][0]
-        return self.last_id() if first is None else int(first) - 1
+        sql = "SELECT id FROM messages WHERE id > ? AND timestamp > ? ORDER BY id LIMIT 1"
+        first = self._query(sql, (self.last_id_before(ts), ts))
+        return int(first[0][0]) - 1 if first else self.last_id()
 
     def leases(self) -> tuple[TurnLease, ...] | None:
         """None before Hermes 0.20."""
@@ -173,22 +234,50 @@ class HermesDb:
         self._select("sessions", SESSION_COLUMNS)
 
     @property
-    def _messages(self) -> str:
+    def _messages(self) -> list[str]:
         return self._select("messages", MESSAGE_COLUMNS)
 
     def _is_supported(self) -> bool:
         return (self.schema_version() or _OLDEST_SUPPORTED_SCHEMA) >= _OLDEST_SUPPORTED_SCHEMA
 
-    def _session_record(self, session_id: str) -> Record | None:
-        sql = f"{self._select('sessions', SESSION_COLUMNS)} WHERE id = ?"
-        return next(iter(self._query(sql, (session_id,))), None)
+    def _session_records(self, ids: list[str]) -> dict[str, Record]:
+        if not ids:
+            return {}
+        sql = f"SELECT {', '.join(self._select('sessions', SESSION_COLUMNS))} FROM sessions"
+        return {one[0]: one for one in self._query(f"{sql} WHERE {_ONE_OF}", (to_text(ids),))}
 
     def _has_one_of_hermes_tables(self) -> bool:
         return any(
             columns_of(self._query, table).issuperset(_ESSENTIAL[table]) for table in _NEEDED
         )
 
-    def _select(self, table: str, columns: tuple[str, ...]) -> str:
+    def _start_of(self, session_id: str) -> float:
+        info = self.session(session_id)
+        return info.started_ts if info else 0.0
+
+    def _ids_of(self, session_id: str, before_id: int, last: int) -> list[int]:
+        sql = "SELECT id FROM messages WHERE session_id = ? AND id < ? ORDER BY id DESC LIMIT ?"
+        return [one for (one,) in reversed(self._query(sql, (session_id, before_id, last)))]
+
+    def _records(self, ids: list[int], fields: list[str] | None = None) -> Iterator[Record]:
+        """A page at a time: each read is short, and nothing holds them all."""
+        while ids:
+            wanted = ids[:_IDS_PER_READ]
+            condition, values = f"{_ONE_OF} ORDER BY id", (to_text(wanted),)
+            records, complete = self._reader.page(
+                Selection("messages", self._messages, condition, values, fields)
+            )
+            yield from records
+            ids = ids[len(wanted) if complete or not records else ids.index(records[-1][0]) + 1 :]
+
+    def _whole(self, ids: list[int], fallback_ts: float) -> list[Row]:
+        rows, room = [], _WHOLE_ROWS_CHARS
+        for row in _rows(self._records(ids), fallback_ts):
+            room -= len(row.text) + sum(len(call.arguments) for call in row.calls)
+            rows.append(row if room > 0 else _cut(row, _EXCERPT_CHARS))
+        return rows
+
+    def _select(self, table: str, columns: tuple[str, ...]) -> list[str]:
         """Columns differ by release. One that is missing, and not needed, is NULL."""
         if table not in self._selects:
             present = columns_of(self._query, table)
@@ -206,15 +295,18 @@ class HermesDb:
             self._missing[table] = missing if missing and self._is_supported() else []
             if table == "messages" and self._missing[table]:  # its rows would be misread
                 raise MissingColumnsError(self._name, missing)
-            listed = ", ".join(name if name in present else "NULL" for name in columns)
-            self._selects[table] = f"SELECT {listed} FROM {table}"
+            self._selects[table] = [name if name in present else "NULL" for name in columns]
         return self._selects[table]
 
 
-def _rows(records: list[Record], fallback_ts: float) -> list[Row]:
-    rows = []
+def _rows(records: Iterable[Record], fallback_ts: float) -> Iterator[Row]:
     for record in records:
         if row := to_row(record, fallback_ts):
-            rows.append(row)
             fallback_ts = row.ts
-    return rows
+            yield row
+
+
+def _cut(row: Row, keep: int) -> Row:
+    row.text, row.reasoning = shortened(row.text, keep), shortened(row.reasoning, keep)
+    row.calls = tuple(Call(one.id, one.name, shortened(one.arguments, keep)) for one in row.calls)
+    return row

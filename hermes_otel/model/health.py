@@ -16,6 +16,7 @@ class SourceHealth(Struct, kw_only=True):
     missing_columns: tuple[str, ...] = ()  # essential ones that are gone, as "table.column"
     backlog: int = 0  # bytes of log, rows of the database, or transcript files still to read
     lag_s: float = 0.0  # age of the newest event read while more are waiting, else 0
+    stalled_s: float = 0.0  # how long every read has failed, once that is more than a moment
     last_event_ts: float | None = None
 
 

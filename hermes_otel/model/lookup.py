@@ -5,6 +5,10 @@ from typing import Protocol
 from hermes_otel.model.events import Row, SessionInfo
 
 
+class CannotTellError(Exception):
+    """A look-up failed. That is not "nothing found", so the rule that asked raises nothing."""
+
+
 class SessionLookup(Protocol):
     @property
     def rows_expected(self) -> bool:
@@ -37,4 +41,7 @@ class SessionLookup(Protocol):
         """The rows of the turn whose first reply bears a stamp in that time, from its prompt on."""
 
     def related_rows(self, session_id: str, before_id: int | None, until: float) -> list[Row]:
-        """The conversation's earlier rows, and those of the subagents it had begun by `until`."""
+        """The conversation's last few hundred rows, and those of subagents begun by `until`.
+
+        Long texts lack their middle. Raises CannotTellError if the database cannot be read.
+        """

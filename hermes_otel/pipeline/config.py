@@ -65,7 +65,6 @@ def make_config(
     feed = FeedOptions(
         zone=parse_zone(settings.tz) if settings.tz else None,
         access=settings.database,
-        copies=copies_folder(settings) if stateful else None,
         routine_from=log_level,
         trust_file_times=trust_file_times,
     )
@@ -80,7 +79,3 @@ def make_config(
         prices=Prices(settings.prices, CachedPriceLists(profile_homes)),
         health=health,
     )
-
-
-def copies_folder(settings: Settings) -> Path:
-    return settings.state_path / "copies"

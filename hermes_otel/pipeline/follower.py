@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from hermes_otel.feed.message_source import DATABASE_WAIT_S
-from hermes_otel.feed.source import Writer
+from hermes_otel.feed.source import DATABASE_WAIT_S, Writer
 from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig

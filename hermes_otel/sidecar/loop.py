@@ -13,7 +13,7 @@ from hermes_otel.feed.source import Writer
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
-from hermes_otel.pipeline.config import copies_folder, make_config
+from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.sidecar.plan import Plan
@@ -48,7 +48,8 @@ class Sidecar:
             own_secrets=plan.secrets,
         )
         self._store = Store(settings.state_path, settings.store, self._health)
-        shutil.rmtree(copies_folder(settings), ignore_errors=True)  # left by a kill
+        # The first release kept unredacted copies of the database there, and a kill left them.
+        shutil.rmtree(settings.state_path / "copies", ignore_errors=True)
         self._progress = Progress(self._health)
         self._follower: Follower | None = None
         self._stopping = False

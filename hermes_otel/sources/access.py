@@ -2,5 +2,6 @@
 
 from typing import Literal, TypeAlias
 
-# "copy" is for mounts where SQLite's shared memory is unreliable; "off" reads the logs alone.
+# "copy" is for mounts where SQLite's shared memory is unreliable: it reads the WAL without that,
+# and no longer copies anything. "off" reads the logs alone.
 DatabaseAccess: TypeAlias = Literal["direct", "copy", "off"]

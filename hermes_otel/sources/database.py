@@ -1,27 +1,43 @@
-"""Query a SQLite database of Hermes' without writing to its folder or getting in its way."""
+"""Query another program's SQLite database without writing to its folder or getting in its way.
+
+A database with a live WAL is read as any reader would. Any other is read with no lock at all, and
+a result counts only if the file did not change meanwhile, or if a second read gives the same.
+"""
 
 import fcntl
 import os
-import shutil
 import sqlite3
-import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from operator import eq
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from hermes_otel.sources.access import DatabaseAccess
+from hermes_otel.sources.connection import Connection, Page, Record, Selection
+from hermes_otel.sources.layout import unreadable
+from hermes_otel.sources.overlay import (
+    JOURNAL_MAGIC,
+    Overlay,
+    WalOverlay,
+    journal_overlay,
+    wal_header,
+)
+
+T = TypeVar("T")
+Signature = tuple[int, int, int] | None
+Query = Callable[[str, Sequence[object]], list[Record]]
 
 # The bytes that SQLite locks to say "I have this file open" (sqlite.org/lockingv3.html).
 _SHARED_START, _SHARED_LENGTH = 0x40000002, 510
-_TRIES = 3
+_CHANGE_COUNTER_AT = 24
+_FEWEST_TRIES, _RETRY_FOR_S, _RETRY_PAUSE_S = 3, 0.1, 0.002
 # File times are coarse, so a file that changed this recently may change again unnoticed.
 _UNSETTLED_S = 1.0
-_STALE_JOURNAL_S = 5.0
-
-Signature = tuple[int, int, int] | None
-Record = tuple[Any, ...]
-Query = Callable[[str, Sequence[object]], list[Record]]
+_STALE_JOURNAL_S = 1.0
+# The writer refuses repairs while another process has the file open.
+_OPEN_SHARE, _LONGEST_REST_S = 1 / 6, 0.5
 
 
 class DatabaseError(Exception):
@@ -29,22 +45,22 @@ class DatabaseError(Exception):
 
 
 class DatabaseBusyError(DatabaseError):
-    """Hermes is writing. It is worth trying again soon."""
+    """It is being written. It is worth trying again soon."""
 
 
 class Database:
-    def __init__(self, path: Path, access: DatabaseAccess, copies: Path | None = None) -> None:
-        """A copy, where one is needed, is kept under `copies`, or else in a temporary folder."""
-        self.path = path
-        self._access, self._copies = access, copies
+    def __init__(self, path: Path, access: DatabaseAccess) -> None:
+        self.path, self._access = path, access
         self._wal, self._shm, self._journal = (
             Path(f"{os.path.realpath(path)}-{suffix}") for suffix in ("wal", "shm", "journal")
         )
-        self._connection: sqlite3.Connection | None = None
-        self._guard: int | None = None
-        self._unlocked: Signature = None  # the file as it was, while it is read without a lock
-        self._copy: tempfile.TemporaryDirectory[str] | None = None
-        self._copied: list[Signature] = [None, None, None]
+        self._held = ExitStack()
+        self._connection: Connection | None = None
+        self._is_unchanged: Callable[[], bool] = lambda: True
+        self._wal_overlay: WalOverlay | None = None
+        self._journal_overlay: tuple[Signature, Overlay] | None = None
+        self._opened_at: float | None = None
+        self._rested_at = 0.0  # when it will have been closed for long enough
 
     @property
     def wanted(self) -> bool:
@@ -60,95 +76,130 @@ class Database:
         recent = any(abs(time.time() - part[2] / 1e9) < _UNSETTLED_S for part in now if part)
         return object() if recent else now
 
-    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Record]:
-        for _ in range(_TRIES):
-            try:
-                records = _fetch(self._connection or self._connect(), sql, parameters)
-            except sqlite3.Error as error:
-                torn = self._was_written_meanwhile()
-                self.release()
-                if not torn:
-                    raise self._explained(error) from None
-            except OSError as error:
-                self.release()
-                if not isinstance(error, BlockingIOError | FileNotFoundError):
-                    raise DatabaseError(
-                        f"cannot read {self.path}: {error.strerror}. Run as Hermes' own user."
-                    ) from None
-            else:
-                if not self._was_written_meanwhile():
-                    return records
-                self.release()
-        raise DatabaseBusyError(f"{self.path} is being written. Try again.")
+    def query(
+        self, sql: str, values: Sequence[object] = (), *, growing: bool = False
+    ) -> list[Record]:
+        return self._read(lambda one: one.query(sql, values), _no_lower if growing else eq)
+
+    def page(self, selection: Selection) -> Page:
+        return self._read(lambda one: one.page(selection), eq)
 
     def release(self) -> None:
-        """Call after each round of queries: an open connection holds back Hermes' clean-up."""
-        if self._connection is not None:
-            self._connection.close()
-        if self._guard is not None:
-            os.close(self._guard)
-        self._connection = self._guard = self._unlocked = None
+        """Call after each round of queries: an open file holds back the writer's clean-up."""
+        self._held.close()
+        self._connection = None
+        if self._opened_at is not None:
+            now = time.monotonic()
+            owed = (now - self._opened_at) / _OPEN_SHARE
+            self._rested_at = max(self._rested_at, self._opened_at - _LONGEST_REST_S) + owed
+            self._rested_at, self._opened_at = min(self._rested_at, now + 10), None
 
-    def close(self) -> None:
+    def rest(self) -> None:
+        """Call between the rounds of a long read, so that the file is closed most of the time."""
         self.release()
-        if self._copy is not None:
-            self._copy.cleanup()
-        self._copy, self._copied = None, [None, None, None]
+        time.sleep(max(0.0, min(_LONGEST_REST_S, self._rested_at - time.monotonic())))
 
-    def _connect(self) -> sqlite3.Connection:
-        path, mode = self._choose()
-        self._connection = sqlite3.connect(
-            f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=0.05, isolation_level=None
-        )
+    close = release
+
+    def _read(self, read: Callable[[Connection], T], confirms: Callable[[T, T], bool]) -> T:
+        unconfirmed: list[T] = []
+        tries, give_up_at = 0, time.monotonic() + _RETRY_FOR_S
+        while tries < _FEWEST_TRIES or time.monotonic() < give_up_at:
+            tries += 1
+            try:
+                result = read(self._connect())
+                if self._is_unchanged():
+                    return result
+                if unconfirmed and confirms(unconfirmed[0], result):
+                    return unconfirmed[0]
+                unconfirmed = [result]
+            except sqlite3.Error as error:
+                if self._is_unchanged():
+                    self.release()
+                    raise self._explained(error) from None
+            except (BlockingIOError, FileNotFoundError):
+                self.release()
+                time.sleep(_RETRY_PAUSE_S)
+            except OSError as error:
+                self.release()
+                raise DatabaseError(unreadable(self.path, error)) from None
+        self.release()
+        raise DatabaseBusyError(f"{self.path} is being written without a pause. Try again.")
+
+    def _connect(self) -> Connection:
+        if self._connection is None or not self._is_unchanged():
+            self.release()
+            self._opened_at, self._is_unchanged = time.monotonic(), lambda: True
+            self._connection = self._held.enter_context(closing(self._choose()))
         return self._connection
 
-    def _choose(self) -> tuple[Path, str]:
-        journal = _signature(self._journal)
-        if journal and journal[1] and time.time() - journal[2] / 1e9 < _STALE_JOURNAL_S:
-            raise BlockingIOError
-        # SQLite could only read these by changing the folder: it is left to do so in a copy.
-        if self._access == "copy" or (journal and journal[1]):
-            return self._fresh_copy(), "mode=rw" if journal else "mode=ro"
+    def _choose(self) -> Connection:
+        main = self._open(self.path)
         if self._wal.exists():
-            # Were Hermes to close just now and delete its WAL, we would make a new one. It leaves
-            # the WAL alone while anyone holds the lock that every reader takes, so take it first.
-            self._guard = os.open(self.path, os.O_RDONLY)
-            fcntl.lockf(self._guard, fcntl.LOCK_SH | fcntl.LOCK_NB, _SHARED_LENGTH, _SHARED_START)
-            if self._wal.exists() and self._shm.exists():
-                return self.path, "mode=ro"
-            self.release()
-            if (wal := _signature(self._wal)) and wal[1]:
-                return self._fresh_copy(), "mode=ro"
-        self.path.open("rb").close()  # for the reason, if it is closed to us
-        self._unlocked = _signature(self.path)
-        return self.path, "mode=ro&immutable=1"
-
-    def _was_written_meanwhile(self) -> bool:
-        return self._unlocked is not None and _signature(self.path) != self._unlocked
-
-    def _fresh_copy(self) -> Path:
-        if self._copy is None:
-            if self._copies is not None:
-                self._copies.mkdir(mode=0o700, exist_ok=True)
-            self._copy = tempfile.TemporaryDirectory(dir=self._copies)
-        copy = Path(self._copy.name) / "state.db"
-        originals = {"": self.path, "-wal": self._wal, "-journal": self._journal}
-        wanted = [_signature(original) for original in originals.values()]
-        before, self._copied = self._copied, [None, None, None]
-        for (suffix, original), was, now in zip(originals.items(), before, wanted, strict=True):
-            if now is None:
-                Path(f"{copy}{suffix}").unlink(missing_ok=True)
-            elif now != was:
-                shutil.copyfile(original, f"{copy}{suffix}")
-        Path(f"{copy}-shm").unlink(missing_ok=True)
-        # A WAL that grew meanwhile is still whole up to its last commit. A changed database is not.
-        if _signature(self.path) != wanted[0]:
+            # The writer deletes its WAL when it closes, unless someone holds the lock that every
+            # reader takes. So take it first: then we neither make a new WAL nor hold a deleted one.
+            self._lock(main)
+            if self._access == "direct" and self._wal.exists() and self._shm.exists():
+                return self._sqlite("mode=ro")
+            return self._through_wal(main)
+        before = self._state(main)
+        self._is_unchanged = lambda: self._state(main) == before
+        if not self._is_committing():
+            return self._sqlite("mode=ro&immutable=1")
+        signature = _signature(self._journal)
+        if signature is None or abs(time.time() - signature[2] / 1e9) < _STALE_JOURNAL_S:
             raise BlockingIOError
-        self._copied = wanted
-        return copy
+        journal = self._open(self._journal)  # its writer has crashed, or is taking long
+        if self._journal_overlay is None or self._journal_overlay[0] != signature:
+            self._journal_overlay = signature, journal_overlay(journal)
+        self._is_unchanged = lambda: (
+            (self._state(main), _signature(self._journal))
+            == (
+                before,
+                signature,
+            )
+        )
+        return _overlaid(main, journal, self._journal_overlay[1])
+
+    def _through_wal(self, main: int) -> Connection:
+        before, wal = self._state(main), self._open(self._wal)
+        overlay = self._wal_overlay = WalOverlay.updated(self._wal_overlay, wal)
+        # A WAL that has grown is still good up to our commit. A checkpoint changes the main file.
+        self._is_unchanged = lambda: (
+            (self._state(main), wal_header(wal)) == (before, overlay.header)
+        )
+        return _overlaid(main, wal, overlay)
+
+    def _sqlite(self, mode: str) -> Connection:
+        uri = f"{self.path.absolute().as_uri()}?{mode}"
+        return Connection(sqlite3.connect(uri, uri=True, timeout=0.05, isolation_level=None))
+
+    def _open(self, path: Path) -> int:
+        descriptor = os.open(path, os.O_RDONLY)
+        self._held.callback(os.close, descriptor)
+        return descriptor
+
+    def _lock(self, main: int) -> None:
+        try:
+            fcntl.lockf(main, fcntl.LOCK_SH | fcntl.LOCK_NB, _SHARED_LENGTH, _SHARED_START)
+        except (BlockingIOError, PermissionError):
+            raise BlockingIOError from None
+        except OSError:
+            return  # the mount has no locks
+
+    def _is_committing(self) -> bool:
+        """A journal gets its header just before the database itself is first written."""
+        try:
+            with self._journal.open("rb", buffering=0) as journal:
+                return journal.read(len(JOURNAL_MAGIC)) == JOURNAL_MAGIC
+        except FileNotFoundError:
+            return False
+
+    def _state(self, main: int) -> object:
+        return _signature(self.path), os.pread(main, 4, _CHANGE_COUNTER_AT)
 
     def _explained(self, error: sqlite3.Error) -> DatabaseError:
-        name = getattr(error, "sqlite_errorname", "")
+        name = getattr(error, "sqlite_errorname", None) or "SQLITE_BUSY"
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")):
             return DatabaseBusyError(f"{self.path} is locked. Try again when Hermes has done.")
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
@@ -162,14 +213,14 @@ class Database:
         )
 
 
-def _fetch(connection: sqlite3.Connection, sql: str, parameters: Sequence[object]) -> list[Record]:
-    try:
-        return connection.execute(sql, parameters).fetchall()
-    except sqlite3.OperationalError as error:
-        if "decode" not in str(error):
-            raise
-    connection.text_factory = lambda data: data.decode(errors="replace")
-    return connection.execute(sql, parameters).fetchall()
+def _overlaid(main: int, other: int, overlay: Overlay) -> Connection:
+    from hermes_otel.sources.overlay_connection import OverlayConnection  # few homes need APSW
+
+    return OverlayConnection(main, other, overlay)
+
+
+def _no_lower(first: list[Record], second: list[Record]) -> bool:
+    return bool((first[0][0] or 0) <= (second[0][0] or 0))
 
 
 def _signature(path: Path) -> Signature:

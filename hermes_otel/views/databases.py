@@ -35,5 +35,5 @@ class Databases:
                 database = Database(layout.database, self._access)
                 with closing(database), suppress(DatabaseError):
                     if database.exists():
-                        answers.append(question(HermesDb(database.query, str(layout.database))))
+                        answers.append(question(HermesDb(database, str(layout.database))))
         return iter(answers)

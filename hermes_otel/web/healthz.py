@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from hermes_otel.model.durations import format_duration
-from hermes_otel.model.health import Health
+from hermes_otel.model.health import Health, SourceHealth
 
 STUCK_AFTER_S = 300
 
@@ -23,12 +23,21 @@ def check(health: Health, now: float) -> HealthReport:
         silence = format_duration(now - last_sign)
         failures.append(f"Nothing has been read for {silence}. Restart the sidecar.")
     # Other threads add to these tables, so each is copied first.
+    sources = list(health.sources.values())
     warnings = [
-        *(source.problem for source in list(health.sources.values()) if source.problem),
+        *(source.problem for source in sources if source.problem),
+        *(_stall(source) for source in sources if source.stalled_s and not source.problem),
         *(f"{to.name}: {to.problem}" for to in list(health.destinations.values()) if to.problem),
     ]
     problems = list(dict.fromkeys(failures + warnings))
     return HealthReport("failing" if failures else "degraded" if warnings else "ok", problems)
+
+
+def _stall(source: SourceHealth) -> str:
+    return (
+        f"The {source.source} of the profile {source.profile} has been locked or written without a"
+        f" pause for {format_duration(source.stalled_s)}, so reading waits."
+    )
 
 
 def details(health: Health, now: float) -> dict[str, object]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from hermes_otel.feed.message_source import DATABASE_WAIT_S
+from hermes_otel.feed.source import DATABASE_WAIT_S
 from tests.support.homes import Home
 from tests.support.pipelines import Live, of_kind, spans_of, tools_by_id
 
@@ -74,7 +74,7 @@ def test_rows_that_are_only_in_the_wal_are_read_and_nothing_is_changed(home, acc
         live.pipeline.close()
 
 
-def test_a_wal_left_by_a_crash_without_its_shm_is_read_from_a_copy(home):
+def test_a_wal_left_by_a_crash_without_its_shm_is_read(home):
     with hermes_connection(home) as execute:
         execute("SELECT count(*) FROM messages")
         home.turn(10, "s", "b", history=4)
