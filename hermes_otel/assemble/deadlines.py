@@ -65,8 +65,8 @@ class Deadlines:
             if expiry + _LEASE_SLACK_S < now:
                 turn.close(now, "process_gone")
                 closed = True
-            elif due_time(turn) < expiry + _LEASE_S:
-                turn.alive_until = expiry + _LEASE_S
+            elif due_time(turn) < expiry + grace.SILENCE_S / 2:  # so that it is seldom saved again
+                turn.alive_until = expiry + grace.SILENCE_S
             else:
                 continue
             self._conversations.touch(conversation)

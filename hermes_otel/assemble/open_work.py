@@ -1,6 +1,6 @@
 """Work in flight, as the local views and the detectors that watch the clock see it."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hermes_otel.assemble.containers import Containers, queue_span
 from hermes_otel.assemble.context import JoinContext
@@ -8,7 +8,8 @@ from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.finishing import Finisher
 from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join.joined import JoinedTurn
-from hermes_otel.assemble.work import TurnWork
+from hermes_otel.assemble.join.outcome import final_reply
+from hermes_otel.assemble.work import RawText, TurnWork
 from hermes_otel.model import attributes as names
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import OpenTurn
@@ -29,7 +30,7 @@ def open_work(
     latest: dict[str, float] = {}  # by trace, and by the session of a subagent's parent
     compressing = {one.turn for one in containers.of_kind("compression") if one.due is None}
     for _, turn in conversations.open_turns():
-        joined = JoinedTurn(turn, context, provisional=True)
+        joined = JoinedTurn(_without_partial_rows(turn, context), context, provisional=True)
         span = joined.span()
         spans = [d.span for d in joined.drafts if turn.emitted.isdisjoint(d.positions)] + [span]
         _show_under_parent(spans, turn, conversations, context)
@@ -63,6 +64,16 @@ def open_work(
             span.end_ts = max(span.end_ts, latest.get(span.trace_id, 0.0))
             work.containers.append(span)
     return work
+
+
+def _without_partial_rows(turn: TurnWork, context: JoinContext) -> TurnWork:
+    """Before Hermes 0.19, rows come when a turn ends. Half of them would be matched wrongly."""
+    rows = turn.raw.rows
+    if not (rows and turn.logged) or context.lookup.saves_promptly or final_reply(rows):
+        return turn
+    raw = RawText()
+    raw.rows, raw.errors = rows[:1], turn.raw.errors
+    return structs.replace(turn, raw=raw)
 
 
 def _show_under_parent(

@@ -58,12 +58,13 @@ def restore(context: JoinContext, saved: Mapping[str, bytes], rows_by_id: RowsBy
     turns = [turn for conversation in conversations for turn in conversation.turns]
     for container in containers:
         _read_rows(container.raw, rows_by_id)
-        if unreadable:  # it must not wait for a turn that was lost
-            container.open_turns = sum(turn.container == container.key for turn in turns)
     for turn in turns:
         _read_rows(turn.raw, rows_by_id)
     assembler = Assembler(context, conversations, containers)
     assembler.unreadable_keys = unreadable
+    for container in containers if unreadable else ():  # it must not wait for a turn that was lost
+        container.open_turns = sum(turn.container == container.key for turn in turns)
+        assembler.containers.touch(container)
     return assembler
 
 

@@ -6,13 +6,15 @@ from collections import Counter
 import pytest
 
 from tests.support import recordings
-from tests.support.pipelines import CALL_ID, comparable, of_kind, spans_of, tools_by_id
+from tests.support.growing import GrowingHome, Script
+from tests.support.pipelines import CALL_ID, Live, comparable, of_kind, spans_of, tools_by_id
 
 LOGGED = [name for name in recordings.NAMES if "oneshot" not in name]
 
 
 def true_tools(recorded):
-    return {tool["tool_call_id"]: tool for turn in recorded.turns for tool in turn["tools"]}
+    saved = [turn for turn in recorded.turns if not turn.get("unsaved")]
+    return {tool["tool_call_id"]: tool for turn in saved for tool in turn["tools"]}
 
 
 def assert_well_formed(spans):
@@ -29,12 +31,13 @@ def assert_well_formed(spans):
         assert span.end_ts <= parent.end_ts or parent.kind == "tool"
 
 
-@pytest.mark.parametrize("name", LOGGED)
+@pytest.mark.parametrize("name", LOGGED + recordings.RECENT)
 def test_every_tool_call_has_its_id_its_status_and_its_true_times(recording, name):
     recorded = recording(name)
     spans = spans_of(recorded.home)
     assert_well_formed(spans)
-    tools, truth = tools_by_id(spans), true_tools(recorded)
+    saved = [span for span in spans if "hermes.background_review" not in span.attributes]
+    tools, truth = tools_by_id(saved), true_tools(recorded)
     assert tools.keys() == truth.keys()
     for call_id, true in truth.items():
         span = tools[call_id]
@@ -48,7 +51,7 @@ def test_every_tool_call_has_its_id_its_status_and_its_true_times(recording, nam
             )
 
 
-@pytest.mark.parametrize("name", recordings.NAMES)
+@pytest.mark.parametrize("name", [*recordings.NAMES, "0.22.2-compression-split"])
 def test_every_turn_has_its_calls_and_no_others(recording, name):
     recorded = recording(name)
     spans = spans_of(recorded.home)
@@ -193,3 +196,25 @@ def test_transcripts_stand_in_for_a_missing_database(recording, name):
     assert {k: (v.span_id, v.start_ts, v.timing) for k, v in tools_by_id(spans).items()} == {
         k: (v.span_id, v.start_ts, v.timing) for k, v in whole.items()
     }
+
+
+@pytest.mark.parametrize("name", ["0.13.0-delegate", "0.16.0-gateway"])
+def test_a_span_that_was_shown_while_it_ran_keeps_its_id_or_names_it(recording, tmp_path, name):
+    script = Script(recording(name).home)
+    home = GrowingHome(tmp_path / "growing", script)
+    live, shown = Live(home.path), set()
+    for writes in script.transactions():
+        home.write(*writes)
+        shown |= {
+            (s.trace_id, s.span_id, s.name)
+            for s in live.step(0.05).open_spans
+            if s.timing == "measured" or s.kind == "turn"
+        }
+    spans = live.finish()
+    home.close()
+    kept = {(span.trace_id, span.span_id, span.name) for span in spans}
+    moved = [span for span in spans if "hermes.tool.former_span_id" in span.attributes]
+    former = {(s.trace_id, s.attributes["hermes.tool.former_span_id"], s.name) for s in moved}
+    assert any(name.startswith("execute_tool") for *_, name in shown & kept)
+    assert shown - kept <= former
+    assert all(span.attributes["hermes.tool.parallel"] for span in moved)

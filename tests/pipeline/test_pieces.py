@@ -10,6 +10,7 @@ from tests.support.growing import GrowingHome, Script
 from tests.support.pipelines import Live, comparable, spans_of
 
 IN_UTC = [name for name in recordings.NAMES if not name.endswith(("-tz", "-profile"))]
+IN_UTC += ["0.22.2-everyday", "0.22.2-compression-split"]
 
 
 @pytest.fixture(scope="module")

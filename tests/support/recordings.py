@@ -7,7 +7,9 @@ from pathlib import Path
 
 from tests.support.outside import DATA
 
-NAMES = sorted(p.name.removesuffix(".tar.xz") for p in (DATA / "recordings").glob("*.tar.xz"))
+_ALL = sorted(p.name.removesuffix(".tar.xz") for p in (DATA / "recordings").glob("*.tar.xz"))
+NAMES = [name for name in _ALL if name < "0.20"]
+RECENT = [name for name in _ALL if name >= "0.20"]  # these have more tables than a `Script` replays
 
 
 @dataclass(frozen=True)

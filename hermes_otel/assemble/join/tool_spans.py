@@ -44,7 +44,7 @@ def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
     unsaved = []
     for index in matcher.unmatched(calls.steps):
         draft = _unsaved_tool(calls, index)
-        if index in expected and not turn.raw.rows:
+        if index in expected and not any(expected[index] in one.positions for one in drafts):
             running_id = span_id(turn.key, expected[index])
             if calls.provisional:
                 draft.span.span_id = running_id
