@@ -228,6 +228,7 @@ EXAMPLES = [
     ("[Telegram] Flushing text batch agent:main:telegram:dm:1 (50 chars)", "message_batched", {"chars": 50}),
 
     # From 0.20 on.
+    ("[Telegram] Telegram polling recovered: getUpdates progressing (generation 2)", "link_restored", {}),
     ("[Telegram] Connecting to Telegram (attempt 1/8)…", "chatter", {}),
     ("conversation turn: session=s model=m provider=p platform=cli history=4 msg='a origin=b' origin=background_review", "turn_start", {"preview": "'a origin=b'", "origin": "background_review"}),
     (f"Turn ended: reason=interrupted_by_system(gateway_shutdown) {END} origin=background_review", "turn_end", {"detail": "(gateway_shutdown)", "session": "s", "origin": "background_review"}),
