@@ -35,6 +35,21 @@ def use(**calls):
     return {"tool_calls": [request | {"type": "function"} for request in requests]}
 
 
+def refuse(status, text):
+    return {"status": status, "error": {"message": text}}
+
+
+def offline_config(url):
+    model = {"provider": "custom", "default": "scripted", "base_url": f"{url}/v1"}
+    return {
+        "model": model | {"api_key": "not-needed", "context_length": 128_000},
+        # These would download things.
+        "security": {"tirith_enabled": False, "allow_lazy_installs": False},
+        "model_catalog": {"enabled": False},
+        "lsp": {"enabled": False},
+    }
+
+
 class Model(BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_error(404)
@@ -46,6 +61,11 @@ class Model(BaseHTTPRequestHandler):
             return
         streaming = request.get("stream")
         message = {"role": "assistant", **self.server.script(request["messages"])}
+        if "error" in message:
+            self.send(
+                message["status"], "application/json", json.dumps({"error": message["error"]})
+            )
+            return
         choice = {
             "index": 0,
             "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
@@ -59,10 +79,16 @@ class Model(BaseHTTPRequestHandler):
                 "usage": {"prompt_tokens": 100, "completion_tokens": 12, "total_tokens": 112},
             }
         )
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream" if streaming else "application/json")
+        if streaming:
+            self.send(200, "text/event-stream", f"data: {answer}\n\ndata: [DONE]\n\n")
+        else:
+            self.send(200, "application/json", answer)
+
+    def send(self, status, content_type, text):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
         self.end_headers()
-        self.wfile.write((f"data: {answer}\n\ndata: [DONE]\n\n" if streaming else answer).encode())
+        self.wfile.write(text.encode())
 
     def log_message(self, *_):
         pass
@@ -75,18 +101,10 @@ def scripted_hermes(home, script):
     with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
         server.script = script
         url = f"http://127.0.0.1:{server.server_port}"
-        model = {"provider": "custom", "default": "scripted", "base_url": f"{url}/v1"}
-        config = {
-            "model": model | {"api_key": "not-needed", "context_length": 128_000},
-            # These would download things.
-            "security": {"tirith_enabled": False, "allow_lazy_installs": False},
-            "model_catalog": {"enabled": False},
-            "lsp": {"enabled": False},
-        }
         scratch = home.with_name("scratch")
         for folder in (home, scratch):
             folder.mkdir()
-        (home / "config.yaml").write_text(json.dumps(config))
+        (home / "config.yaml").write_text(json.dumps(offline_config(url)))
         (scratch / "sitecustomize.py").write_text(FENCE.format(port=server.server_port))
         environment = {
             "PATH": os.defpath,

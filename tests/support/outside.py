@@ -28,6 +28,6 @@ def program(name):
 
 
 def tool_environment(name):
-    """A virtual environment made by `make tools`: `hermes-0.19.0` (0.16.0, 0.13.0) or `phoenix`."""
+    """A virtual environment made by `make tools`, such as `hermes-0.19.0` or `phoenix`."""
     path = TOOLS / name
     return path if (path / "bin/python").exists() else missing(f"no {name}: run `make tools`")
