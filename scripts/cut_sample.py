@@ -76,7 +76,7 @@ def records_of(events, rows):
     chat, jobs = None, set()
     for event in events:
         if event.kind == "message_in":
-            chat = event.fields["chat"]
+            chat = event.chat
         if event.kind == "cron_start" and event.message[-13:-1] in sessions[0]["id"]:
             jobs.add(event.message.split("'")[1])
         if event.tag:

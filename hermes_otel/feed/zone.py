@@ -13,6 +13,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Struct
 
+from hermes_otel.hermes.lines.gateway import HttpAccess
+from hermes_otel.hermes.lines.models import LlmCall
+from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.events import LogEvent
@@ -28,7 +31,7 @@ _ANCHORS_TRIED = 60
 _STRONG, _FILE_TIME, _WEAK, _ENOUGH_VOTES = 4, 3, 2, 12
 _FILE_TIME_SLACK_S = 1.0
 # How long after a line (or before it) its session's row is saved.
-_ROW_SAVED = {"turn_end": (-0.5, 0.1), "turn_start": (-0.01, 0.1), "llm_call": (-0.01, 0.1)}
+_ROW_SAVED = {TurnEnd.kind: (-0.5, 0.1), TurnStart.kind: (-0.01, 0.1), LlmCall.kind: (-0.01, 0.1)}
 _SESSION_CREATED = (-5.0, 5.0)
 
 
@@ -89,7 +92,7 @@ class Zone:
         if self._given is not None:
             return False
         for index in reversed(range(len(events))):
-            if events[index].kind == "turn_end":
+            if isinstance(events[index], TurnEnd):
                 return False
             before = events[index - 1].ts if index else self.state.last or events[0].ts
             if abs(events[index].ts - before) > _CLOCK_CHANGE_S:
@@ -135,14 +138,14 @@ class Zone:
     ) -> int | None:
         votes: Counter[int] = Counter()
         anchors = (
-            event for event in run if event.kind in _ROW_SAVED or event.kind == "http_access"
+            event for event in run if event.kind in _ROW_SAVED or isinstance(event, HttpAccess)
         )
         for _, event in zip(range(_ANCHORS_TRIED), anchors, strict=False):
             offsets = _offsets_for(event, db, expected)
             if expected in offsets:
                 return expected
             # One chance match must not overturn an offset that has held so far.
-            strong = event.kind == "http_access" or event.fields.get("history") == "0"
+            strong = isinstance(event, HttpAccess) or _opens_session(event)
             votes.update(dict.fromkeys(offsets, _STRONG if strong or expected is None else _WEAK))
             if votes.total() >= _ENOUGH_VOTES:
                 break
@@ -169,13 +172,13 @@ def _runs(events: list[LogEvent]) -> Iterator[list[LogEvent]]:
 
 
 def _offsets_for(event: LogEvent, db: HermesDb | None, expected: int | None) -> set[int]:
-    if event.kind == "http_access":  # the one line that states its offset
-        stated = event.fields["offset"]
+    if isinstance(event, HttpAccess):  # the one line that states its offset
+        stated = event.offset
         return {int(f"{stated[0]}1") * (int(stated[1:3]) * 3600 + int(stated[3:]) * 60)}
-    session_id = event.fields.get("session") or event.tag
+    session_id = event.session if isinstance(event, TurnStart | TurnEnd) else event.tag
     if db is None or not session_id:
         return set()
-    info = db.session(session_id) if event.fields.get("history") == "0" else None
+    info = db.session(session_id) if _opens_session(event) else None
     if info and (found := _fitting(event.ts, [info.started_ts], *_SESSION_CREATED)):
         return found
     early, late = _ROW_SAVED[event.kind]
@@ -184,6 +187,10 @@ def _offsets_for(event: LogEvent, db: HermesDb | None, expected: int | None) -> 
         return {expected}
     stamps = db.stamps(session_id, event.ts - _FURTHEST_S, event.ts + _FURTHEST_S)
     return _fitting(event.ts, stamps, early, late)
+
+
+def _opens_session(event: LogEvent) -> bool:
+    return isinstance(event, TurnStart) and event.history == 0
 
 
 def _fitting(local: float, epochs: list[float], early: float, late: float) -> set[int]:

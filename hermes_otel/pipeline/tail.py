@@ -8,6 +8,9 @@ from msgspec import structs
 
 from hermes_otel.assemble.work import Container, TurnWork
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.lines.cron import CronStart
+from hermes_otel.hermes.lines.messages import MessageIn
+from hermes_otel.hermes.lines.turns import TurnStart
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.health import Health
@@ -18,7 +21,7 @@ from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
 
 _CONTEXT_BYTES, _CONTEXT_ROWS = 256 << 10, 1000
-_OPENINGS = ("turn_start", "message_in", "cron_start")
+_OPENINGS = (TurnStart, MessageIn, CronStart)
 
 
 class TailPipeline:
@@ -39,7 +42,7 @@ class TailPipeline:
         return batch
 
     def _notice_opening(self, event: LogEvent, work: TurnWork | Container | None) -> None:
-        if work is None or event.kind not in _OPENINGS or event.ts < self._since_ts:
+        if work is None or not isinstance(event, _OPENINGS) or event.ts < self._since_ts:
             return
         # Any other turn has a parent, which began earlier than the tail can see, or is noted.
         if isinstance(work, Container) or (

@@ -5,7 +5,7 @@ from tests.support.gateway import current_hermes
 from tests.support.hermes import say, use
 from tests.support.receiver import Receiver, attributes
 
-ANSWER = "The only network here is loopback"
+ANSWER = "None but loopback"
 TODO = {
     "name": "todo_list",
     "arguments": {"todos": [{"id": "1", "content": "Look", "status": "pending"}]},
@@ -17,7 +17,7 @@ def script(messages):
     if "Which networks" not in str(messages[-1]["content"]) and not results:
         return say("A title")
     if not results:
-        return use(call_shell=("terminal", {"command": "sleep 0.3; wc -l < /proc/net/route"}))
+        return use(call_shell=("terminal", {"command": "cat /proc/net/dev"}))
     if results == ["call_shell"]:
         return use(call_bridged=("tool_call", {"calls": [TODO]}))
     return say(ANSWER)
@@ -40,5 +40,23 @@ def test_a_chat_message_and_a_failing_job_are_followed_live(tmp_path):
             sidecar.process.terminate()
             assert sidecar.process.wait() == 0
             assert "internal error" not in sidecar.stderr
-        print(sidecar.stderr, [(span.name, attributes(span)) for span in backend.spans])
-    print(records("findings", home, "--json"))
+        sent = [(span.name, attributes(span)) for span in backend.spans]
+        ids = sorted(span.span_id.hex() for span in backend.spans)
+
+    by_name = dict(sent)
+    assert sorted(name for name, _ in sent) == [
+        *["chat scripted"] * 3,
+        "cron backup",
+        "execute_tool terminal",
+        "execute_tool todo_list",
+        "invoke_agent hermes",
+        "message telegram",
+    ]
+    assert {own["hermes.timing"] for _, own in sent} == {"measured"}
+    assert by_name["execute_tool todo_list"]["gen_ai.tool.call.id"] == "call_bridged"
+    assert by_name["message telegram"]["hermes.delivery"] == "delivered"
+    assert by_name["cron backup"]["hermes.tool.exit_code"] == 17
+    assert ids == sorted(span["span_id"] for span in records("spans", home))
+    # On Python 3.11 one background service of this release cannot start, which is a true finding.
+    kinds = {finding["kind"] for finding in records("findings", home, "--json")}
+    assert kinds - {"gateway_degraded"} == {"cron_failed"}

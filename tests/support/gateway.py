@@ -76,7 +76,7 @@ class Telegram:
 
 
 class ModelAndTelegram(Model):
-    def do_POST(self):
+    def do_POST(self):  # noqa: N802
         if not self.path.startswith("/bot"):
             super().do_POST()
             return

@@ -46,6 +46,7 @@ _EVIDENCE = {
 }
 # The kinds of line that cannot be used after one of those.
 _AFFECTED = {_TAG: (LlmCall, ToolCompleted, ToolError, TurnEnd), _END_REASON: (TurnEnd,)}
+_OF_TURNS = (TurnStart, LlmCall, ToolCompleted, TurnEnd)
 _MOST_JOBS = 16
 _MISSES = 3
 _CLEAR_MISS = 2  # counts double, where Hermes has no path that leaves the line out
@@ -57,6 +58,7 @@ _JOB_START_S = 3600  # a job's script runs between its start line and its turn
 
 class State(SavedState):
     first_ts: float = 0.0  # of the first line that this rule saw
+    first_turn_ts: float = 0.0  # of the first that only agent.log has
     seen_ts: dict[str, float] = {}  # of the last good line of each kind
     misses: dict[str, int] = {}
     changed: list[str] = []
@@ -91,11 +93,10 @@ class FormatChanged(Rule):
             self._clear(_RESULT, span.end_ts)
         elif any(result.startswith("{") for result in results):
             self._miss(_RESULT, span.end_ts)
-        # `hermes -z` and editors log no turns, and the start of a log can fall in mid-turn.
-        if not turn.logged or not 0 < self.state.first_ts <= span.start_ts + _NEXT_LINE_S:
+        # `hermes -z` and editors log no turns, and errors.log reaches further back than agent.log.
+        in_log = self.state.first_turn_ts <= span.end_ts and span.start_ts <= self._last(*_OF_TURNS)
+        if not (turn.logged and in_log):
             return
-        if self._last(TurnStart, LlmCall, ToolCompleted, TurnEnd) < span.start_ts:
-            return  # only errors.log reaches back to this turn
         for kind in self._expected(turn):
             slack_s = _JOB_START_S if kind is CronStart else _NEXT_LINE_S
             if self._last(kind) < span.start_ts - slack_s:
@@ -134,6 +135,8 @@ class FormatChanged(Rule):
     def _seen(self, event: LogEvent, place: Place | None, kind: str = "") -> None:
         state, kind = self.state, kind or event.kind
         state.first_ts = state.first_ts or event.ts
+        if not state.first_turn_ts and event.level == "INFO" and isinstance(event, _OF_TURNS):
+            state.first_turn_ts = event.ts
         state.seen_ts[kind] = event.ts
         if kind in state.misses:
             self._clear(kind, event.ts)

@@ -1,0 +1,163 @@
+"""A real recording is changed as a later Hermes might change it: one finding names the change."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from hermes_otel.cli.reading import read
+from hermes_otel.hermes.drift import shape_of
+from hermes_otel.pipeline.detection import home_health
+from hermes_otel.sources.layout import home_layouts
+from tests.support.engine import Engine
+from tests.support.pipelines import settings
+from tests.support.recordings import unpack
+
+
+def reworded(old, new, logs="*.log"):
+    def change(home):
+        paths = list(home.glob(f"logs/{logs}"))
+        before = [path.read_text() for path in paths]
+        after = [re.sub(old, new, text, flags=re.MULTILINE) for text in before]
+        assert after != before
+        for path, text in zip(paths, after, strict=True):
+            path.write_text(text)
+
+    return change
+
+
+def dropped(words):
+    return reworded(rf"^.*{words}.*\n", "")
+
+
+def altered(statement):
+    def change(home):
+        with closing(sqlite3.connect(home / "state.db")) as db:
+            triggers = db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+            drops = [f"DROP TRIGGER {name}" for (name,) in triggers.fetchall()]
+            db.executescript(";".join(("PRAGMA legacy_alter_table = ON", *drops, statement)))
+
+    return change
+
+
+def findings_in(case):
+    batches = read(case.home, settings(), now=case.day_after)
+    return list({one.id: one for batch in batches for one in batch.findings}.values())
+
+
+def alarms(findings):
+    return {(one.kind, one.session_id) for one in findings if one.severity != "notice"}
+
+
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    return alarms(findings_in(unpack("0.19.0-gateway", tmp_path_factory.mktemp("usual"))))
+
+
+CHANGES = [
+    ("turn_end", reworded(": Turn ended:", ": Turn finished:")),
+    ("turn_end", dropped("Turn ended")),
+    ("llm_call", reworded(r": API call #(\d+):", r": model request \1:")),
+    ("llm_call", reworded(r"latency=(\d+)\.(\d)s", r"latency=\1\g<2>00ms")),
+    ("llm_call", dropped("API call #")),
+    ("llm_failed", reworded(r"API call failed \(", "Model call failed (")),
+    ("tool_completed", reworded(r"(: tool \S+) completed", r"\1 finished")),
+    ("tool_completed", dropped(r": tool \S+ completed")),
+    ("message_in", reworded(": inbound message:", ": message received:")),
+    ("message_ready", reworded(": response ready:", ": answer prepared:")),
+    ("message_ready", dropped("response ready")),
+    ("send_attempt", reworded("Sending response", "Delivering reply")),
+    ("a reason that is not known", reworded("reason=text_response", "reason=answered")),
+    ("messages.content", altered("ALTER TABLE messages RENAME COLUMN content TO body")),
+    ("messages.content", altered("UPDATE messages SET content = NULL")),
+    ("messages.timestamp", altered("UPDATE messages SET timestamp = timestamp * 1000")),
+    ("messages.role", altered("UPDATE messages SET role = 'model' WHERE role = 'assistant'")),
+    (
+        "messages.tool_calls",
+        altered("UPDATE messages SET tool_calls = replace(tool_calls, 'function', 'fn')"),
+    ),
+    ("messages.*", altered("ALTER TABLE messages RENAME TO entries")),
+    ("sessions.source", altered("ALTER TABLE sessions RENAME COLUMN source TO channel")),
+]
+
+
+@pytest.mark.parametrize(("named", "change"), CHANGES, ids=[name for name, _ in CHANGES])
+def test_a_change_is_one_finding_that_names_it_and_no_other_alarm(recording, usual, named, change):
+    case = recording("0.19.0-gateway")
+    change(case.home)
+    findings = findings_in(case)
+    [blind] = [one for one in findings if one.kind == "source_blind"]
+    assert (blind.resolved_ts, len(blind.evidence)) == (None, 1)
+    assert blind.evidence[0].endswith(named)
+    assert alarms(findings) - usual == {("source_blind", None)}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        reworded(r"^(\S+ \S+ [A-Z]+) ", r"\1 pid=7 "),
+        reworded(r" agent\.(\w+):", r" hermes.core.\1:"),
+        reworded(r" (model|chat)=", r" lane=7 \1="),
+        reworded(r"(.*: API call #1:)(.*\n)", r"\1\2\1 a new neighbour\n"),
+        altered("ALTER TABLE messages ADD COLUMN weight REAL"),
+        altered("UPDATE messages SET role = 'note' WHERE role = 'session_meta'"),
+    ],
+    ids=["header", "loggers", "fields", "neighbour", "column", "role"],
+)
+def test_a_harmless_change_is_followed(recording, usual, change):
+    case = recording("0.19.0-gateway")
+    change(case.home)
+    assert alarms(findings_in(case)) == usual
+
+
+@pytest.mark.parametrize("name", ["0.19.0-silent", "0.19.0-retries", "0.19.0-gateway"])
+def test_turns_that_only_the_other_logs_reach_back_to_are_healthy(recording, name):
+    case = recording(name)
+    log = case.home / "logs/agent.log"
+    text = log.read_text()
+    log.write_text(text[text.rindex("\n", 0, text.rindex("conversation turn:")) + 1 :])
+    assert "source_blind" not in {one.kind for one in findings_in(case)}
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_it_is_resolved_when_the_line_is_understood_again(restarts):
+    engine = Engine(restarts)
+    assert engine.line(0, "API call #1: model=m provider=p in=9 out=1 latency=900ms") == []
+    [raised] = engine.clock(60)
+    [resolved] = engine.line(90, "API call #2: model=m provider=p in=9 out=1 latency=0.9s")
+    assert (raised.resolved_ts, resolved.id, bool(resolved.resolved_ts)) == (None, raised.id, True)
+
+
+@pytest.mark.parametrize("filled_at", [60, None])
+def test_an_empty_home_is_reported_unless_hermes_is_only_starting(tmp_path, filled_at):
+    engine, found = Engine(), []
+    for at in (0, 60, 600):
+        if at == filled_at:
+            (tmp_path / "logs").mkdir()
+            (tmp_path / "logs/agent.log").write_text("Hermes has started\n")
+        sources = [home_health(home_layouts(tmp_path)[0])]
+        found += [(at, one.summary) for one in engine.clock(at, sources=sources)]
+    assert found == ([] if filled_at else [(600, "Hermes has written nothing in this home.")])
+
+
+def test_an_unused_profile_is_healthy(recording):
+    home = recording("0.19.0-basic").home
+    (home / "profiles/new").mkdir(parents=True)
+    assert [home_health(layout).problem for layout in home_layouts(home)] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("message", "shape"),
+    [
+        (
+            "answer prepared: chat=42 user=Ada Byron msg='a b=c'",
+            "answer prepared: chat=… user=… msg=…",
+        ),
+        ("Job 'tax return' finished in 3.5s", "Job … finished in …"),
+        ("Wrote /home/ada/notes.txt for Ada <ada@example.com>", "Wrote … for …"),
+        ("Reply lost: the patient has flu\nsecond line", "Reply lost: …"),
+    ],
+)
+def test_the_shape_of_a_line_holds_no_value(message, shape):
+    assert shape_of(message) == shape
