@@ -163,6 +163,7 @@ def to_session(record: tuple[Any, ...], parent: tuple[Any, ...] | None) -> Sessi
         chat_id=str(own["chat_id"] or ""),
         user_id=str(own["user_id"] or ""),
         input_tokens=int(sum(n or 0 for n in inputs)) if any(inputs) else None,
+        cached_tokens=int(inputs[1] or 0) if any(inputs) else None,
         output_tokens=int(output) if output else None,
         cost_usd=_cost(own),
     )

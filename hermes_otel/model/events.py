@@ -99,5 +99,6 @@ class SessionInfo(Struct, gc=False):
     chat_id: str = ""
     user_id: str = ""
     input_tokens: int | None = None  # cached ones included
+    cached_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None  # None where Hermes does not know it

@@ -1,6 +1,6 @@
 """Hermes' own count of what a session has used, placed among all that the sidecar follows."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 from hermes_otel.model.facts import ModelUsage
 
@@ -13,3 +13,15 @@ class UsageTotal(ModelUsage, frozen=True, kw_only=True):
     instance: str
     profile: str
     root_id: str | None = None  # its chat's first session, if compression began this one
+
+
+class Charge(NamedTuple):
+    """Tokens or cost that Hermes' totals hold and no span does."""
+
+    ts: float
+    profile: str
+    model: str
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    cost_usd: float | None

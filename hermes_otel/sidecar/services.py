@@ -60,7 +60,7 @@ class Services:
             service.start()
 
     def observe(self, stored: Stored) -> None:
-        self._metrics.observe(stored.spans, stored.findings)
+        self._metrics.observe(stored.spans, stored.findings, stored.splits, stored.charges)
 
     def wake(self) -> None:
         for service in self._all:

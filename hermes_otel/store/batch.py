@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from hermes_otel.model.finding import SEVERITIES
 from hermes_otel.model.prices import Prices
+from hermes_otel.model.timesplit import TimeSplit
+from hermes_otel.model.usage import Charge
 from hermes_otel.redact.safe import (
     SafeFinding,
     SafeLogRecord,
@@ -44,12 +46,16 @@ class Stored(NamedTuple):
 
     spans: list[SafeSpan]
     findings: list[SafeFinding]  # new or changed
+    splits: dict[str, TimeSplit]  # of the turns among the spans, by id
+    charges: list[Charge]
 
 
 def write(db: sqlite3.Connection, batch: Batch) -> Stored:
     """Write inside the caller's transaction."""
     now = int(time.time())
     new_spans = _write_spans(db, batch.spans, now)
+    (last_seq,) = db.execute("SELECT last_insert_rowid()").fetchone()
+    splits = rollups.add(db, new_spans, last_seq - len(new_spans) + 1)
     incidents = IncidentWriter(db)
     findings = [one for one in batch.findings if _write_finding(db, one, now, incidents)]
     incidents.add_spans(new_spans)
@@ -69,8 +75,7 @@ def write(db: sqlite3.Connection, batch: Batch) -> Stored:
             db.execute("DELETE FROM progress WHERE home = ? AND key = ?", (batch.home, key))
         else:
             db.execute("REPLACE INTO progress VALUES (?, ?, ?)", (batch.home, key, state))
-    _write_usage(db, batch)
-    return Stored(new_spans, findings)
+    return Stored(new_spans, findings, splits, _write_usage(db, batch))
 
 
 def trace_key(trace_id: str) -> int:
@@ -101,19 +106,17 @@ def _write_spans(db: sqlite3.Connection, spans: list[SafeSpan], now: int) -> lis
             for span in unique.values()
         ),
     )
-    new_spans = list(unique.values())
-    (last_seq,) = db.execute("SELECT last_insert_rowid()").fetchone()
-    rollups.add(db, new_spans, last_seq - len(new_spans) + 1)
-    return new_spans
+    return list(unique.values())
 
 
-def _write_usage(db: sqlite3.Connection, batch: Batch) -> None:
+def _write_usage(db: sqlite3.Connection, batch: Batch) -> list[Charge]:
     rollups.add_usage(db, batch.usage)
-    if batch.caught_up:
-        under_way = (stored_span(body) for (body,) in db.execute("SELECT body FROM open_spans"))
-        settle(db, batch.owner, (span.session_id for span in under_way if span.kind == "turn"))
     if batch.prices is not None:
         rollups.apply_prices(db, batch.prices)
+    if not batch.caught_up:
+        return []
+    under_way = (stored_span(body) for (body,) in db.execute("SELECT body FROM open_spans"))
+    return settle(db, batch.owner, (span.session_id for span in under_way if span.kind == "turn"))
 
 
 def _write_finding(

@@ -6,6 +6,8 @@ from hermes_otel.model import attributes as a
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Kind, Span
+from hermes_otel.model.timesplit import wait_ms
+from hermes_otel.store.rollups.sessions import is_review as is_review
 from hermes_otel.views import content, numbers
 from hermes_otel.views.terminal import one_line
 
@@ -39,11 +41,6 @@ def count(span: Span, name: str) -> int:
     return value if isinstance(value, int) else 0
 
 
-def is_review(span: Span) -> bool:
-    facts = span.attributes
-    return bool(facts.get(a.BACKGROUND_REVIEW)) or facts.get(a.ORIGIN) == "background_review"
-
-
 def title(span: Span) -> Text:
     """The name, then what tells this span from its neighbours."""
     called = Text(name(span), "bold red" if span.status == "error" else COLOURS[span.kind])
@@ -52,12 +49,13 @@ def title(span: Span) -> Text:
 
 
 def duration(span: Span) -> str:
-    """Only a measurement is a bare number."""
+    """Less any wait within it. Only a measurement is a bare number."""
     if span.status == "unfinished":
         return "unfinished"
     if span.timing == "unknown":
         return "?"
-    return ("~" if span.timing == "inferred" else "") + format_duration(span.end_ts - span.start_ts)
+    worked_s = max(0, span.end_ts - span.start_ts - wait_ms(span) / 1000)
+    return ("~" if span.timing == "inferred" else "") + format_duration(worked_s)
 
 
 def failure(span: Span) -> Text | None:
@@ -107,6 +105,8 @@ def _remarks(span: Span) -> list[str]:
     facts, remarks = span.attributes, []
     if facts.get(a.ATTEMPT, 1) != 1:
         remarks.append(f"attempt {fact(span, a.ATTEMPT)}")
+    if waited_ms := wait_ms(span):
+        remarks.append(f"after a wait of {format_duration(waited_ms / 1000)}")
     if a.FALLBACK_FROM in facts:
         remarks.append("fallback")
     if a.INPUT_TOKENS in facts:

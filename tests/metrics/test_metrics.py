@@ -14,6 +14,7 @@ from hermes_otel.model import attributes
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import DestinationHealth, Health, SourceHealth
 from hermes_otel.model.span import Span
+from hermes_otel.model.timesplit import TimeSplit
 from tests.support import outside
 
 START = 1_784_626_931.204
@@ -77,6 +78,9 @@ def finding(**changes):
 def busy(sidecar):
     """One that has something to say for every metric."""
     sidecar.sees(tool(), tool(error="timeout"), call(), span("turn", {}), finding())
+    sidecar.sees(span("message", {}), span("wait", {attributes.WAIT_REASON: "queue"}))
+    turn = span("turn", {})
+    sidecar.metrics.observe([turn], [], {turn.span_id: TimeSplit(600, 300, 0, 100)})
     sidecar.open.append(finding(id="f2", kind="gateway_down", condition=True))
     sidecar.health.counts["unknown_lines"] = 3
     sidecar.health.sources["a"] = SourceHealth(profile="default", source="logs")

@@ -40,6 +40,13 @@ SCHEMAS_0_22 = {
             obligation_id PRIMARY KEY, session_key, platform, chat_id, content, state,
             attempts DEFAULT 0, created_at, updated_at, last_error, adapter_profile
         );
+        CREATE TABLE session_model_usage (
+            session_id, model, billing_provider, billing_base_url DEFAULT '',
+            billing_mode DEFAULT '', task, api_call_count, input_tokens, output_tokens,
+            cache_read_tokens, cache_write_tokens DEFAULT 0, estimated_cost_usd,
+            actual_cost_usd DEFAULT 0, cost_status, first_seen, last_seen,
+            PRIMARY KEY (session_id, model, billing_provider, task)
+        );
         CREATE TABLE session_turn_leases (
             conversation_id PRIMARY KEY, holder, acquired_at, expires_at
         );""",
@@ -82,6 +89,7 @@ class Home:
     def __init__(self, path, *, version=22, zone=UTC, start=T0, database=True, release="0.19"):
         self.path, self.zone, self.start = path, zone, start
         self.now, self.current, self.logs, self.release = start, "", ["agent.log"], release
+        self.model = "m"
         (path / "logs").mkdir(parents=True)
         if database:
             with self.connect() as db:
@@ -110,7 +118,7 @@ class Home:
 
     def session(self, at, session_id, source="cli", **columns):
         columns |= {"id": session_id, "source": source, "started_at": self.start + at}
-        self.insert("sessions", {"model": "m"} | columns)
+        self.insert("sessions", {"model": self.model} | columns)
 
     def row(self, at, session_id, role, content=None, **columns):
         columns |= {"session_id": session_id, "role": role, "content": content}
@@ -132,14 +140,33 @@ class Home:
         self.row(at, session_id, "assistant", text, finish_reason="stop")
 
     def start_line(self, at, session_id, prompt="Go.", platform="cli", history=0, provider="p"):
-        route = f"model=m provider={provider} platform={platform}"
+        route = f"model={self.model} provider={provider} platform={platform}"
         facts = f"session={session_id} {route} history={history}"
         self.log(at, f"conversation turn: {facts} msg={prompt!r}", session_id)
 
     def call_line(self, at, tag, seconds=1.0, tokens=100, number=1, *, cached=0, output=5):
         usage = f"in={tokens} out={output} total={tokens + output} latency={seconds:.1f}s"
         usage += f" cache={cached}/{tokens} ({cached / tokens:.0%})" if cached else ""
-        self.log(at, f"API call #{number}: model=m provider=p {usage}", tag)
+        self.log(at, f"API call #{number}: model={self.model} provider=p {usage}", tag)
+
+    def usage(self, at, session_id, tokens, *, cached=0, output=5, usd=0, task="", provider="p"):
+        """Add one call to Hermes' running totals. Its `input_tokens` leave the cached ones out."""
+        sums = (
+            "api_call_count",
+            "input_tokens",
+            "cache_read_tokens",
+            "output_tokens",
+            "estimated_cost_usd",
+        )
+        self.sql(
+            f"""INSERT INTO session_model_usage
+            (session_id, model, billing_provider, task, first_seen, last_seen, {", ".join(sums)})
+            VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            last_seen = excluded.last_seen,
+            {", ".join(f"{name} = {name} + excluded.{name}" for name in sums)}""",
+            *(session_id, self.model, provider, task, self.start + at, self.start + at),
+            *(tokens - cached, cached, output, usd),
+        )
 
     def tool_line(self, at, tag, name, seconds, result):
         self.log(at, f"tool {name} completed ({seconds:.2f}s, {len(result)} chars)", tag)
@@ -152,7 +179,7 @@ class Home:
     ):
         counts = "api_calls=2/90 budget=2/90 tool_turns=1 last_msg_role=assistant"
         facts = f"{counts} response_len={len(text)} session={session_id}"
-        self.log(at, f"Turn ended: reason={reason} model=m {facts}", tag or session_id)
+        self.log(at, f"Turn ended: reason={reason} model={self.model} {facts}", tag or session_id)
 
     def begin(self, at, session_id, prompt="Go.", platform="cli", history=0):
         """How Hermes 0.19 starts a turn."""

@@ -48,8 +48,8 @@ def comparable(spans):
 class Live:
     """Follows a home, keeping what a store would keep."""
 
-    def __init__(self, home, *, detect=False, **given):
-        self.home, self.health = home, Health()
+    def __init__(self, home, *, detect=False, store=None, **given):
+        self.home, self.health, self._store = home, Health(), store
         self.spans, self.open_spans, self.saved = [], [], {}
         self.time, self.findings = Time(0.0, 0.0), {}  # the findings by id, as they now stand
         self._stages = make_config(
@@ -97,6 +97,8 @@ class Live:
 
     def _keep(self, batch):
         if batch is not None:
+            if self._store:
+                self._store.commit(batch)
             self.spans += batch.spans
             self.findings |= {finding.id: finding for finding in batch.findings}
             self.open_spans = self.open_spans if batch.open_spans is None else batch.open_spans

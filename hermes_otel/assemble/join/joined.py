@@ -195,6 +195,7 @@ class JoinedTurn:
             facts[names.PARENT_SESSION] = turn.parent_session or info.parent_id
             facts[names.SESSION_COST] = info.cost_usd
             facts[names.SESSION_INPUT_TOKENS] = info.input_tokens
+            facts[names.SESSION_CACHED_TOKENS] = info.cached_tokens
             facts[names.SESSION_OUTPUT_TOKENS] = info.output_tokens
         for name, fact in facts.items():
             if fact is not None:

@@ -6,10 +6,18 @@ from hermes_otel.detect.kind import kind_names
 from hermes_otel.export.metrics import catalogue
 from hermes_otel.export.metrics.series import UNKNOWN, Labels, LabelValues, Series
 from hermes_otel.model import attributes
+from hermes_otel.model.timesplit import TimeSplit, wait_ms
+from hermes_otel.model.usage import Charge
 from hermes_otel.redact.safe import SafeFinding, SafeSpan
 
 RECENT_S = 900
 MOST_RECENT_FINDINGS = 10_000
+_USAGE = (
+    attributes.INPUT_TOKENS,
+    attributes.OUTPUT_TOKENS,
+    attributes.CACHED_TOKENS,
+    attributes.COST,
+)
 
 
 class Activity:
@@ -23,7 +31,7 @@ class Activity:
         # By id and severity, oldest first: when it came, and its labels unless it is a condition.
         self._recent: dict[tuple[str, str], tuple[float, Labels | None]] = {}
 
-    def add_span(self, span: SafeSpan) -> None:
+    def add_span(self, span: SafeSpan, split: TimeSplit | None = None) -> None:
         profile = self._profiles.label(span.profile)
         self._count_outcome(catalogue.SPANS, (profile, span.kind), span)
         if span.status == "error":
@@ -36,6 +44,20 @@ class Activity:
         elif span.kind == "turn" and span.timing != "unknown" and span.status != "unfinished":
             platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), profile)
             self.totals.record(catalogue.TURN_DURATION, (profile, platform), _seconds(span))
+        elif span.kind == "message" and span.timing == "measured" and span.status != "cancelled":
+            platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), profile)
+            self.totals.record(catalogue.REPLY_DURATION, (profile, platform), _seconds(span))
+        elif span.kind == "wait":
+            reason = self._reasons.label(span.attributes.get(attributes.WAIT_REASON), profile)
+            self.totals.record(catalogue.WAIT_DURATION, (profile, reason), _seconds(span))
+        for part, ms in split._asdict().items() if split else ():
+            self.totals.add(catalogue.TURN_TIME, (profile, part.removesuffix("_ms")), ms / 1000)
+
+    def add_charge(self, charge: Charge) -> None:
+        profile = self._profiles.label(charge.profile)
+        model = (profile, self._models.label(charge.model, profile))
+        used = charge.input_tokens, charge.output_tokens, charge.cached_tokens, charge.cost_usd
+        self._add_usage(model, used)
 
     def add_finding(self, finding: SafeFinding, now: float) -> None:
         key = (finding.id, finding.severity)
@@ -87,13 +109,17 @@ class Activity:
         self._count_outcome(catalogue.MODEL_CALLS, model, span)
         if span.timing == "measured":
             self.totals.record(catalogue.MODEL_DURATION, model, _seconds(span))
-        for attribute, metric, labels in (
-            (attributes.INPUT_TOKENS, catalogue.TOKENS, (*model, "input")),
-            (attributes.OUTPUT_TOKENS, catalogue.TOKENS, (*model, "output")),
-            (attributes.CACHED_TOKENS, catalogue.CACHED_TOKENS, model),
-            (attributes.COST, catalogue.COST, model),
-        ):
-            amount = span.attributes.get(attribute)
+        self._add_usage(model, map(span.attributes.get, _USAGE))
+
+    def _add_usage(self, model: Labels, amounts: Iterable[object]) -> None:
+        """The amounts follow `_USAGE`."""
+        counters = (
+            (catalogue.TOKENS, (*model, "input")),
+            (catalogue.TOKENS, (*model, "output")),
+            (catalogue.CACHED_TOKENS, model),
+            (catalogue.COST, model),
+        )
+        for (metric, labels), amount in zip(counters, amounts, strict=True):
             if isinstance(amount, int | float) and 0 <= amount < 2**63:
                 self.totals.add(metric, labels, amount)
 
@@ -104,7 +130,5 @@ class Activity:
 
 def _seconds(span: SafeSpan) -> float:
     """The time that the work took, without a wait for approval."""
-    wait_ms = span.attributes.get(attributes.WAIT_MS)
-    wait_s = wait_ms / 1000 if isinstance(wait_ms, int | float) else 0
     # Subtracting epoch times leaves noise that would tip 0.05 s into the next bucket.
-    return max(round(span.end_ts - span.start_ts - wait_s, 4), 0.0)
+    return max(round(span.end_ts - span.start_ts - wait_ms(span) / 1000, 4), 0.0)

@@ -4,7 +4,14 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from hermes_otel.model.attributes import ERROR_TYPE, MODEL, PLATFORM, PROFILE, TOOL_NAME
+from hermes_otel.model.attributes import (
+    ERROR_TYPE,
+    MODEL,
+    PLATFORM,
+    PROFILE,
+    TOOL_NAME,
+    WAIT_REASON,
+)
 
 
 class Metric(Struct, frozen=True, eq=False):
@@ -66,13 +73,36 @@ CACHED_TOKENS: Final = Metric(
 COST: Final = Metric(
     "hermes.model.cost_usd",
     "counter",
-    "Cost of the calls that the price table covers.",
+    "Cost by the model's price, or else as Hermes recorded it.",
     (PROFILE, MODEL),
 )
 TURN_DURATION: Final = Metric(
     "hermes.turn.duration",
     "histogram",
     "Finished turns whose start and end are known.",
+    (PROFILE, PLATFORM),
+    "s",
+    _TURN_BOUNDS,
+)
+TURN_TIME: Final = Metric(
+    "hermes.turn.time",
+    "counter",
+    "Time of turns, split into model, tool, wait and overhead.",
+    (PROFILE, "hermes.time.part"),
+    "s",
+)
+WAIT_DURATION: Final = Metric(
+    "hermes.wait.duration",
+    "histogram",
+    "Waits for approval, in the queue and before a retry.",
+    (PROFILE, WAIT_REASON),
+    "s",
+    _TURN_BOUNDS,
+)
+REPLY_DURATION: Final = Metric(
+    "hermes.reply.duration",
+    "histogram",
+    "Time from a chat message to its reply.",
     (PROFILE, PLATFORM),
     "s",
     _TURN_BOUNDS,

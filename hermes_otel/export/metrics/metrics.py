@@ -2,12 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from hermes_otel.export.metrics.activity import Activity
 from hermes_otel.export.metrics.health import add_health
 from hermes_otel.export.metrics.series import DurationListener, Series, printable
 from hermes_otel.model.health import Health
+from hermes_otel.model.timesplit import TimeSplit
+from hermes_otel.model.usage import Charge
 from hermes_otel.redact.safe import SafeFinding, SafeSpan
 
 # A counter can only move now, so work from longer ago than these is left to the traces.
@@ -34,7 +36,13 @@ class Metrics:
         self._activity = Activity()
         self._lock = threading.Lock()
 
-    def observe(self, spans: Sequence[SafeSpan], findings: Sequence[SafeFinding]) -> None:
+    def observe(
+        self,
+        spans: Sequence[SafeSpan],
+        findings: Sequence[SafeFinding],
+        splits: Mapping[str, TimeSplit] | None = None,
+        charges: Sequence[Charge] = (),
+    ) -> None:
         """Count what was newly stored, unless its own time shows it to be history."""
         now = self._clock()
         oldest_span = max(self.started - BEFORE_START_S, now - LATEST_SPAN_S)
@@ -42,7 +50,10 @@ class Metrics:
         with self._lock:
             for span in spans:
                 if span.end_ts >= oldest_span:
-                    self._activity.add_span(span)
+                    self._activity.add_span(span, splits.get(span.span_id) if splits else None)
+            for charge in charges:
+                if charge.ts >= oldest_span:
+                    self._activity.add_charge(charge)
             for finding in findings:
                 if finding.ts >= oldest_finding:
                     self._activity.add_finding(finding, now)

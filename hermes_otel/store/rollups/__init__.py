@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from hermes_otel.model.prices import Prices
+from hermes_otel.model.timesplit import TimeSplit
 from hermes_otel.redact.safe import SafeSpan, SafeUsage
 from hermes_otel.store.rollups import blocks, entries, prices, session_search, traces
 from hermes_otel.store.rollups.sessions import Session
@@ -12,15 +13,19 @@ from hermes_otel.store.rollups.update import Update
 _REPRICED_AT_ONCE = 2000
 
 
-def add(db: sqlite3.Connection, spans: list[SafeSpan], first_seq: int) -> None:
-    """Count newly stored spans, whose seqs are consecutive, inside the caller's transaction."""
+def add(db: sqlite3.Connection, spans: list[SafeSpan], first_seq: int) -> dict[str, TimeSplit]:
+    """Count newly stored spans, whose seqs are consecutive, inside the caller's transaction.
+
+    Returns each turn's time split, by its span id.
+    """
     if not spans:
-        return
+        return {}
     update = Update(db, {span.session_id for span in spans})
     entries.add(update, spans, first_seq)
     update.save()
     traces.add(db, spans, first_seq)
     session_search.add(db, spans, first_seq)
+    return update.splits
 
 
 def add_usage(db: sqlite3.Connection, totals: Sequence[SafeUsage]) -> None:

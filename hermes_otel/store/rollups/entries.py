@@ -111,6 +111,8 @@ class _EntryMaker:
         origin = facts.get(a.ORIGIN)
         # A subagent's time is already its parent's tool time.
         parts = None if origin == "subagent" else split(turn, steps)
+        if parts:
+            self._update.splits[turn.span_id] = parts
         task = "subagent" if origin == "subagent" else MAIN
         self._entries[_placed("turn", turn, session, model, task=task)].append(
             (*entry, self._number_of(session.key), *((1, *parts) if parts else _NOT_SPLIT))

@@ -7,8 +7,8 @@ the calls that it covers. Sums are then Hermes' own; only their spread over time
 
 import math
 import sqlite3
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from operator import sub
@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from hermes_otel.model.usage import MAIN
+from hermes_otel.model.usage import MAIN, Charge
 from hermes_otel.store.rollups import blocks
 from hermes_otel.store.rollups.blocks import Entry, Series
 from hermes_otel.store.rollups.ledgers import ANY_MODEL, Ledger, Total
@@ -41,8 +41,12 @@ class _Call(NamedTuple):
 
 def settle(
     db: sqlite3.Connection, owner: tuple[str, str] | None, running: Iterable[str | None]
-) -> None:
-    """Sessions that are `running` wait, since their totals may be ahead of their spans."""
+) -> list[Charge]:
+    """Sessions that are `running` wait, since their totals may be ahead of their spans.
+
+    Returns what was added; of a long history, only the end.
+    """
+    added: deque[Charge] = deque(maxlen=_SESSIONS_AT_ONCE)
     after, waiting = "", set[str | None]()
     while due := db.execute(_DUE, (after, *(owner or (None, None)))).fetchall():
         waiting.update(running)
@@ -71,6 +75,23 @@ def settle(
                 for ledger in chain.values():
                     ledger.due = False
             update.save()
+            added += _charges(update)
+    return list(added)
+
+
+def _charges(update: Update) -> Iterator[Charge]:
+    """A model with a price was charged for by the call, so Hermes' cost is not added."""
+    for series, entries in update.entries.items():
+        quote, whose = (
+            update.quotes.get((series.name, series.detail)),
+            (series.profile, series.name),
+        )
+        for entry in entries:
+            used = int(entry[4]), int(entry[5]), int(entry[6])
+            if series.measure == "tokens":
+                yield Charge(entry[0], *whose, *used, quote.price.cost(*used) if quote else None)
+            elif quote is None:
+                yield Charge(entry[0], *whose, 0, 0, 0, entry[-1])
 
 
 class _Calls:
@@ -170,6 +191,9 @@ class _Settlement:
         claimed = self._claim(total)
         charges = [call for call in claimed if call.series.measure == "tokens"]
         unlogged = [call for call in claimed if call.series.measure == "unlogged"]
+        if unlogged and total.model != ANY_MODEL and not total.settled_calls:
+            # A fallback takes over in mid-turn, and that turn is its first.
+            unlogged[0] = unlogged[0]._replace(entry=(*unlogged[0].entry[:3], self._task == MAIN))
         places = [(_charged_to(total, session, call), 1) for call in unlogged]
         if total.model != ANY_MODEL:
             unseen = total.calls - total.settled_calls - len(claimed)
@@ -199,18 +223,15 @@ class _Settlement:
         first = [] if total.settled_calls else [total.first_ts]
         if self._task == MAIN:  # its oldest calls are the ones that get lost
             return [(_stand_in(session, total, (*first, total.last_ts)[0]), calls)]
-        times = [*first, total.last_ts][-calls:]
-        if between := calls - len(times):  # a side call follows some call of the chat
+        places = [(ts, 1) for ts in [*first, total.last_ts][-calls:]]
+        if between := calls - len(places):  # a side call follows some call of the chat
             since = max(total.first_ts, self._settled_ts)
             chat = [call.entry[0] for call in self._calls.of(self._chain, MAIN, since)]
             chat = [ts for ts in chat if ts < total.last_ts] or [total.last_ts]
             step = math.ceil(len(chat) / between)
-            chosen = chat[step // 2 :: step]
-            spread = zip(chosen, _whole_shares(between, [1] * len(chosen)), strict=True)
-            return [
-                (_stand_in(session, total, ts), n) for ts, n in (*spread, *((t, 1) for t in times))
-            ]
-        return [(_stand_in(session, total, ts), 1) for ts in times]
+            chosen = chat[(step - 1) // 2 :: step]
+            places += zip(chosen, _whole_shares(between, [1] * len(chosen)), strict=True)
+        return [(_stand_in(session, total, ts), count) for ts, count in places]
 
 
 def _charged_to(total: Total, session: Session, call: _Call) -> _Call:

@@ -4,10 +4,13 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection
 
+from hermes_otel.model.timesplit import TimeSplit
 from hermes_otel.store.rollups import blocks, ledgers, prices, sessions
 from hermes_otel.store.rollups.blocks import Entry, Series
-from hermes_otel.store.rollups.ledgers import Ledger
+from hermes_otel.store.rollups.ledgers import ANY_MODEL, Ledger
 from hermes_otel.store.rollups.sessions import Session
+
+_ANSWERS = ("tokens", "unlogged")
 
 
 class Update:
@@ -15,6 +18,8 @@ class Update:
         self.db = db
         self.sessions = sessions.load(db, session_ids)
         self.ledgers = defaultdict(Ledger, ledgers.load(db, session_ids))
+        self.quotes = prices.load(db)
+        self.splits: dict[str, TimeSplit] = {}  # by the turn's span id
         self.entries: defaultdict[Series, list[Entry]] = defaultdict(list)
 
     def charge(self, session: Session, series: Series, entry: Entry) -> None:
@@ -25,10 +30,11 @@ class Update:
     def save(self) -> None:
         for series, entries in self.entries.items():
             blocks.append(self.db, series, entries)
-        quotes = prices.load(self.db)
-        used = {(one.name, one.detail) for one in self.entries if one.measure == "tokens"}
-        prices.add_models(self.db, used - quotes.keys())
+        used = {(one.name, one.detail) for one in self.entries if one.measure in _ANSWERS}
+        totals = (total for ledger in self.ledgers.values() for total in ledger.totals)
+        used |= {(total.model, total.provider) for total in totals if total.model != ANY_MODEL}
+        prices.add_models(self.db, used - self.quotes.keys())
         for key, ledger in self.ledgers.items():
-            ledger.write_totals(self.sessions[key], quotes)
+            ledger.write_totals(self.sessions[key], self.quotes)
         sessions.save(self.db, self.sessions.values())
         ledgers.save(self.db, self.ledgers)
