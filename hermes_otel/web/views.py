@@ -29,7 +29,8 @@ VIEWS = (
     View("/sessions", "sessions", sessions.ROUTES),
     View("/sessions/{id}", "session", session.ROUTES),
     View("/traces/{id}", "trace", traces.ROUTES),
-    View("/findings", "findings", (*findings.ROUTES, *incidents.ROUTES)),
+    View("/findings", "findings", findings.ROUTES),
+    View("/incidents/{id}", "incident", incidents.ROUTES),
     View("/models", "models", models.ROUTES),
 )
 API_ROUTES = (*frame.ROUTES, *(route for view in VIEWS for route in view.api))

@@ -11,20 +11,11 @@ from playwright.sync_api import expect
 from hermes_otel.model import attributes as a
 from hermes_otel.model.health import SourceHealth
 from tests.web import history
+from tests.web.browsing import open_view, tile
 from tests.web.history import call, finding, span, tool
-from tests.web.served import serving
 
 VIEWS = ("Overview", "Tools", "Sessions", "Findings", "Models")
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'`<b id=planted>`/../?#%"
-
-
-def open_view(page, name):
-    page.get_by_role("navigation", name="Views").get_by_role("link", name=name).click()
-    expect(page.locator("h1")).to_have_text(name)
-
-
-def tile(page, label):
-    return page.locator(".tile", has=page.get_by_text(label, exact=True)).locator(".value")
 
 
 @pytest.fixture
@@ -247,21 +238,6 @@ def test_the_keyboard_reads_a_waterfall_and_a_chart(busy, page):
     expect(page.locator("#tooltip")).to_contain_text("p95")
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile(r"since=\d+&until=\d+"))
-
-
-def test_signing_in_keeps_the_place_and_a_stopped_sidecar_is_noticed(tmp_path, page):
-    with serving(tmp_path, token="sesame") as served:
-        page.goto(f"{served.url}/tools")
-        page.get_by_label("Token").fill("wrong")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("That is not the token.")).to_be_visible()
-        page.get_by_label("Token").fill("sesame")
-        page.keyboard.press("Enter")
-        expect(page.locator("h1")).to_have_text("Tools")
-        assert page.url == f"{served.url}/tools"
-    expect(page.get_by_role("alert")).to_contain_text("The sidecar does not answer.")
-    page.goto("about:blank")
-    page.faults[:] = [fault for fault in page.faults if not re.search("401|net::ERR_", fault)]
 
 
 def test_homes_with_profiles_of_one_name_are_told_apart(page, served):

@@ -1,14 +1,19 @@
 """`run` on homes that real Hermes wrote."""
 
 import json
-from contextlib import contextmanager
+import time
+from contextlib import closing, contextmanager
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
+from hermes_otel.model import attributes as a
 from hermes_otel.views.stats.figures import GROUPINGS
+from tests.support import outside
 from tests.support.command import eventually, records, running
+from tests.support.growing import GrowingHome, Script
+from tests.support.pipelines import Live
 from tests.web.oracle import nearest_rank
 from tests.web.served import fetch
 
@@ -99,3 +104,34 @@ def test_no_secret_reaches_the_page_or_the_api(recording, tmp_path, page, captur
     assert planted
     assert [value for value in planted if value in seen or json.dumps(value)[1:-1] in seen] == []
     assert ("gen_ai.tool.call.result" in seen) == (capture == "content")
+
+
+@pytest.mark.parametrize("release", ["0.16.0", "0.22.2"])
+def test_a_turn_and_its_subagent_are_watched_to_their_end(release, tmp_path, served, page):
+    script = Script(outside.shared(f"recordings/{release}-delegate/home"))
+    writes = iter(script.starting_at(time.time() - script.seconds))
+    with closing(GrowingHome(tmp_path / "home", script)) as home:
+        live, linked = Live(home.path), set()
+
+        def advance(write):
+            home.write(write)
+            running = [one for one in live.step().open_spans if one.status == "unfinished"]
+            served.commit(live.spans, open_spans=live.open_spans)
+            linked.update((one.trace_id, one.span_id) for one in running if one.kind != "llm")
+            subagents = (one for one in running if one.attributes.get(a.ORIGIN) == "subagent")
+            return next(subagents, None)
+
+        subagent = next(filter(None, map(advance, writes)))
+        page.goto(f"{served.url}/traces/{subagent.trace_id}?span={subagent.span_id}")
+        expect(page.locator(".panel > header")).to_have_text("Subagentrunning")
+        expect(page.locator(".span-row").first).to_contain_text("waiting for a subagent")
+        for write in writes:
+            advance(write)
+        spans = live.finish()
+    served.commit(spans, open_spans=[])
+    expect(page.locator(".panel > header")).to_have_text("Subagentok")
+    in_trace = [one for one in spans if one.trace_id == subagent.trace_id]
+    expect(page.locator(".span-row")).to_have_count(len(in_trace))
+    expect(page.locator(".span-bar.running:not(.key *)")).to_have_count(0)
+    for trace_id, span_id in linked:
+        assert served.api(f"v1/traces/{trace_id}", span=span_id)["spans"], "a link has died"

@@ -40,13 +40,16 @@ def traces_of_session(db: sqlite3.Connection, session_id: str) -> dict[str, Trac
 
 
 def trace_holding(db: sqlite3.Connection, span_id: str, trace_ids: Iterable[str]) -> str | None:
-    """Which of these traces has a stored span. No index finds a span by its id alone."""
+    """Which of these traces has a stored span with this id, or former id. No index has either."""
     query = """
         SELECT trace_id FROM trace_parts CROSS JOIN json_each(seqs) AS member
         CROSS JOIN spans ON seq = member.value
-        WHERE trace_id IN (SELECT value FROM json_each(?)) AND span_id = ?
+        WHERE trace_id IN (SELECT value FROM json_each(:traces))
+        AND :id IN (span_id, json_extract(CAST(body AS TEXT), :former))
     """
-    row = db.execute(query, (as_json(list(trace_ids)), span_id)).fetchone()
+    former = f'$.attributes."{a.FORMER_ID}"'
+    parameters = {"traces": as_json(list(trace_ids)), "id": span_id, "former": former}
+    row = db.execute(query, parameters).fetchone()
     return row[0] if row else None
 
 

@@ -2,7 +2,9 @@
 
 from hermes_otel import __version__
 from hermes_otel.model import attributes as a
+from hermes_otel.model.finding import SEVERITIES
 from hermes_otel.store.queries import scope, spans
+from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.web import healthz
 from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
@@ -15,6 +17,7 @@ def describe(request: ApiRequest) -> JsonObject:
         *((str(span.attributes.get(a.INSTANCE, "")), span.profile) for span in in_flight),
     }
     extent = scope.extent(db, request.scope)
+    current = Incidents(db, context.state_dir).current(request.now, request.scope)
     return {
         "version": __version__,
         "now": request.now,
@@ -23,6 +26,7 @@ def describe(request: ApiRequest) -> JsonObject:
         "capture_set_for_web": context.capture_set_for_web,
         "needs_token": context.access.token is not None,
         "health": healthz.details(context.health, request.now),
+        "incidents": {name: sum(one.severity == name for one in current) for name in SEVERITIES},
         "instances": sorted({instance for instance, _ in owners if instance}),
         "profiles": sorted({profile for _, profile in owners if profile}),
         "last_ts": extent[1] if extent else None,

@@ -1,8 +1,5 @@
 """How things stand, and where the tokens went."""
 
-from collections import Counter
-
-from hermes_otel.model.finding import SEVERITIES
 from hermes_otel.redact.safe import span_metadata
 from hermes_otel.store.queries import findings, series
 from hermes_otel.store.queries import sessions as session_queries
@@ -12,7 +9,6 @@ from hermes_otel.web.api import sessions, spending, timeline, tools
 from hermes_otel.web.api.marks import Marks
 from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
-_FINDINGS = 5
 _MOST_RUNNING = 200
 
 
@@ -28,7 +24,6 @@ def activity(request: ApiRequest) -> JsonObject:
         "sessions": _sessions(request),
         **_turns(request, edges),
         **spending.summary(request, edges),
-        **_findings(request),
         **_running(request),
     }
 
@@ -62,22 +57,6 @@ def _running(request: ApiRequest) -> JsonObject:
         "running": [span_metadata(span).public() for span in spans],
         "running_findings": [one.public() for one in raised if one.resolved_ts is None],
     }
-
-
-def _findings(request: ApiRequest) -> JsonObject:
-    """The open ones, the most severe first."""
-    db, scope = request.db, request.scope
-    counts: Counter[str] = Counter()
-    for _, severity, count in findings.count_by_kind(db, scope, findings.Filter(resolved=False)):
-        counts[severity] += count
-    listed: list[JsonObject] = []
-    for severity in reversed(SEVERITIES):
-        if counts[severity] and (room := _FINDINGS - len(listed)):
-            only = findings.Filter(severity=severity, resolved=False)
-            listed += (
-                one.public() for one in findings.search(db, scope, only, "metadata", room, 0)
-            )
-    return {"open_findings": {name: counts[name] for name in SEVERITIES}, "findings": listed}
 
 
 ROUTES = (ApiRoute("/api/page/overview", activity, (*SCOPE, "tz", "by")),)

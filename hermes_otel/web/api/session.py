@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from starlette.exceptions import HTTPException
 
+from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Span
 from hermes_otel.store.queries import spans
 from hermes_otel.store.queries.scope import Scope
@@ -39,6 +40,7 @@ def detail(request: ApiRequest) -> JsonObject:
     return {
         **page.envelope(len(ordered)),
         "offset": page.offset,
+        "span_trace_id": holder,
         "all_traces": len(times),
         "session": sessions.public(request, found, listed)[0],
         "traces": traces.outlines(request, ordered[page.slice], session.id),
@@ -65,10 +67,12 @@ def _trace_holding(
     request: ApiRequest, times: dict[str, TraceTimes], in_flight: Sequence[Span]
 ) -> str | None:
     span_id = request.text("span")
+    if span_id is None:
+        return None
     for span in in_flight:
-        if span.span_id == span_id and span.trace_id in times:
+        if span_id in (span.span_id, span.attributes.get(a.FORMER_ID)) and span.trace_id in times:
             return span.trace_id
-    return spans.trace_holding(request.db, span_id, times) if span_id else None
+    return spans.trace_holding(request.db, span_id, times)
 
 
 def _in_order(request: ApiRequest, times: dict[str, TraceTimes], holder: str | None) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Capture, Span
 from hermes_otel.model.timesplit import split_of
 from hermes_otel.redact.safe import SafeSpan, span_metadata
@@ -29,7 +30,7 @@ def detail(request: ApiRequest) -> JsonObject:
         raise HTTPException(404, "no such trace. It may be older than store.keep_days.")
     position, times = None, _time_splits([one.span for one in found])
     if span_id := request.text("span"):
-        position = next((at for at, one in enumerate(found) if one.span.span_id == span_id), None)
+        position = _position(found, span_id)
         found = [] if position is None else [found[position]]
     levels: tuple[Capture, ...] = ("metadata", "content")
     capture = request.context.capture
@@ -75,10 +76,19 @@ def outlines(request: ApiRequest, trace_ids: list[str], session_id: str) -> list
     ]
 
 
+def _position(found: list[_TraceSpan], span_id: str | None) -> int | None:
+    """Of the span that has this id; or that had it while it ran, as can be before Hermes 0.19."""
+    former = {str(one.span.attributes.get(a.FORMER_ID, "")): at for at, one in enumerate(found)}
+    current = {one.span.span_id: at for at, one in enumerate(found)}
+    return current.get(span_id, former.get(span_id)) if span_id else None
+
+
 def _outline(found: list[_TraceSpan], session_id: str, chosen: str | None) -> list[_TraceSpan]:
     """The session's own spans come before others. The chosen span and all parents are kept."""
     by_id: dict[str | None, Span] = {one.span.span_id: one.span for one in found}
     own_first = sorted(by_id, key=lambda span_id: by_id[span_id].session_id != session_id)
+    if (position := _position(found, chosen)) is not None:
+        chosen = found[position].span.span_id
     kept: set[str | None] = set()
     for start in (*own_first[:_SPANS_IN_OUTLINE], chosen):
         span_id = start

@@ -1,16 +1,7 @@
 // Models, versions or periods, in columns. Each figure comes with the size of its sample.
 
 import { h } from "../dom.js";
-import {
-  compact,
-  count,
-  duration,
-  money,
-  percent,
-  plural,
-  ratio,
-  sum,
-} from "../format.js";
+import { compact, count, duration, money, percent, plural, ratio, sum } from "../format.js";
 import { link } from "../url.js";
 import { badge } from "./cards.js";
 import { kindName } from "./finding.js";
@@ -135,6 +126,7 @@ const GROUPS = [
 export const comparison = (columns, scope) =>
   h(
     "div.scroller",
+    { tabindex: 0, role: "region", "aria-label": "Comparison" },
     h(
       "table.comparison",
       h("thead", h("tr", h("td"), columns.map(heading))),

@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
 import { ago, capital, words } from "../format.js";
-import { link, sessionLink, traceLink } from "../url.js";
+import { incidentLink, sessionLink, traceLink } from "../url.js";
 import { badge, when } from "./cards.js";
 import { icon } from "./icons.js";
 
@@ -12,12 +12,6 @@ const LAYERS = {
 };
 
 export const kindName = (kind) => capital(words(kind)).replace("Mcp", "MCP");
-
-/** Where a finding happened, as exactly as is known. */
-function placeOf(finding) {
-  if (finding.trace_id) return traceLink(finding);
-  return finding.session_id ? sessionLink(finding.session_id) : null;
-}
 
 const heading = (finding, title) =>
   h(
@@ -33,21 +27,15 @@ const heading = (finding, title) =>
 const frame = (finding, ...body) =>
   h(
     "article.finding",
-    { class: finding.resolved_ts === null ? `is-${TONES[finding.severity]}` : "is-good" },
+    {
+      class: finding.resolved_ts === null ? `is-${TONES[finding.severity]}` : "is-good",
+      "data-key": finding.id,
+    },
     icon(finding.resolved_ts === null ? "finding" : "ok"),
     h("div", body),
   );
 
-export function findingLine(finding) {
-  const href = placeOf(finding) ?? link("/findings", { kind: finding.kind });
-  return frame(
-    finding,
-    heading(finding, h("a.row-link", { href }, kindName(finding.kind))),
-    h("p.muted", finding.summary),
-  );
-}
-
-export const findingInFull = (finding, { linked = true } = {}) =>
+export const findingInFull = (finding, { linked = true, inIncident = false } = {}) =>
   frame(
     finding,
     heading(finding, kindName(finding.kind)),
@@ -58,21 +46,32 @@ export const findingInFull = (finding, { linked = true } = {}) =>
         { "aria-label": "Evidence" },
         finding.evidence.map((line) => h("li", line)),
       ),
-    h("p.next", h("strong", "Next step "), withCommands(finding.next_step)),
-    linked && context(finding),
+    !inIncident && nextStep(finding),
+    h(
+      "footer",
+      !inIncident &&
+        finding.incident_id &&
+        h(
+          "a",
+          { href: incidentLink(finding.incident_id) },
+          finding.cause_id ? "See its cause" : "Open the incident",
+        ),
+      linked && whereabouts(finding),
+    ),
   );
 
-function context(finding) {
-  const { instance, profile, job_name, subject, model, session_id, cause_id } = finding;
-  const about = new Set([job_name, subject, model, `${instance} / ${profile}`]);
-  return h(
-    "footer",
-    finding.trace_id &&
-      h("a", { href: traceLink(finding) }, finding.span_id ? "Open the span" : "Open the trace"),
+export const nextStep = ({ next_step }) =>
+  h("p.next", h("strong", "Next step "), withCommands(next_step));
+
+/** Links to where a finding or an incident happened, and whose it is. */
+export function whereabouts(about) {
+  const { instance, profile, job_name, subject, model, session_id, trace_id, span_id } = about;
+  const names = new Set([job_name, subject, model, `${instance} / ${profile}`]);
+  return [
+    trace_id && h("a", { href: traceLink(about) }, span_id ? "Open the span" : "Open the trace"),
     session_id && h("a.mono", { href: sessionLink(session_id) }, session_id),
-    [...about].filter(Boolean).map((text) => h("span", text)),
-    cause_id && h("span", "a consequence of another finding"),
-  );
+    [...names].filter(Boolean).map((text) => h("span", text)),
+  ];
 }
 
 const withCommands = (text) =>

@@ -31,8 +31,9 @@ function work(nodes, findings) {
   const root = nodes[0].span;
   const session = nodes.find(({ span }) => span.session_id)?.span.session_id;
   const worry = findings.findLast(({ trace_id }) => trace_id === root.trace_id);
-  const steps = nodes.slice(1).filter(({ children }) => !children);
   const spans = nodes.map(({ span }) => span);
+  const working = spans.slice(1).filter(({ kind }) => kind !== "wait");
+  const steps = working.filter((span) => !working.some((one) => one.parent_id === span.span_id));
   const waiting = waitingFor(spans.find(({ kind }) => kind === "turn") ?? root, spans);
   return h(
     "li",
@@ -52,7 +53,7 @@ function work(nodes, findings) {
     ),
     steps
       .slice(0, 3)
-      .map(({ span }) =>
+      .map((span) =>
         h(
           "div.step",
           { class: `kind-${span.kind}` },

@@ -71,6 +71,7 @@ function sidebar(state) {
           { href: link(one.path), "aria-current": one.path === current && "page" },
           icon(one.icon),
           one.title,
+          frame && one.tally?.(frame),
         ),
       ),
     ),

@@ -42,11 +42,15 @@ addEventListener("drawn", () => {
 
 /** The span that the URL names, with its content and findings; or null. */
 export async function loadChosen(traceId) {
-  if (!traceId || !param("span")) return null;
+  const asked = param("span");
+  if (!traceId || !asked) return null;
   const { spans, findings, span_offset } = await get(`v1/traces/${encodeURIComponent(traceId)}`, {
-    span: param("span"),
+    span: asked,
   });
   if (!spans.length) return null;
+  // The span may have had another id while it ran.
+  if (param("span") === asked && spans[0].span_id !== asked)
+    history.replaceState(history.state, "", withSpan(spans[0].span_id));
   const own = findings.filter((one) => one.span_id === spans[0].span_id);
   return { span: spans[0], findings: own, offset: span_offset };
 }

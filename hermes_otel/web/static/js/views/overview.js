@@ -4,8 +4,8 @@ import { h } from "../dom.js";
 import { compact, count, duration, percent, plural, sum, tokensOf } from "../format.js";
 import { card, empty, nothingHere, tile, tiles } from "../parts/cards.js";
 import { barChart, legend } from "../parts/chart.js";
-import { findingLine } from "../parts/finding.js";
 import { healthBanner } from "../parts/health.js";
+import { currentIncidents, loadCurrentIncidents } from "../parts/incident.js";
 import { runningNow } from "../parts/running.js";
 import { cacheShare, cost, grouping, pricedNote, spending } from "../parts/spending.js";
 import { errorCell, meter, rowLink, table } from "../parts/table.js";
@@ -16,13 +16,20 @@ const WAITS = { approval: "for approval", backoff: "before a retry", queue: "in 
 
 export const title = "Overview";
 export const icon = "overview";
-export const load = (scope) => get("page/overview", { ...scope, tz: zone, by: grouping() });
+
+export async function load(scope) {
+  const [figures, current] = await Promise.all([
+    get("page/overview", { ...scope, tz: zone, by: grouping() }),
+    loadCurrentIncidents(scope),
+  ]);
+  return { ...figures, current };
+}
 
 export function render(data, state) {
-  const banner = healthBanner(data, state.frame);
-  const [findings, running] = [openFindings(data), runningNow(data)];
+  const banner = healthBanner(data, state);
+  const [findings, running] = [currentIncidents(data.current), runningNow(data)];
   if (!data.sessions && !data.tool_calls.calls) {
-    const busy = data.findings.length > 0 || data.running.length > 0;
+    const busy = data.current.total > 0 || data.running.length > 0;
     return [
       banner,
       busy && h("div.pair", findings, running),
@@ -107,21 +114,14 @@ function charts({ edges, marks, turns, tokens_over_time: used }) {
   );
 }
 
-function openFindings({ findings, open_findings }) {
-  const total = sum(Object.values(open_findings));
-  return card(
-    "Open findings",
-    total > 0 && h("a", { href: link("/findings", { state: "open" }) }, `See all ${count(total)}`),
-    total
-      ? findings.map(findingLine)
-      : empty("None in this range", "False claims, stalled turns and lost replies show here."),
-  );
-}
-
 function slowestTools(tools) {
   const slowest = tools.toSorted((a, b) => (b.p95_ms ?? -1) - (a.p95_ms ?? -1)).slice(0, 8);
   const columns = [
-    { name: "Tool", class: "main", cell: ({ tool }) => rowLink(link("/tools", { tool }), tool) },
+    {
+      name: "Tool",
+      class: "main wrapped",
+      cell: ({ tool }) => rowLink(link("/tools", { tool }), tool),
+    },
     { name: "", class: "gauge minor", cell: (row) => meter(row.p95_ms, slowest[0].p95_ms, "tool") },
     { name: "p95", class: "number", cell: (row) => duration(row.p95_ms) },
     { name: "Calls", class: "number", cell: (row) => count(row.calls) },

@@ -25,10 +25,7 @@ export async function load(scope, id, previous) {
     first: previous?.offset ? kept[0] : null,
     last: kept.at(-1),
   });
-  const holder = data.traces.find(({ spans }) =>
-    spans.some((span) => span.span_id === param("span")),
-  );
-  return { ...data, chosen: await loadChosen(holder?.trace_id) };
+  return { ...data, chosen: await loadChosen(data.span_trace_id) };
 }
 
 export function render(data, state) {

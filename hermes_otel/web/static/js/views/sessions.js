@@ -18,6 +18,7 @@ export const load = (scope) =>
 const marks = (row) =>
   h(
     "span.marks",
+    row.running && badge("running", "accent"),
     row.findings > 0 && badge(plural(row.findings, "finding"), "warn"),
     row.errors > 0 && badge(plural(row.errors, "error"), "bad"),
   );
@@ -34,7 +35,7 @@ const COLUMNS = [
   {
     name: "Last active",
     class: "number muted minor",
-    cell: (row) => (row.running ? badge("running", "accent") : at(row.active_ts)),
+    cell: (row) => at(row.active_ts),
   },
 ];
 

@@ -88,7 +88,11 @@ function byTool(tools, trends) {
   const isChosen = (row) => row.tool === param("tool");
   const href = (row) => here({ tool: isChosen(row) ? null : row.tool, command: null });
   return sortedTable(tools, isChosen, [
-    { name: "Tool", class: "main", cell: (row) => rowLink(href(row), row.tool || "unnamed") },
+    {
+      name: "Tool",
+      class: "main wrapped",
+      cell: (row) => rowLink(href(row), row.tool || "unnamed"),
+    },
     {
       name: "Calls over time",
       class: "trend minor",
@@ -132,8 +136,7 @@ function sortedTable(rows, isChosen, firstColumns) {
   return table(columns, sorted, isChosen);
 }
 
-const commandOf = ({ attributes: { "hermes.tool.command": command } }) =>
-  command && `: ${command}`;
+const commandOf = ({ attributes: { "hermes.tool.command": command } }) => command && `: ${command}`;
 
 function took({ latency_ms, attributes }) {
   const waited = attributes["hermes.tool.wait_ms"];
