@@ -54,7 +54,8 @@ _PLAIN_PROVIDER_RULES = _rules(
     ),
     (
         "rate_limit",
-        r"rate.?limit|too many requests|flood control|usage.limit|tokens per (?:min|day)",
+        r"rate.?limit|too many requests|flood.control|asked to retry after"
+        r"|usage.limit|tokens per (?:min|day)",
     ),
     ("context_overflow", r"context.(?:length|window|size)|prompt is too long|payload too large"),
     ("content_filter", r"content.(?:filter|policy)|flagged (?:for|as|by)"),

@@ -170,6 +170,17 @@ def test_a_reply_that_hermes_sends_again(home, after, expected):
     assert home.kinds() == expected
 
 
+@pytest.mark.parametrize(("sent", "expected"), [(True, []), (False, ["reply_undelivered"])])
+def test_a_reply_that_waits_out_flood_control(tmp_path, sent, expected):
+    home = Home(tmp_path, release="0.22", database=False)
+    home.chat()
+    home.error("[Telegram] Server asked to retry after 240s (> 60s inline cap); returning", BASE)
+    if sent:
+        line = "Redelivered recovered final response to telegram:42 (obligation d1, attempt 1)"
+        home.info(line, after=245)
+    assert home.kinds(HOUR) == expected
+
+
 @pytest.mark.parametrize(
     ("tool", "then", "expected"),
     [
@@ -198,6 +209,10 @@ def test_a_turn_that_could_not_be_saved(home):
     ("line", "expected"),
     [
         ("sequential tool web_search timed out after 420.0s", ["turn_stalled suspect resolved"]),
+        (
+            f"Session stall detected: session={KEY} idle=310s (timeout=300s)",
+            ["turn_stalled suspect"],
+        ),
         ("sequential tool web_search abandoned due to user interrupt (3.0s elapsed)", []),
         (
             f"Turn liveness watchdog fired for session {SESSION}: no progress for 600.0s",
@@ -309,6 +324,23 @@ def test_what_killing_a_gateway_cost(home, resumed, while_stopping):
     assert crash.resolved_ts
     assert (lost.cause_id, lost.session_id, lost.severity) == (crash.id, SESSION, "alert")
     assert bool(lost.resolved_ts) == resumed
+
+
+def test_what_killing_a_gateway_cost_when_it_was_watched(home):
+    home.receive()
+    home.begin_turn("telegram")
+    home.call()
+    home.heartbeat()
+    live = Live(home.path, detect=True, tz="UTC").settle()
+    for _ in range(4):
+        live.step(5 * MINUTE).restart()
+    home.wait(21 * MINUTE)
+    home.start_gateway()
+    home.heartbeat()
+    found = {one.kind: one for one in live.settle().findings.values()}
+    crash, lost = found["gateway_down"], found["reply_undelivered"]
+    assert crash.resolved_ts
+    assert (lost.cause_id, lost.condition, lost.resolved_ts) == (crash.id, False, None)
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,7 @@ class CompressionUnsaved(LogEvent):
     r"Context compression: (?P<error>no provider available for summary)",
     r"context compression (?P<error>returned an empty transcript(?P<kept>; refusing)?)",
     r"(?:Context compression|Session hygiene compression for session \S+) (?P<error>(?:made no progress|reached its total ceiling)[^;]*); (?P<kept>continuing)",
+    r"Session hygiene compression (?P<kept>aborted): ?(?P<error>.*)",
     r"Context compression committed (?P<error>a deterministic fallback summary)",
     r"Compression: (?P<error>\d+ fallback summaries in a row)",
     r"Compaction completed with (?P<error>a deterministic fallback summary)",
@@ -89,6 +90,7 @@ class SummaryFailed(LogEvent):
 
 @line(
     r"Compression skipped — (?:last \d+ compressions saved|repeated compaction attempts)",
+    r"Context is over the compression threshold .{0,80}but reclamation did not run",
     r"Session hygiene(?: auto-compress failed|: still ~)",
 )
 class CompressionGaveUp(LogEvent):

@@ -98,7 +98,11 @@ class CronUndelivered(JobEvent):
     pass
 
 
-@line(r"Error processing job (?P<job>[^\s:]+): ?(?P<error>.*)")
+@line(
+    r"Error processing job (?P<job>[^\s:]+): ?(?P<error>.*)",
+    _JOB
+    + r": (?P<error>(?:monitor source failed|script execution raised|fire claim ownership lost; interrupting).*)",
+)
 class CronCrashed(JobEvent):
     pass
 
@@ -113,7 +117,7 @@ class CronTickError(LogEvent):
 
 @line(
     _JOB
-    + r": (?P<error>(?P<undelivered>no delivery target|failed to load gateway config|unknown platform|platform '[^']*' not configured|delivery to |delivery error).*)",
+    + r": (?P<error>(?P<undelivered>no delivery target|failed to load gateway config|unknown platform|platform '[^']*' not configured|delivery to |delivery error|skipping delivery after fire claim|bot-chat delivery (?:to profile \S+ failed|profile \S+ not found)).*)",
     _JOB
     + r": (?P<error>(?P<doubtful>deliver=origin but no origin|media send failed|failed to send media|cannot send media).*)",
     _JOB + r": ?(?P<error>.*)",

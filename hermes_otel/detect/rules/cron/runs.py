@@ -1,5 +1,7 @@
 """Count a finished cron run once, although the log, Hermes' record and jobs.json all tell of it."""
 
+import math
+
 from hermes_otel.detect.kind import Draft
 from hermes_otel.detect.location import Location, at_line, at_span, in_trace
 from hermes_otel.detect.memory import remember
@@ -21,7 +23,7 @@ class CronRunState(SavedState):
 
 
 class CronRunRule(Rule):
-    """Each method gives a run's location, or None if that run has been accounted for."""
+    """A method for each source gives a run's location, or None if it has been accounted for."""
 
     state: CronRunState
 
@@ -41,7 +43,11 @@ class CronRunRule(Rule):
 
     def report_unless_span_does(self, draft: Draft, where: Location) -> None:
         """The span is the better witness, since it has a trace. An old run may get none."""
-        remember(self.state.waiting, where.job_id or "", where.key)
+        job_id = where.job_id or ""
+        self.findings.end(
+            self.kinds[0], self.state.waiting.get(job_id, ""), math.inf
+        )  # it got none
+        remember(self.state.waiting, job_id, where.key)
         self.findings.begin(where.key, draft, where, due_ts=where.ts + _SPAN_S, condition=False)
 
     def assembled(self, span: Span) -> Location | None:

@@ -16,7 +16,6 @@ from hermes_otel.hermes.lines.platforms import platform_of
 from hermes_otel.hermes.outcomes import is_chat_gone, provider_reason
 from hermes_otel.model.attributes import DELIVERY, ERROR_MESSAGE
 from hermes_otel.model.durations import format_duration
-from hermes_otel.model.events import LogEvent
 from hermes_otel.model.facts import Delivery, Fact
 from hermes_otel.model.moment import Place
 from hermes_otel.model.span import Span
@@ -91,7 +90,8 @@ class ReplyUnsent(Rule):
         remember(self.state.unsent, name, Unsent(platform, where.ts, record))
         self.findings.cancel(KIND, platform)
         if self.state.recorded and not is_chat_gone(error):
-            wait_s = _RETRIES_S
+            flooded = provider_reason(error) == "rate_limit"  # then it waits as long as it is told
+            wait_s = self.limits.reply_within if flooded else _RETRIES_S
         self.findings.begin(
             name,
             _draft(platform, error),
@@ -120,8 +120,9 @@ class ReplyUnsent(Rule):
         if name := self._find(event.obligation, event.platform):
             self.findings.end(KIND, name, event.ts)
 
-    def _ready(self, event: LogEvent, place: Place | None) -> None:
+    def _ready(self, event: messages.MessageReady, place: Place | None) -> None:
         self.state.ready_ts = event.ts
+        self.state.recorded |= bool(event.key)  # every release that logs the key keeps records
 
     def _sending(self, event: messages.SendAttempt, place: Place | None) -> None:
         platform = platform_of(event.adapter)

@@ -64,6 +64,7 @@ class TurnStalled(Rule):
             **on(self._timed_out, tools.ToolBatchTimeout),
             **on(self._timed_out, tools.ToolAbandoned),
             **on(self._timed_out, turns.TurnHung),
+            **on(self._blocks_a_message, messages.SessionStalled),
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
@@ -170,6 +171,13 @@ class TurnStalled(Rule):
             summary = "The model keeps accepting a request and then sending nothing."
             draft = _announced(summary, f"calls killed as stale, in a row: {streak.count}")
             self.findings.begin(place.span_id, draft, at_line(event, place))
+
+    def _blocks_a_message(self, event: messages.SessionStalled, place: Place | None) -> None:
+        if not self.findings.names(KIND):  # else the turn has been found already
+            summary = "A message waits behind a turn that does nothing."
+            draft = _announced(summary, f"idle for {format_duration(event.seconds)}")
+            draft.severity = "suspect"
+            self.findings.report(draft, at_line(event, place))
 
     def _timed_out(
         self,
