@@ -21,6 +21,8 @@ def requests_by_view(state_dir):
         trace, session = db.execute("SELECT trace_id, session_id FROM trace_parts").fetchone()
     ranged = {
         "overview": [("page/overview", {})],
+        "overview, by session": [("page/overview", {"by": "session"})],
+        "overview, by day": [("page/overview", {"by": "day"})],
         "tools": [("v1/tools", {}), ("page/tool", {})],
         "one tool": [("v1/tools", {}), ("page/tool", {"tool": "terminal"})],
         "sessions": [("v1/sessions", {"limit": 50})],
@@ -29,6 +31,8 @@ def requests_by_view(state_dir):
         "findings": [("v1/findings", {"limit": 25})],
         "findings, by layer": [("v1/findings", {"limit": 25, "layer": "model"})],
         "models": [("v1/models", {})],
+        "versions": [("v1/models", {"by": "version"})],
+        "one model": [("page/periods", {"model": "claude-sonnet-4"})],
     }
     for since in ("24h", "all"):
         for name, requests in ranged.items():

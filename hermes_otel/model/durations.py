@@ -1,7 +1,7 @@
 """Lengths of time and moments as people type and read them."""
 
 import re
-from datetime import datetime
+from datetime import datetime, time
 
 from hermes_otel.model.errors import InputError
 
@@ -19,10 +19,12 @@ def parse_duration(text: str) -> float:
 
 
 def parse_moment(text: str, now: float) -> float:
-    """Epoch seconds for a duration before `now`, an ISO time (local if zoneless), or `all`."""
+    """Epoch seconds for a duration before `now`, an ISO time, `today` or `all`. Local time."""
     cleaned = text.strip()
     if cleaned.lower() == "all":
         return 0.0
+    if cleaned.lower() == "today":
+        return datetime.combine(datetime.fromtimestamp(now), time()).timestamp()
     if _DURATION.fullmatch(cleaned.lower()):
         return now - parse_duration(cleaned)
     try:

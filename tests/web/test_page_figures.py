@@ -39,7 +39,7 @@ def card(page, title):
 def test_the_overview_shows_time_and_money_for_the_range_alone(url, page):
     page.goto(f"{url}/?since=2h&by=session")
     expect(page.locator(".tile", has_text="Wait for a reply")).to_contain_text("40 s")
-    expect(page.locator(".tile", has_text="Cost")).to_contain_text("14 of 18 turns are priced")
+    expect(page.locator(".tile", has_text="Cost")).to_contain_text("99.7% of tokens have no price")
     expect(card(page, "Where the time went")).to_contain_text("Waits8 min")
     spending = card(page, "Tokens and cost")
     expect(spending.get_by_role("row", name="hungry")).to_contain_text("500K")
@@ -73,7 +73,7 @@ def test_any_two_models_or_versions_can_be_compared(url, page):
         expect(headings).to_have_count(5 - left)
     expect(headings).to_have_text(["m0", "local"])
     per_turn = page.get_by_role("row", name="Cost per priced turn")
-    expect(per_turn).to_contain_text("$0.201 of 4 turns are priced")
+    expect(per_turn).to_contain_text("$0.201 of 4 turns priced")
     page.get_by_role("link", name="Hermes versions").click()
     expect(headings).to_have_text(["0.20", "0.21", "Not recorded"])
 

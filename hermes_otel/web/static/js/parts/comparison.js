@@ -5,7 +5,7 @@ import { compact, count, duration, money, percent, plural, ratio, sum } from "..
 import { link } from "../url.js";
 import { badge } from "./cards.js";
 import { kindName } from "./finding.js";
-import { cacheShare, costSources, pricedNote } from "./spending.js";
+import { cacheShare, costSources, pricedShare } from "./spending.js";
 import { meter } from "./table.js";
 
 const FEW_TURNS = 30;
@@ -39,7 +39,12 @@ const tokensPerTurn = (name, key) => ({
 const costPerTurn = {
   name: "Cost per priced turn",
   format: money,
-  of: (model) => [model.cost_usd && ratio(model.cost_usd, model.priced_turns), pricedNote(model)],
+  of: (model) => [
+    model.cost_usd && ratio(model.cost_usd, model.priced_turns),
+    model.cost_usd !== null && model.priced_turns < model.turns_with_tokens
+      ? `${count(model.priced_turns)} of ${plural(model.turns_with_tokens, "turn")} priced`
+      : pricedShare(model),
+  ],
 };
 const cache = {
   name: "Input from the cache",

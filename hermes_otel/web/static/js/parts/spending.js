@@ -1,7 +1,7 @@
 // Tokens and cost in the chosen range, by one grouping.
 
 import { h } from "../dom.js";
-import { capital, compact, count, minute, money, percent, ratio } from "../format.js";
+import { capital, compact, minute, money, percent, ratio } from "../format.js";
 import { tokensOf, weekday, words } from "../format.js";
 import { here, link, param, sessionLink } from "../url.js";
 import { card, empty } from "./cards.js";
@@ -34,12 +34,10 @@ export const costSources = ({ cost_sources }) =>
 export const cost = (spend) =>
   money(spend.cost_usd) + (spend.cost_usd !== null && spend.unpriced_tokens ? "+" : "");
 
-export function pricedNote({ cost_usd, unpriced_tokens, priced_turns, turns_with_tokens }) {
-  if (cost_usd === null) return "no price is known";
-  if (!unpriced_tokens) return "all of it is priced";
-  return priced_turns < turns_with_tokens
-    ? `${count(priced_turns)} of ${count(turns_with_tokens)} turns are priced`
-    : `${compact(unpriced_tokens)} tokens have no price`;
+export function pricedShare(spend) {
+  if (spend.cost_usd === null) return "no price is known";
+  if (!spend.unpriced_tokens) return "all of it is priced";
+  return `${percent(spend.unpriced_tokens / tokensOf(spend))} of tokens have no price`;
 }
 
 export function spending({ spend, breakdown, others }) {

@@ -87,7 +87,8 @@ function checkbox({ label }) {
     go(here({ hide: hide.join("|") }), { replace: true });
   };
   const checked = !hidden().includes(label);
-  return h("label.inline", h("input", { type: "checkbox", checked, onchange }), label);
+  const box = h("input", { type: "checkbox", checked, onchange });
+  return h("label.inline", { "data-key": label }, box, label);
 }
 
 function splitField(split) {

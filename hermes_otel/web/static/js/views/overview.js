@@ -7,7 +7,7 @@ import { barChart, legend } from "../parts/chart.js";
 import { healthBanner } from "../parts/health.js";
 import { currentIncidents, loadCurrentIncidents } from "../parts/incident.js";
 import { runningNow } from "../parts/running.js";
-import { cacheShare, cost, grouping, pricedNote, spending } from "../parts/spending.js";
+import { cacheShare, cost, grouping, pricedShare, spending } from "../parts/spending.js";
 import { errorCell, meter, rowLink, table } from "../parts/table.js";
 import { timeSplit, wholeOf } from "../parts/time-split.js";
 import { link } from "../url.js";
@@ -36,11 +36,14 @@ export function render(data, state) {
       h("div.card", nothingHere("sessions", state)),
     ];
   }
-  const columns = [
-    h("div.stack", findings, spending(data)),
-    h("div.stack", running, slowestTools(data.tools)),
+  return [
+    banner,
+    totals(data),
+    charts(data),
+    h("div.pair", findings, h("div.stack", running, slowestTools(data.tools))),
+    whereTimeWent(data),
+    spending(data),
   ];
-  return [banner, totals(data), whereTimeWent(data), charts(data), h("div.pair", columns)];
 }
 
 function totals({ turns, sessions, replies, tool_calls: tools, spend }) {
@@ -70,7 +73,7 @@ function totals({ turns, sessions, replies, tool_calls: tools, spend }) {
         ? `${compact(spend.input_tokens)} in, ${percent(cacheShare(spend))} cached · ${compact(spend.output_tokens)} out`
         : "none counted",
     ),
-    tile("Cost", cost(spend), pricedNote(spend)),
+    tile("Cost", cost(spend), pricedShare(spend)),
   );
 }
 

@@ -2,7 +2,7 @@ import { get } from "../api.js";
 import { zone } from "../clock.js";
 import { h } from "../dom.js";
 import { compact, count, duration, percent, plural } from "../format.js";
-import { badge, card, empty, nothingHere, tile, tiles, when } from "../parts/cards.js";
+import { at, badge, card, empty, nothingHere, tile, tiles } from "../parts/cards.js";
 import { barChart, legend, lineChart, sparkBars } from "../parts/chart.js";
 import { chip } from "../parts/fields.js";
 import { failure, spanName } from "../parts/spans.js";
@@ -154,7 +154,7 @@ function calls(spans, none) {
       ],
     },
     { name: "", cell: (span) => span.status === "error" && badge(failure(span), "bad") },
-    { name: "When", class: "number muted minor", cell: (span) => when(span.end_ts) },
+    { name: "When", class: "number muted minor", cell: (span) => at(span.end_ts) },
     { name: "Took", class: "number", cell: took },
   ];
   return spans.length ? table(columns, spans) : empty(none, "Try another tool, or a wider range.");
