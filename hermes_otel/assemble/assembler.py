@@ -24,7 +24,7 @@ from hermes_otel.assemble.lines.tools import ToolLines
 from hermes_otel.assemble.lines.turns import TurnLines
 from hermes_otel.assemble.open_work import OpenWork, open_work
 from hermes_otel.assemble.placing import Placer
-from hermes_otel.assemble.rows import TurnRows, add_saved_failure
+from hermes_otel.assemble.rows import TurnRows
 from hermes_otel.assemble.tasks import Tasks
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.trimming import bytes_of, trim_oldest
@@ -133,16 +133,14 @@ class Assembler:
             return
         self.advance(fact.ts)
 
-    def transcript(self, session_id: str, rows: list[Row], provider_error: str) -> None:
+    def transcript(self, session_id: str, rows: list[Row]) -> None:
         """Rows from a file. No log line will come for them, and no more rows."""
         for row in rows:
             self._rows.add(row)
         conversation = self.conversations.of(session_id)
         info = self._context.lookup.session(session_id)
         turns = [turn for turn in conversation.turns if not turn.logged]
-        if turns and provider_error:
-            add_saved_failure(turns[-1], provider_error)
-        elif turns and not final_reply(turns[-1].raw.rows):
+        if turns and not final_reply(turns[-1].raw.rows):
             if info and info.end_reason == SESSION_COMPRESSED:
                 turns.pop()  # it goes on in the next session
             elif not (info and info.ended_ts):

@@ -132,7 +132,10 @@ class Finisher:
                 turn.raw.rows, turn.fingerprint = rows, self._context.fingerprint(rows[0].text)
                 return
         for session_id in reversed(conversation.sessions):
-            rows = lookup.claim_transcript(session_id, turn.fingerprint, turn.history)
+            failed = turn.failure is not None
+            rows = lookup.claim_transcript(
+                session_id, turn.fingerprint, turn.history, failed=failed
+            )
             if rows:
                 for row in rows:  # the file was written after the turn, or says nothing of when
                     row.ts, row.timed = turn.last, False

@@ -6,9 +6,8 @@ from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.ids import work_key
 from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.times import LOOSELY_S, QUEUE_S
-from hermes_otel.assemble.work import GIVEN_UP, Attempt, Conversation, TurnWork
+from hermes_otel.assemble.work import GIVEN_UP, Conversation, TurnWork
 from hermes_otel.hermes.authorship import follows_an_interruption
-from hermes_otel.hermes.outcomes import http_status, provider_reason
 from hermes_otel.hermes.wording import origin_of
 from hermes_otel.model.events import Row
 
@@ -83,15 +82,6 @@ class TurnRows:
         turn.origin = origin_of("ordinary", "", turn.platform)
         self._conversations.begin(conversation, turn)
         return turn
-
-
-def add_saved_failure(turn: TurnWork, error: str) -> None:
-    """A request dump ends with the model call that failed for good."""
-    turn.failure = provider_reason(error)
-    turn.raw.errors["turn"] = turn.raw.errors[f"llm/{len(turn.attempts)}"] = error
-    failed = Attempt(turn.last, turn.last, turn.model, turn.provider, measured=False)
-    failed.failure, failed.http_status = turn.failure, http_status(error)
-    turn.attempts.append(failed)
 
 
 def remember(conversation: Conversation, turn: TurnWork) -> None:

@@ -1,8 +1,8 @@
 """Tell the rows that record something new from those that Hermes inserted a second time.
 
-Compression, branching and rewrites all insert old messages under new ids, and no column says so.
-Equal text proves nothing, since people and models do repeat themselves. So a row is a copy only if
-it equals an earlier one and also shows one of three signs:
+Compression, branching and rewrites all insert old messages under new ids. From Hermes 0.22 a copy
+keeps its `message_uid`. Without that, equal text proves nothing, since people and models do repeat
+themselves. So a row must equal an earlier one and also show one of three signs:
 
 - it kept the earlier row's stamp;
 - it was inserted in one transaction with others, which Hermes stamps a microsecond apart;
@@ -30,9 +30,9 @@ class _Newest(NamedTuple):
 
 
 class CopyFilter:
-    def __init__(self, archive: HermesDb, earlier: Iterable[tuple[int, str, float]] = ()) -> None:
+    def __init__(self, db: HermesDb, earlier: Iterable[tuple[int, str, float]] = ()) -> None:
         """`earlier` outlines the rows just before the first that `originals` will be given."""
-        self._archive = archive
+        self._db = db
         stamped = (_Newest(*row) for row in earlier if isinstance(row[2], float))
         self._newest = max(stamped, key=lambda row: row.ts, default=_Newest(0, "", 0.0))
         self._openings: dict[str, int] = {}
@@ -51,7 +51,7 @@ class CopyFilter:
             if row.reinserted:
                 if row.session_id not in histories:
                     histories[row.session_id] = set(self._history(row))
-                if _signature(row) in histories[row.session_id]:
+                if not histories[row.session_id].isdisjoint(_signs(row)):
                     continue
             else:
                 histories.pop(row.session_id, None)
@@ -80,53 +80,58 @@ class CopyFilter:
         return _Newest(last_id, session_id, ts), backdated
 
     def _has_twin(self, row: Row) -> bool:
-        signatures = {
-            _signature(other)
-            for session_id in (row.session_id, *self._archive.ancestors(row.session_id))
-            for other in self._archive.rows_stamped(session_id, row.ts, row.ts)
+        earlier = [
+            other
+            for session_id in (row.session_id, *self._db.ancestors(row.session_id))
+            for other in self._db.rows_stamped(session_id, row.ts, row.ts)
             if (other.id < row.id or session_id != row.session_id) and other.kind != "summary"
-        }
+        ]
+        if row.uid and any(other.uid == row.uid for other in earlier):
+            return True
         # A transcript gives one stamp to a whole turn, and such a stamp identifies no message.
-        return signatures == {_signature(row)}
+        return set(map(signature, earlier)) == {signature(row)}
 
     def _history(self, row: Row) -> list[Hashable]:
-        rows = self._archive.outlines_of(row.session_id, row.id, _COMPARED_ROWS)
-        return [_signature(one) for one in rows] + self._inherited(row.session_id)
+        rows = self._db.outlines_of(row.session_id, row.id, _COMPARED_ROWS)
+        return [sign for one in rows for sign in _signs(one)] + self._inherited(row.session_id)
 
     def _inherited(self, session_id: str) -> list[Hashable]:
         signatures: list[Hashable] = []
-        for ancestor in self._archive.ancestors(session_id):
+        for ancestor in self._db.ancestors(session_id):
             if len(signatures) < _COMPARED_ROWS:
-                signatures += map(
-                    _signature, self._archive.outlines_of(ancestor, last=_COMPARED_ROWS)
-                )
+                signatures += map(signature, self._db.outlines_of(ancestor, last=_COMPARED_ROWS))
         return signatures
 
     def _opening_end(self, session_id: str) -> int:
         """The id of the last row that a session took over from the ones before it, or -1."""
         if session_id in self._openings:
             return self._openings[session_id]
-        if not self._archive.ancestors(session_id):
+        if not self._db.ancestors(session_id):
             return -1
         inherited = Counter(self._inherited(session_id))
-        rows = self._archive.outlines_of(session_id)
-        CopyFilter(self._archive)._mark(rows)
+        rows = self._db.outlines_of(session_id)
+        CopyFilter(self._db)._mark(rows)
         end, newest = -1, None
         for row in rows:
-            signature = _signature(row)
+            sign = signature(row)
             late = newest is not None and row.ts - newest > _OPENING_GAP_S
             # Copies inserted in one transaction are told by that sign, which is the surer.
-            if late or row.reinserted or not (inherited[signature] or row.kind == "summary"):
+            if late or row.reinserted or not (inherited[sign] or row.kind == "summary"):
                 if len(self._openings) >= _OPENINGS_KEPT:
                     self._openings.clear()
                 self._openings[session_id] = end
                 break
-            inherited[signature] -= 1
+            inherited[sign] -= 1
             end, newest = row.id, max(row.ts, newest or 0.0)
         return end
 
 
-def _signature(row: Row) -> Hashable:
+def _signs(row: Row) -> tuple[Hashable, ...]:
+    """Hermes gives old rows a uid long afterwards, so two that differ in it may still be copies."""
+    return (row.uid, signature(row)) if row.uid else (signature(row),)
+
+
+def signature(row: Row) -> Hashable:
     """Compression shortens old arguments and results, so those are left out where an id exists."""
     if row.calls:
         return tuple((call.id or call.arguments[:_COMPARED_CHARS], call.name) for call in row.calls)

@@ -144,8 +144,8 @@ class Feed:
 
     def transcripts_due(
         self, now: float, writer: Writer, is_open: Callable[[str], bool]
-    ) -> Iterator[tuple[str, list[Row], str]]:
-        """Each session that only a transcript has, with its rows and the error that ended it."""
+    ) -> Iterator[tuple[str, list[Row]]]:
+        """Each session that only a transcript has, with its rows."""
         for session_id, modified in self.transcripts.waiting():
             finished = writer is not Writer.ACTIVE or now - modified > _TRANSCRIPT_QUIET_S
             if (in_database := self.lookup.has_rows(session_id)) is None:
@@ -157,7 +157,7 @@ class Feed:
             elif self.lookup.was_compressed(session_id):  # its turn is saved where it ended
                 self.transcripts.dismiss(session_id)
             elif finished or not self.lookup.knows(session_id):
-                yield session_id, *self.transcripts.take(session_id, finished=finished)
+                yield session_id, self.transcripts.take(session_id, finished=finished)
 
     def skip_history(self, keep_bytes: int, keep_rows: int) -> None:
         """May raise OSError or DatabaseError."""

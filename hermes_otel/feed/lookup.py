@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from hermes_otel.feed.snapshots import Snapshots
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 _BUSY_WAITS_S = (0.02, 0.2)
 _RELATED_ROWS = 300
+_REVIEW_DELAY_S = 120.0  # from a turn's last row to the start of its review, at most
+_REVIEWED_ROWS = 5000
 _RELATED_SUBAGENTS, _ROWS_PER_SUBAGENT = 10, 60
 
 
@@ -35,6 +38,7 @@ class HomeLookup:
         self.has_database = self.has_had_database = False
         self.records_deliveries = self.records_job_runs = False
         self.transcripts, self._counts = transcripts, counts
+        transcripts.saved_around = self._saved_around
 
     @property
     def rows_expected(self) -> bool:
@@ -89,8 +93,10 @@ class HomeLookup:
     def turn_saved_between(self, session_id: str, earliest: float, latest: float) -> list[Row]:
         return self._ask(lambda database: _turn(database, session_id, earliest, latest)) or []
 
-    def claim_transcript(self, session_id: str, fingerprint: str, position: int) -> list[Row]:
-        return self.transcripts.claim(session_id, fingerprint, position)
+    def claim_transcript(
+        self, session_id: str, fingerprint: str, position: int, *, failed: bool
+    ) -> list[Row]:
+        return self.transcripts.claim(session_id, fingerprint, position, failed=failed)
 
     def related_rows(self, session_id: str, before_id: int | None, until: float) -> list[Row]:
         rows = self._ask(lambda database: _related(database, session_id, before_id, until))
@@ -100,6 +106,10 @@ class HomeLookup:
         if rows is None and self.has_had_database:
             raise CannotTellError
         return rows or []
+
+    def _saved_around(self, ts: float) -> Iterator[list[Row]]:
+        for session_id in self._ask(lambda db: db.sessions_active_at(ts, _REVIEW_DELAY_S)) or ():
+            yield self._ask(partial(_history, session_id=session_id)) or []
 
     def _ask(self, question: Callable[[HermesDb], T]) -> T | None:
         """The join cannot stop halfway, so a database that fails it is done without."""
@@ -117,6 +127,11 @@ class HomeLookup:
             finally:
                 self._close_files()
         return None
+
+
+def _history(db: HermesDb, session_id: str) -> list[Row]:
+    lineage = [session_id, *db.ancestors(session_id)[:1]]
+    return [row for one in lineage for row in db.outlines_of(one, last=_REVIEWED_ROWS)]
 
 
 def _turn(db: HermesDb, session_id: str, earliest: float, latest: float) -> list[Row]:

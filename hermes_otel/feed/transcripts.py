@@ -7,16 +7,25 @@ reads both. A turn is handed out once: when the log's turn claims it, or else by
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
+from hermes_otel.feed.copied_history import (
+    is_review,
+    opening_of,
+    reviewed_among,
+    sessions_copied,
+    without_copies,
+)
 from hermes_otel.feed.copies import CopyFilter
+from hermes_otel.feed.union import union
+from hermes_otel.hermes.authorship import prompt_kind
 from hermes_otel.hermes.documents import read_documents
 from hermes_otel.hermes.jsontext import to_text
-from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS
+from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS, to_row
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.transcripts import (
     NOT_TRANSCRIPTS,
@@ -33,12 +42,14 @@ from hermes_otel.sources.layout import TRANSCRIPT_SUFFIXES, unreadable
 
 _TABLES = f"""
     CREATE TABLE sessions (
-        {", ".join(SESSION_COLUMNS)}, rank, size, error, waiting, PRIMARY KEY (id)
+        {", ".join(SESSION_COLUMNS)}, rank, size, waiting, opening, is_review, PRIMARY KEY (id)
     );
     CREATE INDEX by_start ON sessions (waiting, started_at);
     CREATE INDEX by_parent ON sessions (parent_session_id);
     CREATE TABLE messages ({", ".join(MESSAGE_COLUMNS)});
     CREATE INDEX by_session ON messages (session_id, timestamp);
+    CREATE INDEX by_opening ON sessions (opening);
+    CREATE INDEX by_call ON messages (tool_call_id) WHERE tool_call_id IS NOT NULL;
 """
 _NEXT_WAITING = """
     SELECT id, started_at, rowid FROM sessions WHERE waiting = 1 AND (started_at, rowid) > (?, ?)
@@ -69,6 +80,8 @@ class TranscriptStore:
         self._connection: sqlite3.Connection | None = None
         self.db: HermesDb | None = None
         self.present = False
+        # The rows of each session of `state.db` that was active at about a given time.
+        self.saved_around: Callable[[float], Iterable[list[Row]]] = lambda ts: ()
 
     @property
     def backlog(self) -> int:
@@ -85,15 +98,17 @@ class TranscriptStore:
         self.state.done_until = min([newest, *self._waiting_since.values()])
         self._files = {p: stat for p, stat in listing.items() if stat[0] >= self.state.done_until}
 
-    def claim(self, session_id: str, fingerprint: str, position: int) -> list[Row]:
-        """The turn with this prompt that begins nearest to message number `position`."""
+    def claim(self, session_id: str, fingerprint: str, position: int, *, failed: bool) -> list[Row]:
+        """The turn with this prompt that begins nearest to message number `position`.
+
+        A request dump has the prompt as it was sent. So a turn that `failed` takes any failure.
+        """
         if session_id not in self._waiting_since:
             return []
-        turns = {
-            name: rows
-            for name, rows in self._turns_left(session_id).items()
-            if name.startswith(fingerprint)
-        }
+        left = self._turns_left(session_id)
+        turns = {name: rows for name, rows in left.items() if name.startswith(fingerprint)}
+        if failed and not turns:
+            turns = {name: rows for name, rows in left.items() if rows[-1].kind == "failure"}
         if not turns:
             return []
         name = min(turns, key=lambda name: abs(turns[name][0].id - position))
@@ -109,19 +124,16 @@ class TranscriptStore:
             after = found[1:]
             yield found[0], self._waiting_since[found[0]]
 
-    def take(self, session_id: str, *, finished: bool) -> tuple[list[Row], str]:
-        """A session's remaining rows, and the provider's error that ended it, if one did."""
-        assert self._connection is not None
+    def take(self, session_id: str, *, finished: bool) -> list[Row]:
+        """A session's remaining rows."""
         turns = self._turns_left(session_id)
-        sql = "SELECT error FROM sessions WHERE id = ?"
-        error: str = self._connection.execute(sql, (session_id,)).fetchone()[0]
         last = next(reversed(turns.values()))[-1] if turns else None
-        if finished or error or last is None or (last.role == "assistant" and not last.calls):
+        if finished or last is None or (last.role == "assistant" and not last.calls):
             self.dismiss(session_id)
         else:
             turns.popitem()  # a snapshot is also written in mid-turn
         self._mark_taken(session_id, list(turns))
-        return [row for rows in turns.values() for row in rows], error
+        return [row for rows in turns.values() for row in rows]
 
     def dismiss(self, session_id: str) -> None:
         assert self._connection is not None
@@ -170,19 +182,32 @@ class TranscriptStore:
     def _put(self, transcript: Transcript, modified: float) -> None:
         db = self._connection or self._open()
         session_id = transcript.session["id"]
-        standing = (transcript.rank, len(transcript.messages))
+        records = [
+            tuple(_storable(row[name]) for name in MESSAGE_COLUMNS) for row in transcript.messages
+        ]
+        standing = (transcript.rank, len(records))
         held = db.execute("SELECT rank, size FROM sessions WHERE id = ?", (session_id,)).fetchone()
-        # A line-per-message file is appended to and rewritten, so its latest state always wins.
-        if held is not None and (held[0] > standing[0] or (held > standing and held[0] != 2)):
-            return
-        session = transcript.session | {"started_at": transcript.session["started_at"] or modified}
-        values = [_storable(session.get(column)) for column in SESSION_COLUMNS]
-        values += [*standing, _storable(transcript.provider_error), 1]
-        db.execute(f"REPLACE INTO sessions VALUES ({', '.join('?' * len(values))})", values)
-        db.execute("DELETE FROM messages WHERE session_id = ?", (session_id,))
+        # A line-per-message file is appended to and rewritten, so its latest state is the best.
+        is_best = held is None or held <= standing or held[0] == standing[0] == 2
+        if held is not None:
+            sql = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
+            earlier = db.execute(sql, (session_id,)).fetchall()
+            records = union(records, earlier) if is_best else union(earlier, records)
+            db.execute("DELETE FROM messages WHERE session_id = ?", (session_id,))
+        if is_best:
+            started = transcript.session["started_at"] or modified
+            session = transcript.session | {"started_at": started}
+            values = [*(_storable(session.get(column)) for column in SESSION_COLUMNS), *standing]
+            marks = ", ".join("?" * len(values))
+            db.execute(f"REPLACE INTO sessions VALUES ({marks}, NULL, NULL, NULL)", values)
         db.executemany(
-            f"INSERT INTO messages VALUES ({', '.join('?' * len(MESSAGE_COLUMNS))})",
-            ([_storable(row[name]) for name in MESSAGE_COLUMNS] for row in transcript.messages),
+            f"INSERT INTO messages VALUES ({', '.join('?' * len(MESSAGE_COLUMNS))})", records
+        )
+        opening = opening_of(filter(None, (to_row(record, 0.0) for record in records)))
+        prompts = (row["content"] for row in transcript.messages if row["role"] == "user")
+        db.execute(
+            "UPDATE sessions SET waiting = 1, opening = ?, is_review = ? WHERE id = ?",
+            (opening, "review" in map(prompt_kind, prompts), session_id),
         )
         self._waiting_since[session_id] = modified
         if self.db is not None:
@@ -198,11 +223,10 @@ class TranscriptStore:
 
     def _turns_left(self, session_id: str) -> dict[str, list[Row]]:
         """Named by prompt and repeat, not by position, which a rewrite of the file would shift."""
-        assert self.db is not None
         turns: dict[str, list[Row]] = {}
         repeats: Counter[str] = Counter()
         name = "opening"
-        for row in CopyFilter(self.db).originals(self.db.rows_of(session_id)):
+        for row in self._own_rows(session_id):
             if row.opens_turn:
                 fingerprint = self._fingerprint(row.text)
                 repeats[fingerprint] += 1
@@ -210,6 +234,20 @@ class TranscriptStore:
             turns.setdefault(name, []).append(row)
         taken = set(self.taken.get(session_id, ()))
         return {name: rows for name, rows in turns.items() if name not in taken}
+
+    def _own_rows(self, session_id: str) -> list[Row]:
+        """Without what was copied, from this session or from another."""
+        db = self.db
+        assert db is not None and self._connection is not None
+        rows, info = db.rows_of(session_id), db.session(session_id)
+        if not rows or info is None or db.ancestors(session_id):
+            return CopyFilter(db).originals(rows)
+        sources = sessions_copied(self._connection, rows)
+        originals = [row for source in sources for row in db.outlines_of(source)]
+        if is_review(rows):
+            originals += reviewed_among(self.saved_around(info.started_ts), rows)
+        rows = CopyFilter(db).originals(rows)
+        return without_copies(rows, originals) if originals else rows
 
     def _mark_taken(self, session_id: str, names: list[str]) -> None:
         if names:

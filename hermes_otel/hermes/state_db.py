@@ -119,6 +119,16 @@ class HermesDb:
         children = map(self.session, ids)
         return [child for child in children if child and child.relation == "subagent"]
 
+    def sessions_active_at(self, ts: float, within_s: float) -> list[str]:
+        """A few of the sessions that saved a row around that time, newest first."""
+        sql = """
+            SELECT id FROM sessions WHERE started_at <= ?2 AND EXISTS (
+                SELECT 1 FROM messages
+                WHERE session_id = sessions.id AND timestamp BETWEEN ?1 AND ?2
+            ) ORDER BY started_at DESC LIMIT 20
+        """
+        return [str(found) for (found,) in self._query(sql, (ts - within_s, ts + within_s))]
+
     def family_lifetime(self, name: str, *, exact: bool = False) -> tuple[float, float] | None:
         """From first to last, of the sessions whose id holds `name` and all their kin."""
         sql = _FAMILY_LIFETIME.format("id = ?" if exact else "instr(id, ?)")

@@ -30,9 +30,8 @@ NOT_TRANSCRIPTS = frozenset(("sessions.json",))
 class Transcript(NamedTuple):
     session: Document  # keyed by column
     messages: list[Document]
-    # Of two transcripts of one session, the higher rank is kept, and then the longer.
+    # Of two transcripts of one session, the higher rank is the better, and then the longer.
     rank: int
-    provider_error: str = ""  # where the transcript ends because a model call failed for good
 
 
 def session_in_name(file_name: str) -> str:
@@ -105,14 +104,14 @@ def _request_dump(document: Document, to_epoch: ToEpoch) -> Transcript:
     }
     sent = body.get("messages") or body.get("input")
     messages = [one for item in _objects(sent) for one in _as_chat_messages(item)]
-    transcript = _transcript(session, messages, 0, to_epoch)
-    error = document.get("error")
-    if not isinstance(error, dict):
-        return transcript
-    status = f"HTTP {error['status_code']}: " if error.get("status_code") else ""
-    return transcript._replace(
-        provider_error=f"{status}{error.get('type')}: {error.get('message')}"
-    )
+    if isinstance(error := document.get("error"), dict):
+        # The row with which a later Hermes closes a failed turn, so that both are one failure.
+        status = f"HTTP {error['status_code']}: " if error.get("status_code") else ""
+        details = {"error": f"{status}{error.get('type')}: {error.get('message')}"}
+        messages.append(
+            {"role": "assistant", "display_kind": "failed_turn", "display_metadata": details}
+        )
+    return _transcript(session, messages, 0, to_epoch)
 
 
 def _as_chat_messages(item: Document) -> Iterator[Document]:

@@ -34,7 +34,9 @@ class SessionLookup(Protocol):
 
     def session(self, session_id: str) -> SessionInfo | None: ...
 
-    def claim_transcript(self, session_id: str, fingerprint: str, position: int) -> list[Row]:
+    def claim_transcript(
+        self, session_id: str, fingerprint: str, position: int, *, failed: bool
+    ) -> list[Row]:
         """The rows of a logged turn that the database lacks, if a transcript has them."""
 
     def turn_saved_between(self, session_id: str, earliest: float, latest: float) -> list[Row]:

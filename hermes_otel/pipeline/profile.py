@@ -215,10 +215,10 @@ class ProfilePipeline:
         """Returns whether more are waiting."""
         due = self.feed.transcripts_due(now, writer, self._assembler.has_open_turn)
         taken = 0
-        for session_id, rows, provider_error in due:
+        for session_id, rows in due:
             if rows:
                 with self._boundary:
-                    self._assembler.transcript(session_id, rows, provider_error)
+                    self._assembler.transcript(session_id, rows)
                 self._hand_over()
                 taken += 1
             if taken == _TRANSCRIPTS_PER_STEP:

@@ -14,7 +14,7 @@ def exchange(asked: list[Row], reply: Row | None, error: str | None) -> dict[str
     asked = [row for row in asked if row.whole_chars is None]
     if asked:
         content[names.INPUT_MESSAGES] = to_text([_message(row) for row in asked])
-    if reply is not None and reply.whole_chars is None:
+    if reply is not None and reply.whole_chars is None and (reply.text or not reply.by_hermes):
         reason = reply.finish_reason or ("tool_calls" if reply.calls else "")
         finished = {"finish_reason": _FINISH_REASONS.get(reason, reason)}
         content[names.OUTPUT_MESSAGES] = to_text([_message(reply) | finished])

@@ -106,7 +106,7 @@ def _saved_failure(calls: TurnCalls, row: Row) -> DraftSpan:
     own[names.ERROR_TYPE] = provider_reason(row.error)
     if status := http_status(row.error):
         own[names.HTTP_STATUS] = status
-    name, position = f"chat {turn.current_model}".rstrip(), "failed"
+    name, position = f"chat {turn.current_model}".rstrip(), f"llm/{len(turn.attempts)}"
     span = calls.span("llm", name, position, row.ts, row.ts, "unknown", "error", own)
     if calls.context.with_content:
         span.content = content.exchange([], None, row.error)
