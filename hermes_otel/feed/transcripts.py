@@ -48,6 +48,7 @@ _TABLES = f"""
     CREATE INDEX by_parent ON sessions (parent_session_id);
     CREATE TABLE messages ({", ".join(MESSAGE_COLUMNS)});
     CREATE INDEX by_session ON messages (session_id, timestamp);
+    CREATE INDEX by_id ON messages (session_id, id);
     CREATE INDEX by_opening ON sessions (opening);
     CREATE INDEX by_call ON messages (tool_call_id) WHERE tool_call_id IS NOT NULL;
 """

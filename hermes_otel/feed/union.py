@@ -5,6 +5,7 @@ dump ends where its turn did. The better file is kept whole, and the other adds 
 """
 
 from difflib import SequenceMatcher
+from itertools import chain
 
 from hermes_otel.feed.copies import signature
 from hermes_otel.hermes.rows import to_row
@@ -42,10 +43,6 @@ def _is_tool_use(row: Row) -> bool:
     return bool(row.calls) or row.role == "tool"
 
 
-def _is_reply(row: Row) -> bool:
-    return row.role == "assistant" and not row.calls
-
-
 def _fuller(ours: _Message, theirs: _Message) -> _Message:
     if ours[0].kind == "stub" and theirs[0].kind != "stub":
         return theirs
@@ -53,15 +50,40 @@ def _fuller(ours: _Message, theirs: _Message) -> _Message:
 
 
 def _spliced(kept: list[_Message], offered: list[_Message]) -> list[_Message]:
-    """Two stretches that differ. Files word the same prompt or reply a little differently."""
-    rows = [row for row, _ in offered]
-    whole_turn = not kept and len(rows) > 1 and rows[0].opens_turn
-    if not (whole_turn or any(_is_tool_use(row) or row.kind == "failure" for row in rows)):
-        return kept
-    same_prompt = int(bool(kept) and kept[0][0].opens_turn and rows[0].opens_turn)
-    rest = kept[same_prompt:]
-    same_reply = bool(rest) and not rest[0][0].opens_turn and _is_reply(rows[-1])
-    return kept[:same_prompt] + offered[same_prompt : len(offered) - same_reply] + rest
+    """Two stretches that differ. Each begins with the rest of the turn before it, if any."""
+    ours, theirs = _turns(kept), _turns(offered)
+    merged = _with_calls_of(ours.pop(0), theirs.pop(0))
+    for turn in theirs:
+        same = next((n for n, one in enumerate(ours) if _alike(one[0][0], turn[0][0])), None)
+        if same is not None:
+            merged += chain(*ours[:same], ours[same][:1], _with_calls_of(ours[same][1:], turn[1:]))
+            del ours[: same + 1]
+        elif _adds_calls(turn) or (len(turn) > 1 and not kept):
+            merged += turn
+    return [*merged, *chain(*ours)]
+
+
+def _turns(messages: list[_Message]) -> list[list[_Message]]:
+    turns: list[list[_Message]] = [[]]
+    for message in messages:
+        if message[0].opens_turn:
+            turns.append([])
+        turns[-1].append(message)
+    return turns
+
+
+def _alike(prompt: Row, other: Row) -> bool:
+    """Hermes adds to a prompt before it sends it."""
+    return prompt.text in other.text or other.text in prompt.text
+
+
+def _adds_calls(messages: list[_Message]) -> bool:
+    return any(_is_tool_use(row) or row.kind == "failure" for row, _ in messages)
+
+
+def _with_calls_of(ours: list[_Message], theirs: list[_Message]) -> list[_Message]:
+    """Two accounts of what followed one prompt."""
+    return [message for message in theirs if _is_tool_use(message[0])] + ours if ours else theirs
 
 
 def _without_recovered_failures(messages: list[_Message]) -> list[_Message]:

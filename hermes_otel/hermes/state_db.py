@@ -57,7 +57,7 @@ class HermesDb:
     def __init__(self, reader: Reader, name: str) -> None:
         self._reader, self._query, self._name = reader, reader.query, name
         self._selects: dict[str, list[str]] = {}
-        self._excerpts: dict[int, Row | None] = {}
+        self._excerpts: dict[tuple[str, int], Row | None] = {}
         self._missing: dict[str, list[str]] = {table: [] for table in _ESSENTIAL}
         self._sessions: dict[str, SessionInfo | None] = {}
         self._saves_promptly: bool | None = None
@@ -152,26 +152,28 @@ class HermesDb:
 
     def rows_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """A session's rows in order, or only the `last` so many."""
-        return self._whole(self._ids_of(session_id, before_id, last), self._start_of(session_id))
+        return self._whole(
+            self._ids_of(session_id, before_id, last), self._start_of(session_id), session_id
+        )
 
     def outlines_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """As `rows_of`, with only enough text to tell one row from another."""
         fields = [_WITHOUT_RESULTS.get(column, column) for column in self._messages]
         if "tool_call_id" not in self._messages:
             fields = self._messages
-        records = self._records(self._ids_of(session_id, before_id, last), fields)
+        records = self._records(self._ids_of(session_id, before_id, last), session_id, fields)
         return [_cut(row, _OUTLINE_CHARS) for row in _rows(records, self._start_of(session_id))]
 
     def excerpts_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """As `rows_of`, without the middle of long texts. Recent ones are not read twice."""
         ids, known = self._ids_of(session_id, before_id, last), self._excerpts
-        found = {row_id: known.pop(row_id) for row_id in ids if row_id in known}
-        records = self._records([row_id for row_id in ids if row_id not in found])
+        found = {one: known.pop((session_id, one)) for one in ids if (session_id, one) in known}
+        records = self._records([row_id for row_id in ids if row_id not in found], session_id)
         for row in _rows(records, self._start_of(session_id)):
             found[row.id] = _cut(row, _EXCERPT_CHARS)
-        known.update((row_id, found.get(row_id)) for row_id in ids)
-        for row_id in list(known)[:-_MOST_EXCERPTS]:
-            del known[row_id]
+        known.update(((session_id, row_id), found.get(row_id)) for row_id in ids)
+        for key in list(known)[:-_MOST_EXCERPTS]:
+            del known[key]
         return list(filter(None, map(found.get, ids)))
 
     def rows_by_id(self, ids: Sequence[int]) -> list[Row]:
@@ -179,7 +181,8 @@ class HermesDb:
 
     def rows_stamped(self, session_id: str, earliest: float, latest: float) -> list[Row]:
         sql = "SELECT id FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
-        return self.rows_by_id([one for (one,) in self._query(sql, (session_id, earliest, latest))])
+        ids = sorted(one for (one,) in self._query(sql, (session_id, earliest, latest)))
+        return self._whole(ids, 0, session_id)
 
     def stamps(self, session_id: str, earliest: float, latest: float) -> list[float]:
         sql = "SELECT timestamp FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
@@ -269,20 +272,28 @@ class HermesDb:
         sql = "SELECT id FROM messages WHERE session_id = ? AND id < ? ORDER BY id DESC LIMIT ?"
         return [one for (one,) in reversed(self._query(sql, (session_id, before_id, last)))]
 
-    def _records(self, ids: list[int], fields: list[str] | None = None) -> Iterator[Record]:
-        """A page at a time: each read is short, and nothing holds them all."""
+    def _records(
+        self, ids: list[int], session_id: str | None = None, fields: list[str] | None = None
+    ) -> Iterator[Record]:
+        """A page at a time: each read is short, and nothing holds them all.
+
+        Each transcript numbers its own rows, so there an id needs its session.
+        """
+        within, session = ("", ()) if session_id is None else ("session_id = ? AND ", (session_id,))
         while ids:
             wanted = ids[:_IDS_PER_READ]
-            condition, values = f"{_ONE_OF} ORDER BY id", (to_text(wanted),)
+            condition, values = f"{within}{_ONE_OF} ORDER BY id", (*session, to_text(wanted))
             records, complete = self._reader.page(
                 Selection("messages", self._messages, condition, values, fields)
             )
             yield from records
             ids = ids[len(wanted) if complete or not records else ids.index(records[-1][0]) + 1 :]
 
-    def _whole(self, ids: list[int], fallback_ts: float) -> list[Row]:
+    def _whole(
+        self, ids: list[int], fallback_ts: float, session_id: str | None = None
+    ) -> list[Row]:
         rows, room = [], _WHOLE_ROWS_CHARS
-        for row in _rows(self._records(ids), fallback_ts):
+        for row in _rows(self._records(ids, session_id), fallback_ts):
             room -= len(row.text) + sum(len(call.arguments) for call in row.calls)
             rows.append(row if room > 0 else _cut(row, _EXCERPT_CHARS))
         return rows
