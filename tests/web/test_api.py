@@ -24,8 +24,8 @@ def session_ids(served, **parameters):
 
 def test_the_manual_lists_every_public_route_and_parameter():
     manual = (ROOT / "docs" / "api.md").read_text()
-    public = {path: names for path, _, names in API_ROUTES if "/v1/" in path}
-    assert set(re.findall(r"^## `GET (/api/\S+)`", manual, re.MULTILINE)) == set(public)
+    public = {(one.method, one.path): one.parameters for one in API_ROUTES if "/v1/" in one.path}
+    assert set(re.findall(r"^## `(\w+) (/api/\S+)`", manual, re.MULTILINE)) == set(public)
     assert [name for names in public.values() for name in names if f"`{name}`" not in manual] == []
 
 
@@ -67,7 +67,7 @@ def test_a_bad_parameter_is_a_400_that_names_it(served):
     assert served.fetch("/api/v1/traces/abc").status == 404
     unknown, posted = served.fetch("/api/v1/nope"), served.fetch("/api/v1/tools", method="POST")
     assert (unknown.status, posted.status) == (404, 405)
-    assert "no such route" in unknown.json["error"] and "Use GET" in posted.json["error"]
+    assert "no such route" in unknown.json["error"] and "that method" in posted.json["error"]
 
 
 @pytest.mark.parametrize("stamps", [[], [0], [0, START], [time.time() + 86_400]])
@@ -81,7 +81,7 @@ def test_every_view_answers_for_odd_times(served, stamps):
         "since=9999-12-31T23:59Z",
         "until=1970-01-02",
     ]
-    for path, _, names in (route for route in API_ROUTES if "since" in route.parameters):
+    for path, _, names, _ in (route for route in API_ROUTES if "since" in route.parameters):
         if "session_id" in names and not stamps:
             continue
         session = "session_id=s1&" if "session_id" in names else ""
@@ -231,7 +231,7 @@ def test_content_is_shown_only_at_the_pages_own_level(tmp_path, general, own, sh
             [finding(done, quotes=["private words"])],
             [under_way],
         )
-        paths = [path for path, _, names in API_ROUTES if "since" in names]
+        paths = [route.path for route in API_ROUTES if "since" in route.parameters]
         telling = ["/api/v1/sessions", "/api/v1/findings", "/api/page/overview?by=session"]
         for one in (done, under_way):
             telling += [f"/api/v1/traces/{one.trace_id}?capture=content"]

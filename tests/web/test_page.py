@@ -55,11 +55,12 @@ def test_the_overview_leads_to_the_span_of_a_finding(busy, page):
     expect(page.locator(".verdict")).to_have_text(
         "1 alert needs a look; Hermes last worked 1 h ago."
     )
-    for label, value in (("Turns", "2"), ("Tokens", "220"), ("Cost", "$0.25")):
+    for label, value in (("Turns", "2"), ("Tokens", "220"), ("Cost", "$0.25+")):
         expect(tile(page, label)).to_have_text(value)
     page.get_by_role("link", name="By session").click()
     expect(page.get_by_role("row", name="Mend the build")).to_contain_text("$0.25")
     page.get_by_role("link", name="Contradicted claim").click()
+    page.get_by_role("link", name="Open the span").first.click()
     expect(page.locator(".span-row.chosen")).to_contain_text("terminalexit 2Contradicted claim")
     expect(page.locator(".panel pre")).to_have_text("make test")
     rows = [
@@ -109,8 +110,8 @@ def test_findings_and_models(busy, page):
     own = page.get_by_role("row", name=re.compile("^Findings per 100 turns"))
     expect(page.locator("thead th")).to_contain_text(["qwen1 turn · 2 calls small sample", "llama"])
     expect(own.locator("b")).to_have_text(["0.0", "100.0"])
-    page.get_by_label("Compare").select_option("llama")
-    expect(page.locator("thead th")).to_contain_text(["Before"])
+    page.get_by_label("Compare", exact=True).select_option("llama")
+    expect(page.locator("thead th")).to_contain_text(["From"])
     expect(page.get_by_text("this model did nothing")).to_be_visible()
     own.get_by_role("link").click()
     for text in ("claim: tests passed", "Next step", "Open the span"):

@@ -106,8 +106,11 @@ def test_no_secret_reaches_the_page_or_the_api(recording, tmp_path, page, captur
     assert ("gen_ai.tool.call.result" in seen) == (capture == "content")
 
 
-@pytest.mark.parametrize("release", ["0.16.0", "0.22.2"])
-def test_a_turn_and_its_subagent_are_watched_to_their_end(release, tmp_path, served, page):
+# On 0.22 a subagent at first leads a trace of its own, until its delegating call is saved.
+@pytest.mark.parametrize(
+    ("release", "awaited"), [("0.16.0", "a subagent"), ("0.22.2", "the model")]
+)
+def test_a_turn_and_its_subagent_are_watched_to_their_end(release, awaited, tmp_path, served, page):
     script = Script(outside.shared(f"recordings/{release}-delegate/home"))
     writes = iter(script.starting_at(time.time() - script.seconds))
     with closing(GrowingHome(tmp_path / "home", script)) as home:
@@ -117,20 +120,23 @@ def test_a_turn_and_its_subagent_are_watched_to_their_end(release, tmp_path, ser
             home.write(write)
             running = [one for one in live.step().open_spans if one.status == "unfinished"]
             served.commit(live.spans, open_spans=live.open_spans)
-            linked.update((one.trace_id, one.span_id) for one in running if one.kind != "llm")
-            subagents = (one for one in running if one.attributes.get(a.ORIGIN) == "subagent")
-            return next(subagents, None)
+            subagents = [one for one in running if one.attributes.get(a.ORIGIN) == "subagent"]
+            tools = [one for one in running if one.kind == "tool"]
+            linked.update((one.trace_id, one.span_id) for one in subagents + tools)
+            return subagents[0] if subagents else None
 
         subagent = next(filter(None, map(advance, writes)))
         page.goto(f"{served.url}/traces/{subagent.trace_id}?span={subagent.span_id}")
         expect(page.locator(".panel > header")).to_have_text("Subagentrunning")
-        expect(page.locator(".span-row").first).to_contain_text("waiting for a subagent")
+        expect(page.locator(".span-row").first).to_contain_text(f"waiting for {awaited}")
         for write in writes:
             advance(write)
         spans = live.finish()
     served.commit(spans, open_spans=[])
     expect(page.locator(".panel > header")).to_have_text("Subagentok")
-    in_trace = [one for one in spans if one.trace_id == subagent.trace_id]
+    (final,) = (one for one in spans if one.span_id == subagent.span_id)
+    expect(page).to_have_url(f"{served.url}/traces/{final.trace_id}?span={final.span_id}")
+    in_trace = [one for one in spans if one.trace_id == final.trace_id]
     expect(page.locator(".span-row")).to_have_count(len(in_trace))
     expect(page.locator(".span-bar.running:not(.key *)")).to_have_count(0)
     for trace_id, span_id in linked:

@@ -35,6 +35,7 @@ _LAST_ACTIVE = f"""
 """
 _SLOWEST_STORED = f"coalesce((SELECT max(duration_ms) {_TURNS_IN_RANGE}), -1)"
 _SLOWEST_OPEN = "coalesce((SELECT value FROM json_each(:open_ms) WHERE key = session.id), -1)"
+_SLOWEST_OF_ALL = f"max({_SLOWEST_STORED}, {_SLOWEST_OPEN})"
 
 _ORDERS: dict[Order, tuple[str, ...]] = {
     "recent": (),
@@ -67,11 +68,6 @@ class Filter(Struct, kw_only=True, frozen=True):
     having: Flag | None = None
 
 
-class Count(NamedTuple):
-    sessions: int
-    unpriced: int  # of them, those that used tokens at an unknown cost
-
-
 class Activity(NamedTuple):
     """What a session did within the range."""
 
@@ -98,7 +94,7 @@ class Search:
                 session.end_ts = max(session.end_ts, now)
         superseded = "+id IN (SELECT value FROM json_each(:open_ids))"
         self._stored = f"FROM sessions WHERE {_conditions(only)} AND NOT {superseded}"
-        self._open = f"FROM {_OPEN} AS session WHERE {_conditions(only)}"
+        self._open = f"FROM {_OPEN} WHERE {_conditions(only)}"
         self._parameters = {
             **scope.parameters,
             **msgspec.structs.asdict(only),
@@ -110,26 +106,26 @@ class Search:
             "running": as_json([session_id for session_id in self.running if session_id]),
         }
 
-    def count(self) -> Count:
-        counts = "SELECT count(*), count(*) FILTER (WHERE cost_usd IS NULL AND input_tokens)"
-        query = f"{counts} {self._stored} UNION ALL {counts} {self._open}"
-        return Count(*map(sum, zip(*self._db.execute(query, self._parameters), strict=True)))
+    def count(self) -> int:
+        query = f"SELECT (SELECT count(*) {self._stored}) + (SELECT count(*) {self._open})"
+        return int(self._db.execute(query, self._parameters).fetchone()[0])
 
     def page(self, order: Order, limit: int, offset: int = 0) -> list[Session]:
-        # With no end to the range, the table's own order serves.
-        recency = "end_ts" if self._scope.until == math.inf else _LAST_ACTIVE
-        keys = open_keys = (*_ORDERS[order], recency, "id")
-        if order == "slowest":
-            open_keys = (f"max({_SLOWEST_STORED}, {_SLOWEST_OPEN})", *keys[1:])
+        def ordered(*keys: str) -> str:
+            return "ORDER BY " + ", ".join(f"{key} DESC" for key in (*keys, "id"))
 
-        def ordered(by: tuple[str, ...]) -> str:
-            return "ORDER BY " + ", ".join(f"{key} DESC" for key in by)
+        def first(condition: str, recency: str) -> str:
+            listed = f"SELECT * {self._stored} AND {condition} {ordered(*_ORDERS[order], recency)}"
+            return f"SELECT * FROM ({listed} LIMIT :limit + :offset)"
 
+        with_open = (_SLOWEST_OF_ALL,) if order == "slowest" else _ORDERS[order]
+        # Those that ended within the range are taken apart, as the table has them in order.
+        parts = [first("end_ts < :until", "end_ts"), f"SELECT * {self._open}"]
+        if self._scope.until < math.inf:
+            parts.append(first("end_ts >= :until", _LAST_ACTIVE))
         query = f"""
-            SELECT * FROM (
-                SELECT * FROM (SELECT * {self._stored} {ordered(keys)} LIMIT :limit + :offset)
-                UNION ALL SELECT * {self._open}
-            ) AS session {ordered(open_keys)} LIMIT :limit OFFSET :offset
+            SELECT * FROM ({" UNION ALL ".join(parts)}) AS session
+            {ordered(*with_open, _LAST_ACTIVE)} LIMIT :limit OFFSET :offset
         """
         rows = self._db.execute(query, {**self._parameters, "limit": limit, "offset": offset})
         return [Session(*row) for row in rows]

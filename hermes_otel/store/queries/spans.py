@@ -53,6 +53,17 @@ def trace_holding(db: sqlite3.Connection, span_id: str, trace_ids: Iterable[str]
     return row[0] if row else None
 
 
+def trace_joined_by(db: sqlite3.Connection, former_trace_id: str) -> str | None:
+    """The trace that a turn moved to from one of its own, whose id begins with the turn's."""
+    query = """
+        SELECT trace_id FROM subagent_turns WHERE span_id = :id
+        UNION ALL SELECT trace_id FROM open_spans
+        WHERE json_extract(CAST(body AS TEXT), '$.span_id') = :id
+    """
+    row = db.execute(query, {"id": former_trace_id[:16]}).fetchone()
+    return row[0] if row else None
+
+
 def of_traces(db: sqlite3.Connection, trace_ids: Iterable[str]) -> dict[int, SafeSpan]:
     """By seq, and without content."""
     rows = db.execute(

@@ -1,4 +1,4 @@
-"""What sessions are searched and sorted by: their turns' times, their models and their ids."""
+"""What sessions and turns are found by: their times, their models and their ids."""
 
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -21,12 +21,21 @@ def terms(spans: Iterable[Span]) -> set[tuple[str, str]]:
 
 
 def add(db: sqlite3.Connection, spans: Sequence[Span], first_seq: int) -> None:
+    turns = [(seq, span) for seq, span in enumerate(spans, first_seq) if span.kind == "turn"]
+    db.executemany(
+        "REPLACE INTO subagent_turns VALUES (?, ?, ?)",
+        [
+            (turn.span_id, turn.trace_id, seq)
+            for seq, turn in turns
+            if turn.attributes.get(a.ORIGIN) == "subagent"
+        ],
+    )
     db.executemany(
         "REPLACE INTO session_turns VALUES (?, ?, ?, ?, ?)",
         [
-            (span.session_id, seq, span.start_ts, span.end_ts, span.duration_ms)
-            for seq, span in enumerate(spans, first_seq)
-            if span.kind == "turn" and span.session_id
+            (turn.session_id, seq, turn.start_ts, turn.end_ts, turn.duration_ms)
+            for seq, turn in turns
+            if turn.session_id
         ],
     )
     db.executemany("INSERT OR IGNORE INTO session_terms VALUES (?, ?)", terms(spans))
@@ -34,6 +43,7 @@ def add(db: sqlite3.Connection, spans: Sequence[Span], first_seq: int) -> None:
 
 def forget(db: sqlite3.Connection, through_seq: int) -> None:
     """To be called before the sessions themselves are deleted."""
+    db.execute("DELETE FROM subagent_turns WHERE seq <= ?", (through_seq,))
     db.execute("DELETE FROM session_turns WHERE seq <= ?", (through_seq,))
     db.execute(
         "DELETE FROM session_terms"

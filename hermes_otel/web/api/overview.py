@@ -47,7 +47,7 @@ def _turns(request: ApiRequest, edges: list[float]) -> JsonObject:
 
 
 def _sessions(request: ApiRequest) -> int:
-    return sessions.matching(request, session_queries.Filter()).count().sessions
+    return sessions.matching(request, session_queries.Filter()).count()
 
 
 def _running(request: ApiRequest) -> JsonObject:

@@ -27,7 +27,7 @@ def detail(request: ApiRequest) -> JsonObject:
         return Search(db, all_time, Filter(id=session_id), in_flight, request.now)
 
     found = search(asked)
-    if not found.count().sessions:
+    if not found.count():
         found = search(by_other_id(db, asked) or asked)
     listed = found.page("recent", 1) if asked else []
     if not listed:

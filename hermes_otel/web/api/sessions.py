@@ -23,7 +23,7 @@ def search(request: ApiRequest) -> JsonObject:
     listed = found.page(order, page.limit, page.offset)
     is_all = not page.offset and len(listed) < page.limit
     return {
-        **page.envelope(len(listed) if is_all else found.count().sessions),
+        **page.envelope(len(listed) if is_all else found.count()),
         "sessions": public(request, found, listed),
         "platforms": series.platforms(request.db),
     }

@@ -26,6 +26,8 @@ class _TraceSpan(NamedTuple):
 def detail(request: ApiRequest) -> JsonObject:
     trace_id, page = (request.text("trace_id") or "").lower(), request.page(_SPANS_PER_PAGE)
     found = _gather(request, [trace_id])[trace_id]
+    if not found and (joined := spans.trace_joined_by(request.db, trace_id)):
+        trace_id, found = joined, _gather(request, [joined])[joined]
     if not found:
         raise HTTPException(404, "no such trace. It may be older than store.keep_days.")
     position, times = None, _time_splits([one.span for one in found])

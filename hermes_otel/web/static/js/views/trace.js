@@ -7,7 +7,7 @@ import { loadChosen, withPanel } from "../parts/span-panel.js";
 import { sourceOf, spanName } from "../parts/spans.js";
 import { timeSplit } from "../parts/time-split.js";
 import { waterfall, waterfallKey } from "../parts/waterfall.js";
-import { param, sessionLink } from "../url.js";
+import { go, param, sessionLink, traceLink } from "../url.js";
 
 const PAGE = 1000;
 
@@ -22,6 +22,9 @@ export async function load(_scope, id, previous) {
     : (previous?.offset ?? param("offset"));
   const page = { capture: "metadata", offset, limit: PAGE };
   const trace = await get(`v1/traces/${encodeURIComponent(id)}`, page);
+  // A subagent's own trace has been joined to that of the turn which delegated to it.
+  if (trace.trace_id !== id && location.pathname === `/traces/${id}`)
+    go(traceLink({ trace_id: trace.trace_id, span_id: param("span") }), { replace: true });
   return { ...trace, offset: Number(offset), chosen };
 }
 
