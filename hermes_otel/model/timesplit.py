@@ -1,7 +1,7 @@
 """Where a turn's time went."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -40,23 +40,24 @@ def latency_ms(span: Span) -> float | None:
     """What enters latency figures: a measured duration, less the waits within it."""
     if span.timing != "measured":
         return None
-    return float(max(0, round((span.end_ts - span.start_ts) * 1000 - wait_ms(span))))
+    ms = (span.end_ts - span.start_ts) * 1000
+    return float(round(max(0, ms - wait_ms(span)) if a.WAIT_MS in span.attributes else ms))
 
 
 def as_step(span: Span) -> Step | None:
     """None unless it is a kind of span that lies directly under a turn and takes its time."""
-    facts = span.attributes
+    facts: dict[str, Any] = span.attributes
     if span.kind not in ("llm", "tool") and facts.get(a.WAIT_REASON) != "backoff":
         return None
     return Step(
         span.kind,
         span.start_ts,
         span.end_ts,
-        timed=span.timing != "unknown",
-        wait_ms=wait_ms(span),
-        model=str(facts.get(a.MODEL, "")),
-        answered=span.status == "ok",
-        redundant=a.REDUNDANT in facts,
+        span.timing != "unknown",
+        facts.get(a.WAIT_MS, 0),
+        facts.get(a.MODEL, ""),
+        span.status == "ok",
+        a.REDUNDANT in facts,
     )
 
 
@@ -76,7 +77,7 @@ def split(turn: Span, steps: Iterable[Step]) -> TimeSplit | None:
     tools, waits, calls = [], [], []
     for step in steps:
         if step.kind == "tool":
-            approved_ts = min(step.end_ts, step.start_ts + step.wait_ms / 1000)
+            approved_ts = step.start_ts + step.wait_ms / 1000
             tools.append((approved_ts, step.end_ts))
             if step.wait_ms:
                 waits.append((step.start_ts, approved_ts))
@@ -94,8 +95,10 @@ def split(turn: Span, steps: Iterable[Step]) -> TimeSplit | None:
 
 
 def _covered_ms(turn: Span, intervals: list[tuple[float, float]]) -> int:
-    covered, reached = 0.0, turn.start_ts
+    covered, reached, limit = 0.0, turn.start_ts, turn.end_ts
     for start, end in sorted(intervals):
-        if (stop := min(end, turn.end_ts)) > (begin := max(start, reached)):
-            covered, reached = covered + (stop - begin), stop
+        if end > reached and start < limit and start < end:
+            stop = end if end < limit else limit
+            covered += stop - (start if start > reached else reached)
+            reached = stop
     return round(covered * 1000)

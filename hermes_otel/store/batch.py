@@ -25,6 +25,7 @@ from hermes_otel.store import rollups
 from hermes_otel.store.incidents import IncidentWriter
 from hermes_otel.store.rollups.settling import settle
 
+_NEWS_S = 3600  # older usage is history, which no live counter takes
 _encode = msgspec.json.Encoder().encode
 
 
@@ -116,7 +117,8 @@ def _write_usage(db: sqlite3.Connection, batch: Batch) -> list[Charge]:
     if not batch.caught_up:
         return []
     under_way = (stored_span(body) for (body,) in db.execute("SELECT body FROM open_spans"))
-    return settle(db, batch.owner, (span.session_id for span in under_way if span.kind == "turn"))
+    running = (span.session_id for span in under_way if span.kind == "turn")
+    return settle(db, batch.owner, running, since_ts=time.time() - _NEWS_S)
 
 
 def _write_finding(

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import Counter, defaultdict
+from itertools import chain
 from typing import Any, Literal, TypeAlias
 
 from hermes_otel.model.finding import LAYERS
@@ -57,9 +58,12 @@ def compare(
     A turn counts for every model that was called in it. `only` names a single model.
     """
     quotes = prices.load(db)
-    measures: set[Measure] = {"call", "model_turn", _TURNS[by], *SPEND}
     sides: defaultdict[str, _Side] = defaultdict(lambda: _Side(quotes, _TURNS[by]))
-    for block in series.read(db, scope, *sorted(measures), name=only):
+    summed: tuple[Measure, ...] = SPEND if by == "model" else (*SPEND, "model_turn")
+    for block in chain(
+        series.read(db, scope, "call", _TURNS[by], name=only),
+        series.read(db, scope, *summed, name=only, summed=True),
+    ):
         sides[block.series.name if by == "model" else block.series.version].add(block)
     unattributed = 0
     for row in (findings.count_by_model if by == "model" else findings.count_by_version)(db, scope):

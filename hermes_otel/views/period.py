@@ -38,7 +38,7 @@ def figures(db: sqlite3.Connection, scope: Scope) -> dict[str, Any]:
 
 def spend(db: sqlite3.Connection, scope: Scope) -> dict[str, Any]:
     whole = Spend(prices.load(db))
-    for block in series.read(db, scope, *SPEND):
+    for block in series.read(db, scope, *SPEND, summed=True):
         whole.add(block)
     return whole.public()
 

@@ -11,6 +11,7 @@ from hermes_otel.store.rollups.prices import Quotes
 from hermes_otel.views.percentiles import percentiles
 
 SPEND: tuple[Measure, ...] = ("tokens", "recorded")  # what `Spend` is to be given
+_ROUNDING_USD = 1e-9
 _USED = ("turns", "input", "cached", "output")
 
 
@@ -78,27 +79,28 @@ class Spend:
         self._quotes = quotes
         # Sums of `_USED`: of all tokens, and of those whose cost Hermes recorded.
         self._used: defaultdict[tuple[str, Quote | None], list[int]] = defaultdict(_zeros)
-        self._recorded_usd, self._recorded_entries = 0.0, 0
+        self._recorded_usd = 0.0
 
     def add(self, block: Block) -> None:
         measure, quote = block.series.measure, self.quote_for(block)
         self._add(measure, quote, [block.total(name) for name in _USED])
         if measure == "recorded":
             self._recorded_usd += sum(block.column("usd"))
-            self._recorded_entries += len(block)
 
     def remove(self, part: "Spend") -> None:
         for (measure, quote), used in part._used.items():
             self._add(measure, quote, [-amount for amount in used])
         self._recorded_usd -= part._recorded_usd
-        self._recorded_entries -= part._recorded_entries
 
     def quote_for(self, block: Block) -> Quote | None:
         return self._quotes.get((block.series.name, block.series.detail))
 
     def public(self) -> dict[str, Any]:
         whole, unpriced, savings = _zeros(), _zeros(), []
-        costs = {"hermes": max(0.0, self._recorded_usd)} if self._recorded_entries else {}
+        costs: dict[str, float] = {}
+        recorded = (used for (measure, _), used in self._used.items() if measure == "recorded")
+        if self._recorded_usd > _ROUNDING_USD or any(map(any, recorded)):
+            costs["hermes"] = max(0.0, self._recorded_usd)
         for quote in {quote for _, quote in self._used}:
             used = self._used["tokens", quote]
             rest = [

@@ -4,14 +4,15 @@ import sqlite3
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
-from itertools import compress, count, repeat
+from collections.abc import Callable, Iterator, Mapping
+from itertools import compress, count
 from typing import TypeVar
 
 from hermes_otel.store.queries.scope import OWNED, Scope
 from hermes_otel.store.rollups.blocks import COLUMNS, SERIES_COLUMNS, Measure, Series
 
 _Key = TypeVar("_Key")
+_OVERHANGS = "(first_ts < :since OR last_ts >= :until)"
 
 
 class Block:
@@ -46,29 +47,37 @@ class Block:
             yield key, self.cut(start, stop)
             start = stop
 
-    def by_session(self, only: Container[float] | None = None) -> Iterator[tuple[int, "Block"]]:
-        """The entries of each session, by its number."""
+    def by_session(self, keys: Mapping[float, _Key]) -> Iterator[tuple[_Key, "Block"]]:
+        """The entries of the sessions whose numbers are in `keys`, gathered by those keys."""
         numbers, width = self.column("session"), len(self._names)
-        wanted = map(only.__contains__, numbers) if only is not None else repeat(True, len(self))
-        parts: defaultdict[float, array[float]] = defaultdict(lambda: array("d"))
-        for index in compress(count(), wanted):
-            parts[numbers[index]] += self._values[index * width : (index + 1) * width]
-        return ((int(number), Block(self.series, values)) for number, values in parts.items())
+        parts: defaultdict[_Key, array[float]] = defaultdict(lambda: array("d"))
+        if not keys.keys().isdisjoint(numbers):
+            for index in compress(count(), map(keys.__contains__, numbers)):
+                parts[keys[numbers[index]]] += self._values[index * width : (index + 1) * width]
+        return ((key, Block(self.series, values)) for key, values in parts.items())
 
 
 def read(
-    db: sqlite3.Connection, scope: Scope, *measures: Measure, name: str | None = None
+    db: sqlite3.Connection,
+    scope: Scope,
+    *measures: Measure,
+    name: str | None = None,
+    summed: bool = False,
 ) -> Iterator[Block]:
-    """One at a time, and none that is empty."""
+    """One at a time, and none that is empty.
+
+    With `summed`, a block may come as a single entry of sums, which is only good for its totals.
+    """
     query = f"""
-        SELECT {SERIES_COLUMNS}, first_ts < :since OR last_ts >= :until, entries FROM blocks
+        SELECT {SERIES_COLUMNS}, {_OVERHANGS},
+            CASE WHEN :summed AND NOT {_OVERHANGS} THEN sums ELSE entries END
+        FROM blocks
         WHERE measure = :measure AND {OWNED} AND last_ts >= :since AND first_ts < :until
             AND (:name IS NULL OR name = :name)
     """
     for measure in measures:
-        for *names, overhangs, packed in db.execute(
-            query, {**scope.parameters, "measure": measure, "name": name}
-        ):
+        given = {**scope.parameters, "measure": measure, "name": name, "summed": summed}
+        for *names, overhangs, packed in db.execute(query, given):
             block = Block(Series(*names), array("d", packed))
             if overhangs:
                 times = block.column("ts")

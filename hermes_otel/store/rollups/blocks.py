@@ -1,8 +1,8 @@
 """Series of numbers, one entry for each span, packed in time order into blocks.
 
-Nothing is summed in advance. So figures are exact over any range, and retention can take single
-spans back out. It is quick because a column of a block is an array slice, which `sum` and
-`Counter` consume without a Python loop.
+Every entry is kept, so figures are exact over any range, and retention can take single spans back
+out. It is quick because a column of a block is an array slice, which `sum` and `Counter` consume
+without a Python loop. A block also has its columns' sums, in the form of one entry.
 """
 
 import sqlite3
@@ -11,7 +11,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import compress, count, starmap
 from struct import Struct
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+import msgspec
 
 from hermes_otel.model.timesplit import TimeSplit
 
@@ -38,7 +40,7 @@ COLUMNS: dict[Measure, tuple[str, ...]] = {
 UNMEASURED = -1.0  # in "ms"
 
 
-class Series(NamedTuple):
+class Series(msgspec.Struct, frozen=True, gc=False):
     """What the entries of a block have in common. What a measure does not need is empty."""
 
     measure: Measure
@@ -52,27 +54,30 @@ class Series(NamedTuple):
     task: str = ""
 
 
-SERIES_COLUMNS = ", ".join(Series._fields)
+SERIES_COLUMNS = ", ".join(Series.__struct_fields__)
 
 # A block takes more entries until it has this many. Each append rewrites it, so it stays small.
 _FULL = 384
 _LAYOUTS = {measure: Struct(f"{len(columns)}d") for measure, columns in COLUMNS.items()}
 
-_SERIES_MARKS = ", ".join("?" * len(Series._fields))
+_SERIES_MARKS = ", ".join("?" * len(Series.__struct_fields__))
 _LAST_BLOCK = f"""
 SELECT id, first_seq, entries FROM blocks WHERE ({SERIES_COLUMNS}) = ({_SERIES_MARKS})
 ORDER BY id DESC LIMIT 1
 """
-_REWRITE = "UPDATE blocks SET first_ts = ?, last_ts = ?, first_seq = ?, entries = ? WHERE id = ?"
+_REWRITE = """
+UPDATE blocks SET first_ts = ?, last_ts = ?, first_seq = ?, sums = ?, entries = ? WHERE id = ?
+"""
 
 
 def append(db: sqlite3.Connection, series: Series, entries: list[Entry]) -> None:
     layout = _LAYOUTS[series.measure]
-    last = db.execute(_LAST_BLOCK, series).fetchone()
+    names = msgspec.structs.astuple(series)
+    last = db.execute(_LAST_BLOCK, names).fetchone()
     first_seq = min(entry[1] for entry in entries)
     if last is None or len(last[2]) >= _FULL * layout.size:
-        row = (*series, *_pack(layout, b"", entries, first_seq))
-        db.execute(f"INSERT INTO blocks VALUES (NULL, {_SERIES_MARKS}, ?, ?, ?, ?)", row)
+        row = (*names, *_pack(layout, b"", entries, first_seq))
+        db.execute(f"INSERT INTO blocks VALUES (NULL, {_SERIES_MARKS}, ?, ?, ?, ?, ?)", row)
         return
     block_id, first_seq, packed = last[0], min(first_seq, last[1]), last[2]
     # Only the entries that are later than the earliest new one have to be sorted again.
@@ -117,7 +122,9 @@ def forget(db: sqlite3.Connection, through_seq: int) -> None:
 
 def _pack(
     layout: Struct, earlier: bytes, entries: list[Entry], first_seq: float
-) -> tuple[float, float, float, bytes]:
+) -> tuple[float, float, float, bytes, bytes]:
     entries.sort()
     packed = earlier + b"".join(starmap(layout.pack, entries))
-    return layout.unpack_from(packed)[0], entries[-1][0], first_seq, packed
+    values, width = array("d", packed), len(entries[0])
+    sums = layout.pack(*(sum(values[column::width]) for column in range(width)))
+    return values[0], entries[-1][0], first_seq, sums, packed

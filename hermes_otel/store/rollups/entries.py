@@ -1,8 +1,9 @@
 """The entries that spans add to the blocks."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -24,10 +25,10 @@ _decode_steps = msgspec.json.Decoder(list[Step]).decode
 def add(update: Update, spans: Sequence[Span], first_seq: int) -> None:
     owners = sessions.count(update.sessions, spans, first_seq)
     maker = _EntryMaker(update, spans)
-    numbered = list(zip(spans, owners, range(first_seq, first_seq + len(spans)), strict=True))
-    # A turn's figures need its children, so turns go last.
-    for span, session, seq in sorted(numbered, key=lambda one: one[0].kind == "turn"):
-        maker.add(span, session, seq)
+    for turns in (False, True):  # a turn's figures need its children, so turns go last
+        for seq, span in enumerate(spans, first_seq):
+            if (span.kind == "turn") is turns:
+                maker.add(span, owners[seq - first_seq], seq)
     maker.keep_steps(first_seq + len(spans) - 1)
 
 
@@ -83,10 +84,12 @@ class _EntryMaker:
         logged, review = a.INPUT_TOKENS in facts, a.BACKGROUND_REVIEW in facts
         if not logged and span.status != "ok":
             return
-        is_first = not review and not any(
-            step.answered and step.model == model for step in self._steps[span.parent_id]
-        )
-        head = (*entry[:2], self._number_of(session.key), is_first)
+        is_first, key = not review, session.key
+        for step in self._steps[span.parent_id]:
+            if step.answered and step.model == model and step.kind == "llm":
+                is_first = False
+                break
+        head = (entry[0], entry[1], self._number_of(key), is_first)
         measure: Measure = "tokens" if logged else "unlogged"
         provider, task = facts.get(a.PROVIDER, ""), REVIEW if review else MAIN
         series = _placed(measure, span, session, model, provider, task)
@@ -99,7 +102,7 @@ class _EntryMaker:
             self._update.charge(session, series, (*head, *used))
         else:
             self._entries[series].append(head)
-        ledger = self._update.ledgers[session.key]
+        ledger = self._update.ledgers[key]
         ledger.due = bool(ledger.totals)
 
     def _turn(self, turn: Span, session: Session, entry: Entry) -> None:
@@ -118,9 +121,7 @@ class _EntryMaker:
             (*entry, self._number_of(session.key), *((1, *parts) if parts else _NOT_SPLIT))
         )
         for name, counts in _tools_by_model(model, steps).items():
-            self._entries[_series("model_turn", turn, session, name)].append(
-                (*entry, counts["tools"], counts["redundant"])
-            )
+            self._entries[_series("model_turn", turn, session, name)].append((*entry, *counts))
         # With no cron run or gateway message around it, the turn stands in for one.
         if turn.parent_id is None and origin == "cron":
             self._entries[_placed("run", turn, session)].append(entry)
@@ -141,17 +142,18 @@ class _EntryMaker:
         total.first_ts, total.last_ts = session.start_ts, max(total.last_ts, turn.end_ts)
 
 
-def _tools_by_model(first_model: str, steps: list[Step]) -> dict[str, Counter[str]]:
-    """Each model that was called in a turn. A tool call is that of the model that spoke last."""
-    models: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    model = first_model
-    for step in sorted(steps, key=lambda step: step.end_ts):
+def _tools_by_model(first_model: str, steps: list[Step]) -> dict[str, list[int]]:
+    """For each model called in a turn: the tool calls that followed it, and the redundant ones."""
+    models: dict[str, list[int]] = {}
+    counts = None
+    for step in sorted(steps, key=attrgetter("end_ts")):
         if step.kind == "llm":
-            models[model := step.model]["calls"] += 1
+            counts = models.setdefault(step.model, [0, 0])
         elif step.kind == "tool":
-            models[model]["tools"] += 1
-            models[model]["redundant"] += step.redundant
-    return models or {first_model: Counter()}
+            counts = counts or models.setdefault(first_model, [0, 0])
+            counts[0] += 1
+            counts[1] += step.redundant
+    return models or {first_model: [0, 0]}
 
 
 def _series(measure: Measure, span: Span, session: Session, name: str, detail: str = "") -> Series:

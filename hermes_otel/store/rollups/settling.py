@@ -7,19 +7,19 @@ the calls that it covers. Sums are then Hermes' own; only their spread over time
 
 import math
 import sqlite3
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from operator import sub
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from hermes_otel.model.usage import MAIN, Charge
 from hermes_otel.store.rollups import blocks
 from hermes_otel.store.rollups.blocks import Entry, Series
-from hermes_otel.store.rollups.ledgers import ANY_MODEL, Ledger, Total
+from hermes_otel.store.rollups.ledgers import ANY_MODEL, NO_TOKENS, Ledger, Total
 from hermes_otel.store.rollups.sessions import Session, SessionKey, number_of
 from hermes_otel.store.rollups.update import Update
 
@@ -33,20 +33,23 @@ ORDER BY session_id LIMIT {_SESSIONS_AT_ONCE}
 _CONTINUATIONS = "SELECT session_id FROM ledgers WHERE root_id IN (SELECT value FROM json_each(?))"
 
 
-class _Call(NamedTuple):
+class _Call(msgspec.Struct, gc=False):
     session: Session
     series: Series
     entry: Entry
 
 
 def settle(
-    db: sqlite3.Connection, owner: tuple[str, str] | None, running: Iterable[str | None]
+    db: sqlite3.Connection,
+    owner: tuple[str, str] | None,
+    running: Iterable[str | None],
+    since_ts: float = math.inf,
 ) -> list[Charge]:
     """Sessions that are `running` wait, since their totals may be ahead of their spans.
 
-    Returns what was added; of a long history, only the end.
+    Returns what was added since `since_ts`.
     """
-    added: deque[Charge] = deque(maxlen=_SESSIONS_AT_ONCE)
+    added: list[Charge] = []
     after, waiting = "", set[str | None]()
     while due := db.execute(_DUE, (after, *(owner or (None, None)))).fetchall():
         waiting.update(running)
@@ -75,18 +78,18 @@ def settle(
                 for ledger in chain.values():
                     ledger.due = False
             update.save()
-            added += _charges(update)
-    return list(added)
+            added += _charges(update, since_ts)
+    return added
 
 
-def _charges(update: Update) -> Iterator[Charge]:
+def _charges(update: Update, since_ts: float) -> Iterator[Charge]:
     """A model with a price was charged for by the call, so Hermes' cost is not added."""
     for series, entries in update.entries.items():
         quote, whose = (
             update.quotes.get((series.name, series.detail)),
             (series.profile, series.name),
         )
-        for entry in entries:
+        for entry in (entry for entry in entries if entry[0] >= since_ts):
             used = int(entry[4]), int(entry[5]), int(entry[6])
             if series.measure == "tokens":
                 yield Charge(entry[0], *whose, *used, quote.price.cost(*used) if quote else None)
@@ -193,7 +196,7 @@ class _Settlement:
         unlogged = [call for call in claimed if call.series.measure == "unlogged"]
         if unlogged and total.model != ANY_MODEL and not total.settled_calls:
             # A fallback takes over in mid-turn, and that turn is its first.
-            unlogged[0] = unlogged[0]._replace(entry=(*unlogged[0].entry[:3], self._task == MAIN))
+            unlogged[0].entry = (*unlogged[0].entry[:3], self._task == MAIN)
         places = [(_charged_to(total, session, call), 1) for call in unlogged]
         if total.model != ANY_MODEL:
             unseen = total.calls - total.settled_calls - len(claimed)
@@ -202,17 +205,21 @@ class _Settlement:
             weights = [weight for _, weight in places]
             shares = zip(*(_whole_shares(amount, weights) for amount in tokens), strict=True)
             for (place, _), share in zip(places, shares, strict=True):
-                charges.append(place._replace(entry=(*place.entry, *share)))
-                self._update.charge(*charges[-1])
+                place.entry += share
+                self._update.charge(place.session, place.series, place.entry)
+                charges.append(place)
         if usd is not None and (usd or charges):
-            last = _stand_in(session, total, total.last_ts)
-            self._record(charges or [last._replace(entry=(*last.entry, 0, 0, 0))], usd)
+            if not charges:  # the cost has come later than its tokens
+                charges.append(_stand_in(session, total, total.last_ts))
+                charges[0].entry += NO_TOKENS
+            self._record(charges, usd)
 
     def _record(self, charges: list[_Call], usd: float) -> None:
         sizes = [max(1, call.entry[4] + call.entry[6]) for call in charges]
         each = usd / sum(sizes)
-        for (session, series, entry), size in zip(charges, sizes, strict=True):
-            self._update.charge(session, series._replace(measure="recorded"), (*entry, each * size))
+        for call, size in zip(charges, sizes, strict=True):
+            series = replace(call.series, measure="recorded")
+            self._update.charge(call.session, series, (*call.entry, each * size))
 
     def _places_of_unseen(
         self, session: Session, total: Total, calls: int
@@ -235,9 +242,9 @@ class _Settlement:
 
 
 def _charged_to(total: Total, session: Session, call: _Call) -> _Call:
-    series = call.series._replace(measure="tokens")
+    series = replace(call.series, measure="tokens")
     if total.model != ANY_MODEL:
-        series = series._replace(name=total.model, detail=total.provider)
+        series = replace(series, name=total.model, detail=total.provider)
     ts, seq, _, turns = call.entry
     return _Call(session, series, (ts, seq, number_of(session.key), turns))
 

@@ -1,5 +1,6 @@
 """The rows of `stats` and of /api/v1/stats."""
 
+import math
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -8,13 +9,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from hermes_otel.model.span import SCHEMA, Kind
 from hermes_otel.store.queries import series
-from hermes_otel.store.queries.scope import Scope
+from hermes_otel.store.queries.scope import Scope, owners
 from hermes_otel.store.queries.series import Block
 from hermes_otel.store.rollups import prices
 from hermes_otel.store.rollups.blocks import Measure
 from hermes_otel.store.rollups.prices import Quotes
 from hermes_otel.store.rollups.sessions import number_of
-from hermes_otel.views.days import day_at
+from hermes_otel.views.days import Days
 from hermes_otel.views.sums import SPEND, Calls, Spend, TurnTime
 
 By: TypeAlias = Literal[
@@ -31,6 +32,7 @@ By: TypeAlias = Literal[
     "version",
 ]
 Row: TypeAlias = dict[str, Any]
+_Splitter: TypeAlias = Callable[[Block], Iterable[tuple[str, Block]]]
 
 
 class Grouping(NamedTuple):
@@ -63,7 +65,6 @@ _MEASURES: dict[Kind, tuple[Measure, ...]] = {
 class _Group:
     def __init__(self, quotes: Quotes) -> None:
         self.calls, self.time, self.spend = Calls(), TurnTime(), Spend(quotes)
-        self.last_ts = 0.0
         # By session: entries of tokens that have no price, and those of them that Hermes priced.
         self._unpriced: dict[Measure, Counter[float]] = defaultdict(Counter)
 
@@ -75,7 +76,6 @@ class _Group:
                 self._unpriced[measure].update(block.column("session"))
             return
         self.calls.add(block)
-        self.last_ts = max(self.last_ts, block.column("ts")[-1])
         if measure == "turn":
             self.time.add(block)
 
@@ -88,31 +88,68 @@ class _Group:
 
 
 def rows(db: sqlite3.Connection, scope: Scope, by: By, zone: tzinfo | None = None) -> list[Row]:
-    """Days and sessions in the order of time; the rest with the busiest first."""
-    grouping, quotes, split = GROUPINGS[by], prices.load(db), _splitter(db, by, zone)
+    return page(db, scope, by, zone, slice(None))[0]
+
+
+def page(
+    db: sqlite3.Connection, scope: Scope, by: By, zone: tzinfo | None, part: slice
+) -> tuple[list[Row], int]:
+    """Some rows, and how many there are in all.
+
+    Days and sessions are in the order of time; the rest have the busiest first.
+    """
+    if by == "session":  # they can be very many, so only those asked for are summed
+        sessions = _session_names(db, "id")
+        names = _sessions_in_order(db, scope, sessions)
+        wanted = set(names[part])
+        chosen = {number: name for number, name in sessions.items() if name in wanted}
+        groups = _sum(db, scope, by, lambda block: block.by_session(chosen))
+    else:
+        groups = _sum(db, scope, by, _splitter(db, by, zone))
+        names = sorted(groups)
+        if by != "day":
+            names.sort(key=lambda name: -groups[name].calls.count)
+    kind = GROUPINGS[by].kind
+    found = [{"schema": SCHEMA, by: n or None, **groups.pop(n).public(kind)} for n in names[part]]
+    return found, len(names)
+
+
+def _sum(db: sqlite3.Connection, scope: Scope, by: By, split: _Splitter) -> dict[str, _Group]:
+    grouping, quotes = GROUPINGS[by], prices.load(db)
     groups: defaultdict[str, _Group] = defaultdict(lambda: _Group(quotes))
     for block in series.read(db, scope, *_MEASURES[grouping.kind]):
-        for name, part in split(block):
+        for name, entries in split(block):
             if name or not grouping.only_named:
-                groups[name].add(part)
-    names = sorted(groups)
-    if by == "session":
-        names.sort(key=lambda name: groups[name].last_ts)
-    elif by != "day":
-        names.sort(key=lambda name: -groups[name].calls.count)
-    return [
-        {"schema": SCHEMA, by: name or None, **groups.pop(name).public(grouping.kind)}
-        for name in names
-    ]
+                groups[name].add(entries)
+    return groups
 
 
-def _splitter(
-    db: sqlite3.Connection, by: By, zone: tzinfo | None
-) -> Callable[[Block], Iterable[tuple[str, Block]]]:
-    if field := GROUPINGS[by].field:
-        return lambda block: [(getattr(block.series, field), block)]
+def _splitter(db: sqlite3.Connection, by: By, zone: tzinfo | None) -> _Splitter:
     if by == "day":
-        return lambda block: block.by_time(lambda ts: day_at(ts, zone))
-    query = f"SELECT id, instance, profile, {'chat' if by == 'chat' else 'id'} FROM sessions"
-    names = {number_of(row[:3]): row[3] for row in db.execute(query)}
-    return lambda block: ((names.get(number, ""), part) for number, part in block.by_session())
+        days = Days(zone)
+        return lambda block: block.by_time(days.at)
+    if by == "chat":
+        chats = _session_names(db, "chat")
+        return lambda block: block.by_session(chats)
+    return lambda block: [(getattr(block.series, GROUPINGS[by].field), block)]
+
+
+def _session_names(db: sqlite3.Connection, column: str) -> dict[float, str]:
+    """By session number. Work of no session has no row, and no name."""
+    names = {number_of(("", *owner)): "" for owner in owners(db)}
+    for row in db.execute(f"SELECT id, instance, profile, {column} FROM sessions"):
+        names[number_of(row[:3])] = row[3]
+    return {float(number): name for number, name in names.items()}
+
+
+def _sessions_in_order(db: sqlite3.Connection, scope: Scope, names: dict[float, str]) -> list[str]:
+    """Those with a turn or with tokens in the range, by the end of their last turn."""
+    spenders: set[float] = set()
+    for block in series.read(db, scope, *SPEND):
+        spenders.update(block.column("session"))
+    last_ts = {names[number]: -math.inf for number in spenders & names.keys()}
+    for block in series.read(db, scope, "turn"):
+        for number, ts in zip(block.column("session"), block.column("ts"), strict=True):
+            if (name := names.get(number)) is not None and ts > last_ts.get(name, -math.inf):
+                last_ts[name] = ts
+    return sorted(sorted(last_ts), key=last_ts.__getitem__)

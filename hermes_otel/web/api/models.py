@@ -47,8 +47,8 @@ def periods(request: ApiRequest) -> JsonObject:
 def stats(request: ApiRequest) -> JsonObject:
     page = request.page()
     by: figures.By = request.choice("by", figures.GROUPINGS) or "tool"
-    rows = figures.rows(request.db, request.scope, by, request.zone())
-    return {**page.envelope(len(rows)), "by": by, "rows": rows[page.slice]}
+    rows, total = figures.page(request.db, request.scope, by, request.zone(), page.slice)
+    return {**page.envelope(total), "by": by, "rows": rows}
 
 
 ROUTES = (

@@ -9,7 +9,7 @@ from hermes_otel.store.queries.scope import OWNED
 from hermes_otel.store.queries.series import Block
 from hermes_otel.store.rollups import prices
 from hermes_otel.store.rollups.sessions import Session, number_of
-from hermes_otel.views.days import day_at, day_bounds
+from hermes_otel.views.days import Days
 from hermes_otel.views.sums import SPEND, Spend
 from hermes_otel.web.api import timeline
 from hermes_otel.web.api.prompts import prompt_preview
@@ -28,10 +28,13 @@ def summary(request: ApiRequest, edges: list[float]) -> JsonObject:
     by: By = request.choice("by", get_args(By)) or "job"
     quotes, grouping = prices.load(request.db), _GROUPINGS[by](request)
     groups: defaultdict[Any, Spend] = defaultdict(lambda: Spend(quotes))
-    whole = Spend(quotes)
+    whole, db, scope = Spend(quotes), request.db, request.scope
     over_time = {name: [0] * (len(edges) - 1) for name in ("input", "cached", "output")}
-    for block in series.read(request.db, request.scope, *SPEND):
+    for block in series.read(db, scope, *SPEND, summed=True):
         whole.add(block)
+        if not grouping.needs_entries:
+            groups[grouping.key(block)].add(block)
+    for block in series.read(db, scope, *(SPEND if grouping.needs_entries else SPEND[:1])):
         for key, part in grouping.split(block):
             groups[key].add(part)
         if block.series.measure == "tokens":
@@ -52,11 +55,18 @@ def summary(request: ApiRequest, edges: list[float]) -> JsonObject:
 
 
 class _ByField:
+    """Groups whole blocks by `key`. A grouping that `needs_entries` uses `split` instead."""
+
+    needs_entries = False
+
     def __init__(self, **fields: Callable[[Block], str]) -> None:
         self._fields = fields
 
+    def key(self, block: Block) -> tuple[str, ...]:
+        return tuple(field(block) for field in self._fields.values())
+
     def split(self, block: Block) -> Iterable[tuple[Any, Block]]:
-        return [(tuple(field(block) for field in self._fields.values()), block)]
+        return ()
 
     def describe(self, key: Any) -> _Row:
         return {name: value or None for name, value in zip(self._fields, key, strict=True)}
@@ -71,14 +81,17 @@ class _ByField:
 
 
 class _ByDay(_ByField):
+    needs_entries = True
+
     def __init__(self, request: ApiRequest) -> None:
-        self._zone, self._scope, self._now = request.zone(), request.scope, request.now
+        self._days = Days(request.zone())
+        self._scope, self._now = request.scope, request.now
 
     def split(self, block: Block) -> Iterable[tuple[Any, Block]]:
-        return block.by_time(lambda ts: day_at(ts, self._zone))
+        return block.by_time(self._days.at)
 
     def describe(self, key: Any) -> _Row:
-        start, end = day_bounds(key, self._zone)
+        start, end = self._days.bounds(key)
         since, until = max(start, self._scope.since), min(end, self._scope.until)
         if since <= self._now:
             until = min(until, self._now)
@@ -90,6 +103,8 @@ class _ByDay(_ByField):
 
 class _BySession(_ByField):
     """Sums only sessions that could be listed: a lifetime total ranks those within the range."""
+
+    needs_entries = True
 
     def __init__(self, request: ApiRequest) -> None:
         self._request = request
@@ -106,7 +121,7 @@ class _BySession(_ByField):
         since = timeline.bounds(request)[0]
         found = request.db.execute(query, request.scope.parameters | {"since": since})
         self._sessions = {number_of(row[:3]): Session(*row) for row in found}
-        self._numbers = set(map(float, self._sessions))
+        self._numbers = {float(number): number for number in self._sessions}
 
     def split(self, block: Block) -> Iterable[tuple[Any, Block]]:
         return block.by_session(self._numbers)

@@ -20,6 +20,7 @@ CREATE TABLE blocks (
     first_ts REAL NOT NULL,
     last_ts REAL NOT NULL,
     first_seq INTEGER NOT NULL,
+    sums BLOB NOT NULL,
     entries BLOB NOT NULL
 );
 CREATE INDEX blocks_by_series ON blocks (
