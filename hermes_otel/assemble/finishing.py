@@ -131,15 +131,20 @@ class Finisher:
             if rows:
                 turn.raw.rows, turn.fingerprint = rows, self._context.fingerprint(rows[0].text)
                 return
-        for session_id in reversed(conversation.sessions):
-            failed = turn.failure is not None
-            rows = lookup.claim_transcript(
+        # A turn that was compressed halfway has a part in each session's transcript.
+        sessions, rows = conversation.sessions, turn.raw.rows
+        failed = turn.failure is not None
+        for session_id in sessions[sessions.index(turn.session_id) :]:
+            part = lookup.claim_transcript(
                 session_id, turn.fingerprint, turn.history, failed=failed
             )
-            if rows:
-                for row in rows:  # the file was written after the turn, or says nothing of when
+            known = {row.call_id for row in rows} - {""}
+            for row in part[1:] if rows else part:
+                if known.isdisjoint((row.call_id, *(call.id for call in row.calls))):
+                    # The file was written after the turn, or says nothing of when.
                     row.ts, row.timed = turn.last, False
-                turn.raw.rows = rows
+                    rows.append(row)
+            if final_reply(rows):
                 return
 
     def _report_to(self, container: Container, turn: TurnWork, span: Span) -> None:
