@@ -17,7 +17,7 @@ from hermes_otel.model.span import Span
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.inputs import check_home, home_around, layouts_at
-from hermes_otel.pipeline.profile import ProfilePipeline
+from hermes_otel.pipeline.profile import ProfilePipeline, lasts_to
 from hermes_otel.redact.safe import SafeUsage
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.batch import Batch
@@ -41,8 +41,8 @@ def read(
 ) -> Iterator[Batch]:
     """All that `path` holds, or else the configured homes. Unfinished work comes last.
 
-    With a `focus`, only that part of a long history is read. Detectors that judge by what is normal
-    then have less to go on, so they are given one only on request.
+    With `since` or a `focus`, only that part of a long history is read, with the conditions that
+    last into it. Detectors that judge by what is normal then have less to go on.
     """
     since_ts = parse_moment(since, now or time.time()) if since else None
     paths = [path.expanduser()] if path else settings.home_paths
@@ -59,12 +59,14 @@ def read(
         trust_file_times=now is None,
     )
     select = _selector(session, chat and config.pseudonyms.of(chat), since_ts)
-    if focus is not None or not detect:
-        focus = (focus or Focus(session))._replace(since_ts=since_ts)
+    if since_ts is not None:
+        focus = (focus or Focus(None if detect else session))._replace(since_ts=since_ts)
+    elif not detect:
+        focus = focus or Focus(session)
     for layout in layouts:
         with closing(ProfilePipeline(layout, config, None, current_time())) as pipeline:
             if focus is not None:
-                pipeline.feed.narrow(focus)
+                pipeline.narrow(pipeline.feed.period_of(focus), wanted_from=since_ts)
             for batch in read_to_end(pipeline, Writer.GONE, now):
                 yield select(batch)
 
@@ -84,7 +86,10 @@ def follow(settings: Settings, *, since_ts: float) -> Iterator[Batch]:
         Follower(
             homes,
             config,
-            lambda layout, time: near_the_end(layout, config, time, _RECENT_BYTES, _RECENT_ROWS),
+            lambda layout, time: (
+                near_the_end(layout, config, time, _RECENT_BYTES, _RECENT_ROWS),
+                None,
+            ),
         )
     ) as follower:
         while True:
@@ -133,12 +138,7 @@ def _selector(
         if since_ts is not None:
             batch.usage = []  # a total is for its whole session
             batch.spans = [span for span in batch.spans if span.end_ts >= since_ts]
-            batch.findings = [
-                finding
-                for finding in batch.findings
-                if max(finding.ts, finding.resolved_ts or 0) >= since_ts
-                or (finding.condition and finding.resolved_ts is None)
-            ]
+            batch.findings = [one for one in batch.findings if lasts_to(since_ts, one)]
         return batch
 
     return select

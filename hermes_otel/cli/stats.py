@@ -11,6 +11,7 @@ import click
 from hermes_otel.cli import options
 from hermes_otel.cli.reading import read, with_pseudonym_key
 from hermes_otel.cli.viewing import with_progress
+from hermes_otel.feed.periods import Focus
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.load import load
@@ -67,8 +68,9 @@ def command(
         raise InputError("--until must be later than --since. For no end, leave it out.")
     if by == "chat":
         settings = with_pseudonym_key(settings)
-    # What came before the range is read too: Hermes' totals are shared out among all their calls.
-    batches = read(path, settings, now=now, detect=False, session=session, chat=chat)
+    # Not `since`, which would leave out Hermes' totals: they are shared out among their calls.
+    focus = Focus(session, since_ts=scope.since if since else None)
+    batches = read(path, settings, now=now, detect=False, session=session, chat=chat, focus=focus)
     with scratch_store(with_progress(batches)) as db:
         found = rows(db, scope, by)
     if not found:

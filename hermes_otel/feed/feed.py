@@ -15,15 +15,17 @@ from hermes_otel.feed.log_source import LogSource
 from hermes_otel.feed.logs import Logs, LogsState
 from hermes_otel.feed.lookup import HomeLookup
 from hermes_otel.feed.message_source import MessageSource
-from hermes_otel.feed.periods import Focus, Period, period_of
+from hermes_otel.feed.periods import LONGEST_MARGIN_S, Focus, Period, period_of
 from hermes_otel.feed.rows import RowsState
+from hermes_otel.feed.seeking import EARLIER_BYTES
 from hermes_otel.feed.snapshots import Snapshots
-from hermes_otel.feed.source import Source, TimedEvents, Writer
+from hermes_otel.feed.source import Event, Source, TimedEvents, Writer
 from hermes_otel.feed.tables import TableCursor, TableSource
 from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
+from hermes_otel.hermes.lasting import tells_of_a_condition
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
 from hermes_otel.hermes.tables.table import MissingColumnsError
-from hermes_otel.model.events import Level, Row
+from hermes_otel.model.events import Level, LogEvent, Row
 from hermes_otel.model.health import Health, SourceHealth, SourceName
 from hermes_otel.model.saved import SavedFormat
 from hermes_otel.model.status import HomeStatus
@@ -101,7 +103,7 @@ class Feed:
         }
         self.more = True  # whether another `read` would get further at once
         self.blocked_by: DatabaseError | None = None  # what all sources are waiting out
-        self._period = Period()
+        self.period = Period()
         self._transcripts_due = self._tables_due = -NEVER
         self._moved: set[str] = set()  # the sources whose cursors may differ from those saved
 
@@ -125,12 +127,14 @@ class Feed:
         self._moved.update(source.key for source, run in zip(sources, runs, strict=True) if run)
         self._report(runs, wall)
         events = merged(runs)
+        if events and events[0][0] < self.period.start:
+            events = [one for one in events if one[0] >= self.period.start or _is_lasting(one[1])]
         self.lookup.prepare(events)
         self._close_files()
         self.more = self.blocked_by is None and any(source.more for source in sources)
-        if events and events[0][0] > self._period.end:
+        if events and events[0][0] > self.period.end:
             self.more = False
-        return [] if events and events[-1][0] < self._period.start else events
+        return events
 
     def status(self) -> HomeStatus:
         """How things stand now, by the status files and the tables that hold present state."""
@@ -168,15 +172,31 @@ class Feed:
         if self.database.exists():
             self.database.rows.skip_to(self.database.db.last_id() - keep_rows)
 
-    def narrow(self, focus: Focus) -> None:
-        """Read only the period that `focus` is about. If that cannot be told, all is read."""
-        db = self.database.db
-        with suppress(DatabaseError):
-            period = period_of(focus, db) if self.database.exists() else Period()
-            if period.start > -NEVER:
-                self.database.rows.skip_to(db.last_id_before(period.start))
-            self._period = period
-        self.release()
+    def period_of(self, focus: Focus) -> Period:
+        """What must be read to answer a question. If that cannot be told, all."""
+        try:
+            if self.database.exists():
+                return period_of(focus, self.database.db)
+            if focus.since_ts is not None and self._has_long_logs():
+                return Period(focus.since_ts - LONGEST_MARGIN_S)
+        except (DatabaseError, OSError):
+            pass  # it will be met again in reading, and reported then
+        finally:
+            self.release()
+        return Period()
+
+    def narrow(self, period: Period) -> None:
+        """Give only that period, and of the time before it the lines about lasting conditions."""
+        self.period = period
+        self.transcripts.period = Period(period.start)
+        if period.start > -NEVER:
+            db = self.database.db if self.database.exists() else None
+            with suppress(DatabaseError, OSError):  # then more is read, and dropped
+                if db is not None:
+                    self.database.rows.skip_to(db.last_id_before(period.start))
+                self.logs.skip_to(period.start, db)
+            self._moved.update(source.key for source in self._sources)
+            self.release()
 
     def state(self) -> dict[str, object]:
         """The cursors that have moved, as of the last event that `read` gave."""
@@ -207,6 +227,10 @@ class Feed:
 
     def _restore(self, key: str, kind: type[S]) -> S:
         return _format(key, kind).load(self._saved.get(key), self._counts) or kind()
+
+    def _has_long_logs(self) -> bool:
+        self.logs.scan()
+        return self.logs.backlog > EARLIER_BYTES
 
     def _close_files(self) -> None:
         for database in self._databases.values():
@@ -255,7 +279,7 @@ class Feed:
             if table.key not in self._tables:
                 cursor = self._restore(table.key, TableCursor)
                 source = TableSource(table, self._open(table.path), cursor, self._counts)
-                source.skip_to(self._period.start)
+                source.skip_to(self.period.start)
                 self._tables[table.key] = source
                 self._sources.append(source)
 
@@ -292,6 +316,11 @@ class Feed:
             health.lag_s = max(0.0, time.time() - last) if last and health.backlog else 0.0
         self.health["transcripts"].present = self.transcripts.present
         self.health["transcripts"].backlog = self.transcripts.backlog
+
+
+def _is_lasting(event: Event) -> bool:
+    """A table has already left out the facts that were over before the period."""
+    return tells_of_a_condition(event) if isinstance(event, LogEvent) else type(event) is not Row
 
 
 def _format(key: str, kind: type[S]) -> SavedFormat[S]:

@@ -1,6 +1,7 @@
 """One log file, as a stream of events. Its cursor never falls inside a record."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from hermes_otel.feed.buffer import EventBuffer
 from hermes_otel.feed.source import Writer
@@ -16,7 +17,7 @@ from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent
 from hermes_otel.sources.logfiles import LogFile
 
-MAX_RECORD_BYTES = 16 << 20
+MAX_RECORD_BYTES = 4 << 20
 # Every backup is open to the merge at once, so each is sampled before it is read in earnest.
 _FIRST_READ, _FULL_READ = 2 << 10, 512 << 10
 # Hermes writes a record in one call, so the rest of one is there within moments or never.
@@ -25,9 +26,17 @@ _FOREIGN_LINES = 8  # more than an error or a preview is likely to quote
 
 
 class LogFileReader(EventBuffer[LogEvent]):
-    def __init__(self, file: LogFile, parser: LogParser, counts: Counter[str]) -> None:
+    def __init__(
+        self,
+        file: LogFile,
+        parser: LogParser,
+        quick_parser: Callable[[], LogParser],
+        counts: Counter[str],
+    ) -> None:
         super().__init__()
         self.file, self._parser, self._counts = file, parser, counts
+        self._quick_parser = quick_parser
+        self.conditions_only_until = 0  # before this offset, lines about turns are not wanted
         self.filled_at = 0.0
         self._carry = b""  # read, but not known to be a whole record
         self._grew_at = 0.0
@@ -65,12 +74,14 @@ class LogFileReader(EventBuffer[LogEvent]):
         end = self._whole_records(data, wall, writer)
         if end == 0 and len(data) > MAX_RECORD_BYTES:
             warn_and_count(
-                self._counts, "oversized_records", f"{self.file.path}: skipped a record over 16 MiB"
+                self._counts, "oversized_records", f"{self.file.path}: skipped a record over 4 MiB"
             )
             data = b""
         self._carry = data[end:]
         if end:
-            self.put(self._parser.parse(data[:end], start, str(self.file.path)))
+            early = start + end <= self.conditions_only_until
+            parser = self._quick_parser() if early else self._parser
+            self.put(parser.parse(data[:end], start, str(self.file.path)))
             self.filled_at = wall
             before = 0 if looks_like_log(data[:end]) else self._foreign_lines
             self._foreign_lines = before + foreign_records(data[:end])

@@ -2,15 +2,18 @@
 
 import zlib
 from collections import Counter
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct, field
 
+from hermes_otel.feed import seeking
 from hermes_otel.feed.buffer import NEVER, EventBuffer, merged
 from hermes_otel.feed.logfile import LogFileReader
 from hermes_otel.feed.source import HOLD_S, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
+from hermes_otel.hermes.lasting import ABOUT_A_TURN
 from hermes_otel.hermes.logs import LogParser
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import Level, LogEvent
@@ -21,6 +24,8 @@ _ZONE_WAIT_S = 3.0
 _ZONE_LOOKAHEAD = 10_000
 _TWINS_KEPT_S = 120.0
 _REPEATED_HOUR_S = 3700.0
+_ANY_ZONE_S = 14 * 3600.0
+_ZONE_PROBE_BYTES = 256 << 10
 _SEARCHED_BYTES = 8 << 20
 _IN_OTHER_LOGS = ("gateway", "hermes_plugins", "plugins.", "tui_gateway", "hermes_cli.", "uvicorn")
 
@@ -49,6 +54,7 @@ class Logs(EventBuffer[LogEvent]):
         self._state, self._counts, self._trust_file_times = state, counts, trust_file_times
         self._folder = LogFolder(path, state.cursors, counts)
         self._parser = LogParser(counts, routine_from)
+        self._quick_parser = cache(lambda: LogParser(Counter(), skipped=ABOUT_A_TURN))
         self._readers: list[LogFileReader] = []
         self._unzoned: list[LogEvent] = []
         self._unzoned_since = 0.0
@@ -100,7 +106,7 @@ class Logs(EventBuffer[LogEvent]):
         self._readers = [
             known.pop(id(file))
             if id(file) in known
-            else LogFileReader(file, self._parser, self._counts)
+            else LogFileReader(file, self._parser, self._quick_parser, self._counts)
             for file in self._folder.files
         ] + [reader for reader in known.values() if reader.events]
         return True
@@ -110,6 +116,19 @@ class Logs(EventBuffer[LogEvent]):
             main = file.cursor.active and file.cursor.family == MAIN_LOG
             file.position = max(0, file.stat.size - keep_bytes) if main else file.stat.size
             file.drained_size = -1 if main else file.stat.size
+
+    def skip_to(self, ts: float, db: HermesDb | None) -> None:
+        """Pass over most of what precedes `ts`. May raise OSError or DatabaseError."""
+        self.scan()
+        files = [reader.file for reader in self._readers if _is_main(reader)]
+        for file in files[:-3:-1]:
+            if not self.zone.settled and file.is_plain:
+                end = file.read_at(max(0, file.stat.size - _ZONE_PROBE_BYTES), _ZONE_PROBE_BYTES)
+                self.zone.learn(LogParser(Counter()).parse(end, 0, ""), db, None)
+        offset = ts - self.zone.to_epoch(ts)
+        local = ts + offset - _REPEATED_HOUR_S if self.zone.settled else ts - _ANY_ZONE_S
+        stamp = datetime.fromtimestamp(max(0.0, local), UTC).strftime("%Y-%m-%d %H:%M:%S")
+        seeking.skip_to(self._readers, stamp)
 
     def fill(self, wall: float, writer: Writer, db: HermesDb | None) -> None:
         """Only when it is empty. May raise OSError or DatabaseError, and loses nothing then."""

@@ -8,7 +8,8 @@ from hermes_otel.hermes.state_db import HermesDb
 # A shorter history is read whole: that is quick, and gives the detectors all that they can use.
 LONG_HISTORY_ROWS = 20_000
 # Work can begin this long before a session's first row, or go on after its last.
-_MARGIN_S = 6 * 3600.0
+LONGEST_MARGIN_S = 6 * 3600.0
+_SHORTEST_MARGIN_S = 600.0
 
 
 class Focus(NamedTuple):
@@ -37,4 +38,17 @@ def period_of(focus: Focus, db: HermesDb) -> Period:
             lifetimes.add(db.family_lifetime(sessions.pop(0), exact=True))
         if len(lifetimes) == focus.latest:
             start = min(lifetime[0] if lifetime else -NEVER for lifetime in lifetimes)
-    return Period(max(start, focus.since_ts or -NEVER) - _MARGIN_S, end + _MARGIN_S)
+    return Period(start_for(max(start, focus.since_ts or -NEVER), db), end + LONGEST_MARGIN_S)
+
+
+def start_for(ts: float, db: HermesDb) -> float:
+    """From when to read, to have whole all the work that ends after `ts`.
+
+    Some rows before it are read in any case: they tell the detectors what is normal.
+    """
+    context = LONG_HISTORY_ROWS // 10
+    row_id = 0 if ts == -NEVER else db.last_id_before(ts)
+    if row_id <= context:
+        return -NEVER
+    under_way = max(ts - LONGEST_MARGIN_S, db.start_of_turns_across(row_id, context) or ts)
+    return min(min(ts, under_way) - _SHORTEST_MARGIN_S, db.time_of(row_id - context) or ts)

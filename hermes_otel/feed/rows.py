@@ -43,7 +43,9 @@ class Rows(EventBuffer[Row]):
         return self.backlog > 0
 
     def skip_to(self, last_id: int) -> None:
-        self._read = RowsState(max(0, last_id))
+        """Never backwards."""
+        if last_id > self._read.last_id:
+            self._read = RowsState(last_id)
 
     def fill(self) -> None:
         """Only when it is empty. May raise DatabaseError, and loses nothing then."""

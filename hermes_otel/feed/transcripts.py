@@ -21,6 +21,7 @@ from hermes_otel.feed.copied_history import (
     without_copies,
 )
 from hermes_otel.feed.copies import CopyFilter
+from hermes_otel.feed.periods import Period
 from hermes_otel.feed.union import union
 from hermes_otel.hermes.authorship import prompt_kind
 from hermes_otel.hermes.documents import read_documents
@@ -83,6 +84,7 @@ class TranscriptStore:
         self.present = False
         # The rows of each session of `state.db` that was active at about a given time.
         self.saved_around: Callable[[float], Iterable[list[Row]]] = lambda ts: ()
+        self.period = Period()  # only the files that last changed within it are read
 
     @property
     def backlog(self) -> int:
@@ -90,12 +92,15 @@ class TranscriptStore:
 
     def scan(self, in_database: Callable[[str], bool], to_epoch: ToEpoch) -> None:
         listing = dict(self._list())
+        self.state.done_until = max(self.state.done_until, self.period.start)
         self.present = bool(listing)
         for path, (modified, size) in listing.items():
-            fresh = modified >= self.state.done_until and self._files.get(path) != (modified, size)
+            due = self.state.done_until <= modified < self.period.end
+            fresh = due and self._files.get(path) != (modified, size)
             if fresh and not (path not in self._places and in_database(session_in_name(path.name))):
                 self._load(path, modified, in_database, to_epoch)
         newest = max((modified for modified, _ in listing.values()), default=0.0)
+        newest = max(newest, self.period.start)
         self.state.done_until = min([newest, *self._waiting_since.values()])
         self._files = {p: stat for p, stat in listing.items() if stat[0] >= self.state.done_until}
 

@@ -18,6 +18,7 @@ _HEADER = rf"{_STAMP} [A-Z]+{_ADDED}(?: \[[^\]\n]*\])?{_ADDED} [^\s:]+:"
 _NEXT_RECORD = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,"
 
 _ANY_HEADER = re.compile(rf"(?:^|\n|\xbb\xbf){_HEADER}".encode())
+_STAMP_OF_RECORD = re.compile(rf"\n({_STAMP}) ".encode())
 _RECORD_START = re.compile(_NEXT_RECORD.encode())
 # It begins with a literal, which lets the regex engine skip ahead instead of trying each byte.
 _HEADER_IN_MID_LINE = re.compile(rb",\d\d\d [IWE](?<!\n.{25})(?:NFO|ARNING|RROR) ")
@@ -29,10 +30,15 @@ _DISORDER_S = 5.0
 
 
 class LogParser:
-    def __init__(self, counts: Counter[str], routine_from: Level | None = None) -> None:
-        """Routine lines are passed over, unless their level is `routine_from` or higher."""
+    def __init__(
+        self, counts: Counter[str], routine_from: Level | None = None, skipped: str = ""
+    ) -> None:
+        """Routine lines are passed over, unless their level is `routine_from` or higher.
+
+        So are those in which the pattern `skipped` follows the stamp.
+        """
         self._counts = counts
-        self._records = re.compile(_record_pattern(routine_from).encode()).finditer
+        self._records = re.compile(_record_pattern(routine_from, skipped).encode()).finditer
 
     def parse(self, data: bytes, offset: int, place: str) -> list[LogEvent]:
         """`data` is whole records, found at `offset` of the file that `place` names."""
@@ -113,6 +119,12 @@ def foreign_records(data: bytes) -> int:
     return len(_FOREIGN_RECORD.findall(tail))
 
 
+def first_record(data: bytes) -> tuple[int, str] | None:
+    """The offset and stamp of the first record that follows a newline."""
+    found = _STAMP_OF_RECORD.search(data)
+    return None if found is None else (found.start(1), found[1].decode())
+
+
 def last_record_start(data: bytes, opening: re.Pattern[bytes] = _RECORD_START) -> int:
     """Where the last record begins, or 0 if there is at most one."""
     end = len(data)
@@ -134,7 +146,7 @@ def is_whole(line: bytes) -> bool:
     return line.endswith((b"chars)", b"%)", b"message(s)", b" session=" + tag))
 
 
-def _record_pattern(routine_from: Level | None) -> str:
+def _record_pattern(routine_from: Level | None, skipped: str) -> str:
     """Matches a record that is not routine; or, with no groups, a header that is torn.
 
     Most lines are routine, so they are turned away first, without leaving the regex engine.
@@ -144,6 +156,8 @@ def _record_pattern(routine_from: Level | None) -> str:
     routine = rf"INFO (?:\[[^\]\n]*+\] )?(?:{loggers}):|[^:\n]*+: (?:{openings})"
     if routine_from is not None:
         routine = rf"(?!{'|'.join(LEVELS[LEVELS.index(routine_from) :])})(?:{routine})"
+    if skipped:
+        routine = f"{skipped}|{routine}"
     header = rf"({_STAMP}) ([A-Z]++){_ADDED}(?: \[([^\]\n]*+)\])?{_ADDED} ([^\s:]++): ?"
     message = rf"(.*+(?:\n(?!{_NEXT_RECORD}).*+)*)"
     return rf"\n(?!.{{{STAMP_WIDTH + 1}}}(?:{routine}))(?:{header}{message}|{_NEXT_RECORD})"

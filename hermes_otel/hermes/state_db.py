@@ -36,6 +36,16 @@ _EXCERPT_CHARS, _OUTLINE_CHARS = 4000, 800
 _MOST_EXCERPTS = 1000
 _WHOLE_ROWS_CHARS = 8 << 20  # of one answer; beyond that, its rows are excerpts
 _WITHOUT_RESULTS = {"content": "iif(role = 'tool' AND tool_call_id > '', NULL, content)"}
+_TURNS_ACROSS = """
+    SELECT min((
+        SELECT timestamp FROM messages WHERE session_id = next.session_id AND +id <= ?1
+        AND role = 'user' ORDER BY timestamp DESC LIMIT 1
+    ))
+    FROM (
+        SELECT session_id, role, min(id) FROM messages NOT INDEXED
+        WHERE id > ?1 AND id <= ?1 + ?2 GROUP BY session_id
+    ) AS next WHERE role != 'user'
+"""
 _FAMILY_LIFETIME = """
     WITH RECURSIVE
         elders(id) AS (
@@ -152,9 +162,8 @@ class HermesDb:
 
     def rows_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """A session's rows in order, or only the `last` so many."""
-        return self._whole(
-            self._ids_of(session_id, before_id, last), self._start_of(session_id), session_id
-        )
+        records = self._records(self._ids_of(session_id, before_id, last), session_id)
+        return list(_rows(records, self._start_of(session_id)))
 
     def outlines_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """As `rows_of`, with only enough text to tell one row from another."""
@@ -177,12 +186,12 @@ class HermesDb:
         return list(filter(None, map(found.get, ids)))
 
     def rows_by_id(self, ids: Sequence[int]) -> list[Row]:
-        return self._whole(sorted(ids), 0)
+        return self._whole(sorted(ids))
 
     def rows_stamped(self, session_id: str, earliest: float, latest: float) -> list[Row]:
         sql = "SELECT id FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
         ids = sorted(one for (one,) in self._query(sql, (session_id, earliest, latest)))
-        return self._whole(ids, 0, session_id)
+        return self._whole(ids, session_id)
 
     def stamps(self, session_id: str, earliest: float, latest: float) -> list[float]:
         sql = "SELECT timestamp FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?"
@@ -217,6 +226,15 @@ class HermesDb:
             else:
                 low = middle
         return low
+
+    def time_of(self, row_id: int) -> float | None:
+        """When the rows up to this one had been saved."""
+        stamps = [moment(row[2]) for row in self.outline(row_id, _SAMPLED_ROWS)]
+        return max(filter(None, stamps), default=None)
+
+    def start_of_turns_across(self, row_id: int, rows_ahead: int) -> float | None:
+        """When the earliest turn began that has rows on both sides of this one."""
+        return moment(self._query(_TURNS_ACROSS, (row_id, rows_ahead))[0][0])
 
     def last_id_by(self, ts: float) -> int:
         """The id just before the first row that was saved after `ts`."""
@@ -289,11 +307,9 @@ class HermesDb:
             yield from records
             ids = ids[len(wanted) if complete or not records else ids.index(records[-1][0]) + 1 :]
 
-    def _whole(
-        self, ids: list[int], fallback_ts: float, session_id: str | None = None
-    ) -> list[Row]:
+    def _whole(self, ids: list[int], session_id: str | None = None) -> list[Row]:
         rows, room = [], _WHOLE_ROWS_CHARS
-        for row in _rows(self._records(ids, session_id), fallback_ts):
+        for row in _rows(self._records(ids, session_id), 0):
             room -= len(row.text) + sum(len(call.arguments) for call in row.calls)
             rows.append(row if room > 0 else _cut(row, _EXCERPT_CHARS))
         return rows
@@ -328,6 +344,10 @@ def _rows(records: Iterable[Record], fallback_ts: float) -> Iterator[Row]:
 
 
 def _cut(row: Row, keep: int) -> Row:
+    texts = (row.text, row.reasoning, *(call.arguments for call in row.calls))
+    if max(map(len, texts)) <= keep:
+        return row
+    row.whole_chars = row.chars
     row.text, row.reasoning = shortened(row.text, keep), shortened(row.reasoning, keep)
     row.calls = tuple(Call(one.id, one.name, shortened(one.arguments, keep)) for one in row.calls)
     return row

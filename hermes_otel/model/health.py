@@ -5,7 +5,9 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
-SourceName: TypeAlias = Literal["home", "logs", "database", "transcripts", "cron", "kanban"]
+SourceName: TypeAlias = Literal[
+    "home", "logs", "database", "transcripts", "cron", "kanban", "history"
+]
 
 
 class SourceHealth(Struct, kw_only=True):
@@ -33,6 +35,7 @@ class Health(Struct):
     started_ts: float = 0.0
     last_pass_ts: float = 0.0
     catching_up: bool = True  # still reading what was written before this start
+    knows_present: bool = False  # though catching up: only the older history is left
     paused: str | None = None  # why nothing is being read, such as a full disk
     sample: bool = False  # the data is the bundled demo
     sources: dict[str, SourceHealth] = {}

@@ -61,7 +61,7 @@ class Notifier:
     def step(self, db: sqlite3.Connection, now: float, flush: bool = False) -> None:
         """Send what is due. `flush` is for the end of a single run: it waits for nothing."""
         # Read before the findings are, or they could be older than the news of having caught up.
-        catching_up = self._health.catching_up and not flush
+        catching_up = self._health.catching_up and not (flush or self._health.knows_present)
         incidents = Incidents(db, self._state_dir)
         more = True
         while more:

@@ -11,6 +11,7 @@ from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import home_health
+from hermes_otel.pipeline.history import History
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.pipeline.tail import TailPipeline
 from hermes_otel.sources.database import DatabaseError
@@ -26,12 +27,15 @@ _PROFILES_PER_POLL = 10  # with more, each is polled less often; its events stil
 _PAUSE_PER_PROFILE_S, _LONGEST_ADDED_PAUSE_S = 0.005, 0.25
 _LONG_HISTORY_BYTES, _LONG_HISTORY_ROWS = 2 << 20, 3000
 
-Open = Callable[[Layout, Time], ProfilePipeline]
+_HISTORY_RETRY_S = 1.0
+
+# Gives a profile's pipeline, and the history that lies before that one's start if there is any.
+Open = Callable[[Layout, Time], tuple[ProfilePipeline, History | None]]
 
 
 class _Followed:
-    def __init__(self, pipeline: ProfilePipeline) -> None:
-        self.pipeline = pipeline
+    def __init__(self, pipeline: ProfilePipeline, history: History | None) -> None:
+        self.pipeline, self.history = pipeline, history
         self.tail: TailPipeline | None = None
         self.caught_up = False
         self.due = 0.0
@@ -43,7 +47,7 @@ class Follower:
         self._followed: dict[Path, _Followed] = {}
         self._awaited: set[Path] = set()
         self._watcher = FileWatcher()
-        self._next_discovery = 0.0
+        self._next_discovery = self._history_due = 0.0
 
     @property
     def pipelines(self) -> list[ProfilePipeline]:
@@ -64,13 +68,22 @@ class Follower:
             self._config.known.refresh()
         for home, followed in due:
             yield from self._step(followed, changed=home in changed)
-        health.catching_up = not all(followed.caught_up for followed in self._followed.values())
+        knows_present = all(followed.caught_up for followed in self._followed.values())
+        if time.steady >= self._history_due and not any(one.more for one in self.pipelines):
+            yield from self._step_history(time)
+        health.catching_up = not knows_present or bool(self._histories)
+        health.knows_present = knows_present
         health.last_pass_ts = time.epoch
 
     def wait(self, longest_s: float = POLL_S) -> None:
         """Until a file changes, something is due, or `interrupt` is called."""
         due = min((followed.due for followed in self._followed.values()), default=float("inf"))
+        due = min(due, self._history_due) if self._histories else due
         self._watcher.wait(min(longest_s, due - current_time().steady))
+
+    def give_up_history(self) -> list[Batch]:
+        """Leave unread whatever is older than the stretches that are done."""
+        return [history.give_up() for history in self._histories.values() if not history.finished]
 
     def interrupt(self) -> None:
         self._watcher.interrupt()
@@ -78,8 +91,7 @@ class Follower:
     def close(self) -> None:
         self._watcher.close()
         for followed in self._followed.values():
-            followed.pipeline.close()
-            self._close_tail(followed)
+            self._close(followed)
 
     def _step(self, followed: _Followed, *, changed: bool) -> Iterator[Batch]:
         pipeline, time = followed.pipeline, current_time()
@@ -91,6 +103,7 @@ class Follower:
             if not followed.tail.pipeline.more:
                 break
         if batch := pipeline.step(current_time(), Writer.ACTIVE):
+            batch.caught_up &= followed.history is None
             yield batch
         if not pipeline.more:
             followed.caught_up |= not pipeline.feed.holding or bool(pipeline.feed.database.error)
@@ -99,6 +112,7 @@ class Follower:
             health = self._config.health
             since_ts = max(health.started_ts, time.epoch if followed.caught_up else 0)
             followed.caught_up, health.catching_up = False, True  # a home can come late, and old
+            health.knows_present = False
             with suppress(OSError, DatabaseError):
                 followed.tail = TailPipeline(pipeline.layout, self._config, since_ts, time)
         time = current_time()
@@ -108,6 +122,25 @@ class Follower:
         else:
             least = len(self._followed) * _PAUSE_PER_PROFILE_S if pause else 0.0
             followed.due = time.steady + max(pause, min(least, _LONGEST_ADDED_PAUSE_S))
+
+    @property
+    def _histories(self) -> dict[Path, History]:
+        return {home: one.history for home, one in self._followed.items() if one.history}
+
+    def _step_history(self, time: Time) -> Iterator[Batch]:
+        """One step of one profile's, so that the present never waits for long."""
+        ready = sorted(self._histories.items(), key=lambda item: item[1].blocked)
+        for home, history in ready:
+            if not history.finished:
+                yield from history.step(time)
+            if history.finished:
+                followed = self._followed[home]
+                followed.history, followed.due = None, 0.0
+                followed.pipeline.announce_caught_up()
+                del self._config.health.sources[f"{home}:history"]
+            if not history.blocked:
+                return
+        self._history_due = time.steady + _HISTORY_RETRY_S if ready else 0.0
 
     @property
     def _poll_s(self) -> float:
@@ -122,7 +155,7 @@ class Follower:
             for layout in layouts:
                 assert layout.home is not None
                 if layout.home not in self._followed:
-                    self._adopt(layout, layout.home, time)
+                    yield from self._adopt(layout, layout.home, time)
                 self._watcher.watch(layout.home, layout.home, layout.home / "logs")
             listed = {layout.home for layout in layouts}
             unlisted = [
@@ -134,25 +167,33 @@ class Follower:
 
     def _forget(self, home: Path) -> Batch:
         followed = self._followed.pop(home)
-        followed.pipeline.close()
-        self._close_tail(followed)
-        for name in followed.pipeline.feed.health:
+        self._close(followed)
+        for name in (*followed.pipeline.feed.health, "history"):
             self._config.health.sources.pop(f"{home}:{name}", None)
         return Batch(home=followed.pipeline.name, open_spans=[])
 
-    def _adopt(self, layout: Layout, home: Path, time: Time) -> None:
+    def _adopt(self, layout: Layout, home: Path, time: Time) -> Iterator[Batch]:
         if any(name_of(layout) == pipeline.name for pipeline in self.pipelines):
             return  # given twice, or a profile that was also given as a home
         try:
-            pipeline = self._open(layout, time)
+            pipeline, history = self._open(layout, time)
         except (OSError, DatabaseError) as error:
             if home not in self._awaited:
                 self._awaited.add(home)
                 _log.warning("waiting to resume %s: %s", home, error)
             return
-        self._followed[home] = _Followed(pipeline)
+        self._followed[home] = _Followed(pipeline, history)
+        if history is not None:
+            self._config.health.sources[f"{home}:history"] = history.health
+            yield history.saved_plan()
         for name, health in pipeline.feed.health.items():
             self._config.health.sources[f"{home}:{name}"] = health
+
+    def _close(self, followed: _Followed) -> None:
+        followed.pipeline.close()
+        self._close_tail(followed)
+        if followed.history is not None:
+            followed.history.close()
 
     @staticmethod
     def _close_tail(followed: _Followed) -> None:
@@ -161,15 +202,28 @@ class Follower:
             followed.tail = None
 
 
-def resuming(config: PipelineConfig, progress: Callable[[str], Mapping[str, bytes]]) -> Open:
+def resuming(
+    config: PipelineConfig,
+    progress: Callable[[str], Mapping[str, bytes]],
+    *,
+    newest_first: bool = True,
+) -> Open:
     """Opens each profile where its saved progress says."""
     failing_since: dict[str, float] = {}
 
-    def open_pipeline(layout: Layout, time: Time) -> ProfilePipeline:
+    def open_pipeline(layout: Layout, time: Time) -> tuple[ProfilePipeline, History | None]:
         name = name_of(layout)
         # Open turns need their rows again, so a database that is locked or away is waited for.
         patient = time.steady - failing_since.setdefault(name, time.steady) < DATABASE_WAIT_S
-        return ProfilePipeline(layout, config, progress(name), time, needs_rows=patient)
+        saved = progress(name)
+        pipeline = ProfilePipeline(layout, config, saved, time, needs_rows=patient)
+        history = History.resumed(layout, config, saved)
+        if newest_first and not saved:
+            with suppress(DatabaseError):
+                history = History.planned(pipeline, config, time.epoch)
+        if history is not None:
+            history.leave_the_rest_to(pipeline)
+        return pipeline, history
 
     return open_pipeline
 

@@ -6,7 +6,9 @@ from functools import partial
 from hermes_otel.assemble import grace, saving
 from hermes_otel.assemble.context import JoinContext, fingerprint
 from hermes_otel.assemble.work import Container, TurnWork
+from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.feed import Feed
+from hermes_otel.feed.periods import Period
 from hermes_otel.feed.source import TimedEvents, Writer
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
@@ -83,8 +85,16 @@ class ProfilePipeline:
         self._owner, self._caught_up = (settings.instance, layout.profile), False
         self._next_tick = self._changed_at = time.steady
         self._open_work_changed = True
+        self._wanted_from = -NEVER
+        self._early: dict[str, Finding] | None = None  # held back until `_wanted_from` is reached
         self.on_line: OnLine | None = None
         self.more = True  # whether another step would get further at once
+
+    def narrow(self, period: Period, *, wanted_from: float | None = None) -> None:
+        """Read only `period`. What was over before `wanted_from` is only context, and not given."""
+        self.feed.narrow(period)
+        if wanted_from is not None:
+            self._wanted_from, self._early = wanted_from, {}
 
     def step(self, time: Time, writer: Writer) -> Batch | None:
         """Read a bounded amount, and give what became final. None if nothing changed."""
@@ -124,9 +134,32 @@ class ProfilePipeline:
         finally:
             self.feed.release()
 
+    def has_open_work_from_before(self, ts: float) -> bool:
+        """A connection does not count: it may stay open for days."""
+        containers = self._assembler.containers.open.values()
+        return any(one.start < ts and one.kind != "connection" for one in containers) or any(
+            turn.start < ts for _, turn in self._assembler.conversations.open_turns()
+        )
+
+    def give_up_open_work(self) -> Batch | None:
+        """Let it leave as it stands, unjudged."""
+        return self._batch_after(self._assembler.finish_all)
+
+    def take_old_transcripts(self) -> Batch | None:
+        """Call again while `more`."""
+
+        def take() -> None:
+            self.more = self._take_transcripts(NEVER, Writer.GONE)
+
+        return self._batch_after(take)
+
     @property
     def input_ts(self) -> float | None:
         return self._clock.input_ts
+
+    def announce_caught_up(self) -> None:
+        """Have the next batch say so again, though there may be nothing else in it."""
+        self._caught_up = False
 
     def note_change(self, time: Time) -> None:
         """A file has changed."""
@@ -146,11 +179,25 @@ class ProfilePipeline:
     def close(self) -> None:
         self.feed.close()
 
+    def _batch_after(self, work: Callable[[], None]) -> Batch | None:
+        try:
+            with self._boundary:
+                work()
+            self._assembler.output.finished.clear()
+            return self._batch(show_open=False, caught_up=False)
+        finally:
+            self.feed.release()
+
     def _assemble(self, events: TimedEvents) -> None:
         assembler, finished = self._assembler, self._assembler.output.finished
         observed = self._detection is not None or self._shipped_levels or self.on_line is not None
+        start = self.feed.period.start
         for time, event in events:
             try:
+                if time < start and isinstance(event, LogEvent):
+                    if self._detection is not None:
+                        self._detection.line(event, None)
+                    continue
                 if time > assembler.due:
                     assembler.reach(time)
                     self._hand_over()
@@ -180,7 +227,7 @@ class ProfilePipeline:
         place = None if work is None else self._assembler.place_of(work)
         if self._detection is not None:
             self._detection.line(event, place)
-        if event.level in self._shipped_levels:
+        if event.level in self._shipped_levels and event.ts >= self._wanted_from:
             instance = self._config.settings.instance
             record = LogRecord(
                 event.ts, event.level, event.logger, event.kind, instance, self.layout.profile
@@ -243,6 +290,14 @@ class ProfilePipeline:
         gate, output = self._config.gate, self._assembler.output
         findings = self._detection.take() if self._detection is not None else []
         _note_findings(output.spans, findings)
+        if self._early is not None:
+            wanted_from = self._wanted_from
+            output.spans = [span for span in output.spans if span.end_ts >= wanted_from]
+            self._early |= {finding.id: finding for finding in findings}
+            self._early = {k: one for k, one in self._early.items() if lasts_to(wanted_from, one)}
+            if (self.input_ts or -NEVER) < wanted_from and (self.more or self.feed.holding):
+                return None  # no progress is saved either, so a restart comes to these again
+            findings, self._early = list(self._early.values()), None
         batch = Batch(
             home=self.name,
             spans=gate.spans(output.spans),
@@ -282,6 +337,11 @@ class ProfilePipeline:
 def name_of(layout: Layout) -> str:
     """What a profile's progress is stored under."""
     return str(layout.home.resolve()) if layout.home else layout.profile
+
+
+def lasts_to(ts: float, finding: Finding) -> bool:
+    still_open = finding.condition and finding.resolved_ts is None
+    return still_open or max(finding.ts, finding.resolved_ts or 0) >= ts
 
 
 def _input_time(events: TimedEvents, before: float | None) -> float | None:

@@ -1,7 +1,8 @@
-"""While a long history is read, follow the end of the files too, so that live work is on time.
+"""While a long backlog is read, follow the end of the files too, so that live work is on time.
 
-The tail keeps no state. The main pipeline comes to the same work later, gives its spans the same
-ids, and the store drops them as repeats.
+The tail keeps no state. The main pipeline comes to the same work later, gives its spans and
+findings the same ids, and the store drops them as repeats. Conditions are left to the main
+pipeline, which will see them end.
 """
 
 from msgspec import structs
@@ -13,6 +14,7 @@ from hermes_otel.hermes.lines.messages import MessageIn
 from hermes_otel.hermes.lines.turns import TurnStart
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
+from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig
@@ -28,7 +30,7 @@ class TailPipeline:
     def __init__(self, layout: Layout, config: PipelineConfig, since_ts: float, time: Time) -> None:
         """Only for traces that begin after `since_ts`. May raise OSError or DatabaseError."""
         feed = structs.replace(config.feed, routine_from=None)
-        config = structs.replace(config, feed=feed, detect=False, health=Health())
+        config = structs.replace(config, feed=feed, health=Health())
         self.pipeline = near_the_end(layout, config, time, _CONTEXT_BYTES, _CONTEXT_ROWS)
         self.pipeline.on_line = self._notice_opening
         self._since_ts = since_ts
@@ -38,8 +40,12 @@ class TailPipeline:
         batch = self.pipeline.step(time, Writer.ACTIVE)
         if batch is not None:
             batch.spans = [span for span in batch.spans if span.trace_id in self._whole_traces]
+            batch.findings = [one for one in batch.findings if self._is_sure_of(one)]
             batch.usage, batch.caught_up = [], False
         return batch
+
+    def _is_sure_of(self, finding: Finding) -> bool:
+        return not finding.condition and finding.trace_id in self._whole_traces
 
     def _notice_opening(self, event: LogEvent, work: TurnWork | Container | None) -> None:
         if work is None or not isinstance(event, _OPENINGS) or event.ts < self._since_ts:

@@ -10,17 +10,19 @@ from contextlib import closing, contextmanager
 import click
 
 from hermes_otel.feed.source import Writer
+from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
+from hermes_otel.pipeline.history import History
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.sidecar.plan import Plan
 from hermes_otel.sidecar.progress import Progress
 from hermes_otel.sidecar.reporting import SourceReport, introduce
 from hermes_otel.sidecar.services import Services
-from hermes_otel.sources.layout import home_layouts
+from hermes_otel.sources.layout import Layout, home_layouts
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.errors import StoreCorrupt, StoreFull
 from hermes_otel.store.store import Store
@@ -87,16 +89,11 @@ class Sidecar:
         homes = self._plan.settings.home_paths
         layouts = {name_of(one): one for home in homes for one in home_layouts(home)}
         for name, layout in layouts.items():
-            pipeline = ProfilePipeline(
-                layout, self._config, self._store.progress(name), current_time()
-            )
-            self._health.sources |= {f"{name}:{n}": one for n, one in pipeline.feed.health.items()}
-            with closing(pipeline):
-                for batch in read_to_end(pipeline, Writer.PAUSED, None):
-                    self._commit(batch, services)
-                    self._progress.update()
-                    if self._stopping:
-                        raise SidecarError("stopped before the end. Run it again to carry on.")
+            for batch in self._read_once(name, layout):
+                self._commit(batch, services)
+                self._progress.update()
+                if self._stopping:
+                    raise SidecarError("stopped before the end. Run it again to carry on.")
         self._caught_up(services)
         if not services.drain():
             raise SidecarError(
@@ -105,12 +102,22 @@ class Sidecar:
             )
         self._store.prune(time.time())
 
+    def _read_once(self, name: str, layout: Layout) -> Iterator[Batch]:
+        saved = self._store.progress(name)
+        with closing(ProfilePipeline(layout, self._config, saved, current_time())) as pipeline:
+            self._health.sources |= {f"{name}:{n}": one for n, one in pipeline.feed.health.items()}
+            if history := History.resumed(layout, self._config, saved):  # of a run that was stopped
+                history.leave_the_rest_to(pipeline)
+                yield from history.read_to_end()
+            yield from read_to_end(pipeline, Writer.PAUSED, None)
+
     def _follow(self, services: Services) -> None:
         while not self._stopping:
             homes = self._plan.settings.home_paths
-            self._follower = Follower(
-                homes, self._config, resuming(self._config, self._store.progress)
-            )
+            # A destination that is to get the past must get all of it, though the store overflows.
+            newest_first = self._plan.since_ts is None or not self._plan.destinations
+            opener = resuming(self._config, self._store.progress, newest_first=newest_first)
+            self._follower = Follower(homes, self._config, opener)
             try:
                 with closing(self._follower):
                     self._follow_until_stopped(self._follower, services)
@@ -127,6 +134,7 @@ class Sidecar:
                 self._commit(batch, services)
             if self._health.catching_up:
                 self._progress.update()
+                self._leave_history_if_full(follower, services)
             elif reading_history:
                 reading_history = False
                 self._caught_up(services)
@@ -135,6 +143,13 @@ class Sidecar:
                 self._store.prune(time.time())
             sources.update()
             follower.wait()
+
+    def _leave_history_if_full(self, follower: Follower, services: Services) -> None:
+        """The store drops first what it got first, which would be the newest days."""
+        for batch in follower.give_up_history() if self._store.is_nearly_full() else ():
+            self._commit(batch, services)
+            problem = "the store is nearly at store.max_mb, so the oldest history is left unread"
+            warn_and_count(self._health.counts, "history_left_unread", problem)
 
     def _commit(self, batch: Batch, services: Services) -> None:
         stored = self._store.commit(batch)

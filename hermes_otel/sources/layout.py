@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 DEFAULT_PROFILE = "default"
-MAIN_LOG = "agent.log"
+MAIN_LOG, GATEWAY_LOG = "agent.log", "gateway.log"
 # Hermes' numbered backups, and what logrotate makes of them.
 LOG_NAME = re.compile(r"((?:agent|errors|gateway|gui)\.log)(?:\.\d+|-\d{8,10})?(?:\.gz)?")
 TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")

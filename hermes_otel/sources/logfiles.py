@@ -72,11 +72,24 @@ class LogFile:
 
     def peek(self, limit: int) -> bytes:
         """The next bytes, without moving on."""
-        stream = self._open_at(self.position) if self.unread else None
-        if stream is None:
+        return self.read_at(self.position, limit) if self.unread else b""
+
+    def read_at(self, offset: int, limit: int) -> bytes:
+        if (stream := self._open_at(offset)) is None:
             return b""
         with stream:
             return stream.read(limit)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an offset in the file is one in its text."""
+        return _is_plain(self.path)
+
+    def skip_to(self, offset: int) -> None:
+        """Never backwards."""
+        if offset >= self.stat.size:
+            self.drained_size = self.stat.size
+        self.position = max(self.position, offset)
 
     def close(self) -> None:
         if self._converted is not None:

@@ -70,6 +70,9 @@ class Retention:
             self._sacrifice("findings", partial(self._drop_findings, _ANY, now - _DAY_S))
         self._give_back()
 
+    def share_used(self) -> float:
+        return 1 + self._excess_bytes() / (self._settings.max_mb << 20)
+
     def _is_backfilling(self, undelivered_seq: int, history_ts: float) -> bool:
         """History is read faster than it is sent. That backlog has an end, so it is spared."""
         failing = any(status.problem for status in list(self._health.destinations.values()))

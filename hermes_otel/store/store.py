@@ -159,6 +159,10 @@ class Store:
         with translated():
             return dict(self._db.execute("SELECT key, state FROM progress WHERE home = ?", (home,)))
 
+    def is_nearly_full(self) -> bool:
+        with translated():
+            return Retention(self._db, self._settings, self._health).share_used() > 0.9
+
     def prune(self, now: float) -> None:
         """Drop what is too old or too much, and give the space back."""
         with translated():

@@ -177,7 +177,7 @@ def test_a_given_zone_is_held_against_the_evidence(doctor):
 
 
 def test_the_database_is_read_as_the_flag_says(doctor, home):
-    assert doctor("--database", "copy")["database"]["found"].endswith("read from a copy")
+    assert doctor("--database", "copy")["database"]["found"].endswith("read in place, read-only")
     corrupt_database(home)
     log = home / "logs/agent.log"
     written = read_tail(log.parent).events[-1].ts + 3 * 3600

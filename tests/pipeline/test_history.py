@@ -1,0 +1,87 @@
+"""A long history is read newest first, and gives in the end what reading it in order gives."""
+
+import time
+from contextlib import closing
+
+import pytest
+
+from hermes_otel.cli.reading import read
+from hermes_otel.feed import periods, seeking
+from hermes_otel.model.health import Health
+from hermes_otel.pipeline.config import make_config
+from hermes_otel.pipeline.follower import Follower, resuming
+from tests.support.homes import HOUR, Home
+from tests.support.pipelines import comparable, settings, spans_of
+
+TURNS = 150
+
+
+@pytest.fixture(autouse=True)
+def short_is_long(monkeypatch):
+    monkeypatch.setattr(periods, "LONG_HISTORY_ROWS", 60)
+    monkeypatch.setattr(seeking, "_PROBE_BYTES", 1000)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A turn an hour until now. A server that failed at the start is still down; one came back."""
+    home = Home(tmp_path_factory.mktemp("long") / "home", start=int(time.time()) - TURNS * HOUR)
+    for server in ("lasting", "passing"):
+        gave_up = f"MCP server '{server}' failed after 5 reconnection attempts, giving up: refused"
+        home.log(1, gave_up, level="WARNING", logger="tools.mcp_tool")
+    for hour in range(TURNS):
+        home.turn(hour * HOUR + 10, f"s{hour:03}", f"call{hour}")
+        if hour == 40:
+            registered = "MCP server 'passing' (stdio): registered 1 tool(s): mcp_passing_x"
+            home.log(hour * HOUR + 99, registered, logger="tools.mcp_tool")
+        if hour % 50 == 25:
+            (home.path / "logs/agent.log").rename(home.path / f"logs/agent.log.{3 - hour // 50}")
+    return home
+
+
+def follow(home, rounds_per_start):
+    """Every batch until all has been read, with a restart after so many rounds."""
+    saved, batches, health = {}, [], Health()
+    config = make_config(settings(tz="UTC"), [], health, capture="metadata", stateful=False)
+
+    def progress(name):
+        return {key: state for key, state in saved.items() if state is not None}
+
+    while health.catching_up:
+        with closing(Follower([home.path], config, resuming(config, progress))) as follower:
+            for _ in range(rounds_per_start):
+                for batch in follower.batches():
+                    batches.append(batch)
+                    saved |= batch.progress
+                if not health.catching_up:
+                    break
+    assert not [key for key in progress("") if key.startswith("history")]
+    return batches
+
+
+def conditions(batches):
+    latest = {one.id: one for batch in batches for one in batch.findings if one.condition}
+    return sorted((one.subject, one.resolved_ts is not None) for one in latest.values())
+
+
+@pytest.mark.parametrize("rounds_per_start", [1000, 14])
+def test_the_newest_comes_first_and_in_the_end_nothing_is_missing(home, rounds_per_start):
+    batches = follow(home, rounds_per_start)
+    spans = {}
+    for span in (span for batch in batches for span in batch.spans):
+        spans.setdefault(span.span_id, span)
+    assert comparable(list(spans.values())) == comparable(spans_of(home.path, tz="UTC"))
+    order = [span.session_id for span in spans.values() if span.kind == "turn"]
+    assert set(order[:40]) >= {f"s{hour}" for hour in range(TURNS - 24, TURNS)}
+    assert conditions(batches) == [("lasting", False), ("passing", True)]
+    assert not any(batch.caught_up for batch in batches[:-1])
+
+
+def test_a_question_about_the_last_day_knows_a_condition_that_began_long_before(home):
+    health = Health()
+    batches = list(read(home.path, settings(), since="1d", health=health))
+    assert conditions(batches) == [("lasting", False)]
+    assert len([s for batch in batches for s in batch.spans if s.kind == "turn"]) in (23, 24)
+    whole = Health()
+    list(read(home.path, settings(), health=whole))
+    assert health.counts["log_lines"] < whole.counts["log_lines"] / 2
