@@ -96,7 +96,11 @@ export function incidentCard(incident, { linked = true } = {}) {
     h("p.extent", extent(incident)),
     linked && consequences.length > 0 && h("p.next", h("strong", "Led to "), consequences),
     needsAttention(incident) ? nextStep(incident) : h("p.next", outcome(incident)),
-    h("div.verdicts", buttons(incident), h("footer", whereabouts(incident))),
+    h(
+      "div.verdicts",
+      buttons(incident),
+      h("footer", whereabouts({ ...incident, job_name: null, subject: null })),
+    ),
     failures.has(incident.id) && h("p.bad", { role: "alert" }, failures.get(incident.id)),
   );
 }

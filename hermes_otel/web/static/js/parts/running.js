@@ -47,10 +47,14 @@ function work(nodes, findings) {
         sourceOf(root) ?? spanName(root),
       ),
       h("span.mono.muted.minor", session),
-      waiting && h("span.muted", waiting),
-      worry && badge(kindName(worry.kind), TONES[worry.severity]),
       h("b", spanTime(root)),
     ),
+    (waiting || worry) &&
+      h(
+        "div.step",
+        waiting && h("span.muted", waiting),
+        worry && badge(kindName(worry.kind), TONES[worry.severity]),
+      ),
     steps
       .slice(0, 3)
       .map((span) =>
