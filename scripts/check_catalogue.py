@@ -159,8 +159,7 @@ def look_alikes(calls: list[LoggingCall]) -> Iterator[str]:
 
 
 def is_logged(entry: Entry, messages: set[str]) -> bool:
-    openings = filter(None, map(entry.form.opening.match, messages))
-    return any(entry.form.read(found) is not None for found in openings)
+    return any(map(entry.form.match, messages))
 
 
 def main() -> int:
@@ -176,7 +175,7 @@ def main() -> int:
         lost = [entry for entry in lost if is_logged(entry, before)]
     found = [
         f"{'only at DEBUG' if is_logged(entry, hidden) else 'not logged'}:"
-        f" {entry.kind.__name__} {entry.form.opening.pattern}"
+        f" {entry.kind.__name__} {entry.form.wording}"
         for entry in lost
     ]
     found += [f"unknown end reason: {reason}" for reason in sorted(reasons - END_REASONS)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from hermes_otel.hermes.lines import (
     compression,
@@ -45,7 +45,6 @@ _SUBJECTS = (
 )
 CATALOGUE = [entry for subject in _SUBJECTS for entry in ENTRIES[subject.__name__]]
 KINDS = tuple(dict.fromkeys(entry.kind for entry in CATALOGUE))
-LINES = KINDS  # for code that does not use the typed kinds yet
 
 _KEY_LENGTH = 4
 _LITERAL_OPENING = re.compile(r"(?:\(\?P<\w+>)?([^\\(\[.?*+|]*)")
@@ -57,10 +56,10 @@ def _index() -> tuple[dict[str, _Candidates], _Candidates]:
     by_opening: dict[str, _Candidates] = {}
     others: _Candidates = []
     for entry in CATALOGUE:
-        found = _LITERAL_OPENING.match(entry.form.opening.pattern)
+        found = _LITERAL_OPENING.match(entry.form.wording)
         opening = found[1][:_KEY_LENGTH] if found else ""
         group = by_opening.setdefault(opening, []) if len(opening) == _KEY_LENGTH else others
-        group.append((entry.form.opening.match, entry))
+        group.append((entry.form.pattern.match, entry))
     return {opening: group + others for opening, group in by_opening.items()}, others
 
 
@@ -79,12 +78,12 @@ def read_line(
     """An event of the message's kind, or a bare `LogEvent` if the catalogue does not list it."""
     for match, entry in _BY_OPENING.get(message[:_KEY_LENGTH], _OTHERS):
         found = match(message, 0, MATCHED_CHARS)
-        if found and (fields := entry.form.read(found)) is not None:
-            as_text = fields.copy()
+        if found and entry.form.is_whole(found):
+            fields: dict[str, Any] = found.groupdict("")
             for name, convert in entry.conversions:
                 fields[name] = convert(fields[name])
-            return entry.kind(ts, stamp, level, tag, logger, message, position, as_text, **fields)
-    return LogEvent(ts, stamp, level, tag, logger, message, position, {})
+            return entry.kind(ts, stamp, level, tag, logger, message, position, **fields)
+    return LogEvent(ts, stamp, level, tag, logger, message, position)
 
 
 def on(

@@ -20,7 +20,6 @@ class LogEvent(Struct, gc=False):
     logger: str
     message: str
     position: int  # where it starts in its file
-    fields: dict[str, str]  # the subclass's fields as text, for code that does not use them yet
 
 
 class Call(Struct, gc=False):

@@ -56,6 +56,11 @@ def usual(tmp_path_factory):
 
 
 CHANGES = [
+    ("turn_start", reworded(": conversation turn:", ": turn began:")),
+    ("in the header", reworded(r"^(\S+ \S+ [A-Z]+) \[", r"\1 [session=")),
+    ("cron_start", reworded("Running job", "Starting job")),
+    ("cron_done", reworded("completed successfully", "finished")),
+    ("cron_failed", reworded("' failed:", "' errored:")),
     ("turn_end", reworded(": Turn ended:", ": Turn finished:")),
     ("turn_end", dropped("Turn ended")),
     ("llm_call", reworded(r": API call #(\d+):", r": model request \1:")),
@@ -69,6 +74,7 @@ CHANGES = [
     ("message_ready", dropped("response ready")),
     ("send_attempt", reworded("Sending response", "Delivering reply")),
     ("a reason that is not known", reworded("reason=text_response", "reason=answered")),
+    ("a new shape", altered("UPDATE messages SET content = replace(content, 'exit_code', 'rc')")),
     ("messages.content", altered("ALTER TABLE messages RENAME COLUMN content TO body")),
     ("messages.content", altered("UPDATE messages SET content = NULL")),
     ("messages.timestamp", altered("UPDATE messages SET timestamp = timestamp * 1000")),

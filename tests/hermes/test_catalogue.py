@@ -331,12 +331,9 @@ def test_each_line_is_known_by_its_kind_and_gives_its_fields(message, kind, fiel
 def test_every_form_has_an_example():
     def shown(entry):
         messages = (message for message, kind, _ in EXAMPLES if kind == entry.kind.kind)
-        return any(
-            (m := entry.form.opening.match(one)) and entry.form.read(m) is not None
-            for one in messages
-        )
+        return any(map(entry.form.match, messages))
 
-    assert [entry.form.opening.pattern for entry in CATALOGUE if not shown(entry)] == []
+    assert [entry.form.wording for entry in CATALOGUE if not shown(entry)] == []
 
 
 @pytest.mark.parametrize(

@@ -88,15 +88,15 @@ class FormatChanged(Rule):
 
     def on_turn(self, turn: Turn) -> None:
         span = turn.span
+        # `hermes -z` and editors log no turns, and errors.log reaches further back than agent.log.
+        in_log = self.state.first_turn_ts <= span.end_ts and span.start_ts <= self._last(*_OF_TURNS)
+        if not (turn.logged and in_log):
+            return
         results = [tool.result or "" for tool in turn.tools if _ran(tool) and tool.name == TERMINAL]
         if any(map(has_known_shape, results)):
             self._clear(_RESULT, span.end_ts)
         elif any(result.startswith("{") for result in results):
             self._miss(_RESULT, span.end_ts)
-        # `hermes -z` and editors log no turns, and errors.log reaches further back than agent.log.
-        in_log = self.state.first_turn_ts <= span.end_ts and span.start_ts <= self._last(*_OF_TURNS)
-        if not (turn.logged and in_log):
-            return
         for kind in self._expected(turn):
             slack_s = _JOB_START_S if kind is CronStart else _NEXT_LINE_S
             if self._last(kind) < span.start_ts - slack_s:

@@ -3,7 +3,7 @@
 A `key` is a session key, such as `agent:main:telegram:dm:42`, and not a session id.
 """
 
-from hermes_otel.hermes.lines.forms import ADAPTER, QUOTED, SECONDS, Keyed, line
+from hermes_otel.hermes.lines.forms import ADAPTER, QUOTED, SECONDS, VALUE, Keyed, line
 from hermes_otel.model.events import LogEvent
 
 
@@ -12,9 +12,8 @@ from hermes_otel.model.events import LogEvent
         "inbound message:",
         "platform",
         "chat",
-        "msg=(?P<preview>.*)",
-        optional=("user",),
-        free_text={"msg": QUOTED, "reply_to_text": QUOTED},
+        f"msg=(?P<preview>{QUOTED})",
+        optional=("user", f"reply_to_text={QUOTED}"),
     )
 )
 class MessageIn(LogEvent):
@@ -63,7 +62,7 @@ class MessageInjected(LogEvent):
         f"time={SECONDS}",
         r"api_calls=(?P<calls>\d+)",
         r"response=(?P<chars>\d+)",
-        optional=("session=(?P<key>.*)",),
+        optional=(f"session=(?P<key>{VALUE})",),
     )
 )
 class MessageReady(LogEvent):

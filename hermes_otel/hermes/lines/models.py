@@ -1,6 +1,6 @@
 """Model calls: answers, failed attempts, waits, fallbacks, and replies that were thrown away."""
 
-from hermes_otel.hermes.lines.forms import SECONDS, Keyed, line
+from hermes_otel.hermes.lines.forms import SECONDS, VALUE, Keyed, line
 from hermes_otel.model.events import LogEvent
 
 _CHILD = r"(?:\[subagent-\d+\] ?)?"
@@ -18,7 +18,7 @@ _ATTEMPT = r"API call failed \(attempt (?P<attempt>\d+)/\d+(?P<final>, not retry
         optional=(
             r"cache=(?P<cached>\d+)",
             r"write=(?P<cache_written>\d+)",
-            "id=(?P<response_id>.*)",
+            f"id=(?P<response_id>{VALUE})",
             "upstream",
         ),
     )
@@ -53,8 +53,7 @@ class LlmAttemptFailure(LogEvent):
     Keyed(
         _ATTEMPT,
         "summary=(?P<error>.*)",
-        optional=("error_type=(?P<type>.*)", "provider", "model"),
-        free_text={"summary": ".*"},
+        optional=(f"error_type=(?P<type>{VALUE})", "provider", "model"),
     ),
     _ATTEMPT + r"(?: error_type=(?P<type>\S+))?(?P<error>.*)",
 )

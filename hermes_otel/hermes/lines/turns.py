@@ -3,15 +3,6 @@
 from hermes_otel.hermes.lines.forms import QUOTED, SECONDS, Keyed, line
 from hermes_otel.model.events import LogEvent
 
-_END_PAIRS = (
-    r"reason=(?P<reason>\w+)(?P<detail>.*)",
-    "model",
-    r"api_calls=(?P<calls>\d+)/(?P<limit>\d+)",
-    r"response_len=(?P<length>\d+)",
-    r"session=(?P<session>\S+)",
-)
-_END_REASON = {"reason": r"\w+\(.*?\)(?= [\w.-]+=|$)"}
-
 
 @line(
     Keyed(
@@ -21,9 +12,8 @@ _END_REASON = {"reason": r"\w+\(.*?\)(?= [\w.-]+=|$)"}
         "provider",
         "platform",
         r"history=(?P<history>\d+)",
-        "msg=(?P<preview>.*)",
+        f"msg=(?P<preview>{QUOTED})",
         optional=("origin",),
-        free_text={"msg": QUOTED},
     )
 )
 class TurnStart(LogEvent):
@@ -39,9 +29,13 @@ class TurnStart(LogEvent):
 @line(
     Keyed(
         "Turn ended(?: with pending tool result.*?Turn ended)?:",
-        *_END_PAIRS,
+        # The parentheses may hold an error's text, and with it what looks like a pair.
+        r"reason=(?P<reason>\w+)(?P<detail>\(.*?\)(?= [\w.-]+=|$))?",
+        "model",
+        r"api_calls=(?P<calls>\d+)/(?P<limit>\d+)",
+        r"response_len=(?P<length>\d+)",
+        r"session=(?P<session>\S+)",
         optional=("origin",),
-        free_text=_END_REASON,
     )
 )
 class TurnEnd(LogEvent):

@@ -11,7 +11,7 @@ from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.rules.gateway.reply_undelivered import KIND, SENDING_S
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import messages
+from hermes_otel.hermes.lines import messages, turns
 from hermes_otel.hermes.lines.platforms import platform_of
 from hermes_otel.hermes.outcomes import is_chat_gone, provider_reason
 from hermes_otel.model.attributes import DELIVERY, ERROR_MESSAGE
@@ -42,6 +42,7 @@ class State(SavedState):
 class ReplyUnsent(Rule):
     name = "reply_unsent"
     kinds = (KIND,)
+    depends_on = (messages.MessageIn, messages.MessageReady, turns.TurnStart)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
