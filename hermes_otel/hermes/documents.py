@@ -4,14 +4,13 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-import msgspec
+from hermes_otel.hermes.jsontext import NestedTooDeeplyError, loads
 
 MAX_DOCUMENT_BYTES = 256 << 20
 
 _BOM = b"\xef\xbb\xbf"
-_decode = msgspec.json.Decoder().decode
 Document = dict[str, Any]
-Report = Callable[[str, str], None]  # takes the name of an oddity, and what to say of it
+Report = Callable[[str, str], None]  # takes the name of an anomaly, and what to say of it
 
 
 def read_documents(stream: BinaryIO, place: str, report: Report) -> Iterator[Document]:
@@ -35,18 +34,17 @@ def read_documents(stream: BinaryIO, place: str, report: Report) -> Iterator[Doc
         begun = True
         try:
             yield from _objects(_loads(text, where, report))
+        except NestedTooDeeplyError:
+            report("oversized_records", f"{where}: skipped, as it is nested too deeply")
         except ValueError:
             report("torn_lines", f"{where}: skipped, as it is not whole JSON")
-        except RecursionError:
-            report("oversized_records", f"{where}: skipped, as it is nested too deeply")
 
 
 def _loads(data: bytes, where: str, report: Report) -> object:
     try:
-        return _decode(data)
-    except ValueError:
-        # Python's own decoder also takes what Python wrote: NaN, and half a surrogate pair.
-        return json.loads(_text(data, where, report), strict=False)
+        return loads(data)
+    except UnicodeDecodeError:
+        return loads(_text(data, where, report))
 
 
 def _indented(data: bytes, place: str, report: Report) -> Iterator[Document]:

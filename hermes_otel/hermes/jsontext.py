@@ -2,13 +2,33 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
+import orjson
 
 _UNTRUSTED_WRAPPER = re.compile(r"\s*<untrusted_tool_result[^>]*>[^{]{0,600}")
-_decode = msgspec.json.Decoder().decode
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_BEYOND_64_BITS = b"0" * 19
 _decode_prefix = json.JSONDecoder(strict=False).raw_decode
+
+
+class NestedTooDeeplyError(ValueError):
+    pass
+
+
+def loads(data: str | bytes) -> Any:
+    """Raises ValueError. It takes all that Python writes: NaN, or half a surrogate pair."""
+    with suppress(ValueError):
+        encoded = data.encode() if isinstance(data, str) else data
+        # orjson would round such an integer.
+        if _BEYOND_64_BITS not in encoded.translate(_DIGITS_AS_ZERO):
+            return orjson.loads(encoded)
+    try:
+        return json.loads(data if isinstance(data, str) else data.decode(), strict=False)
+    except RecursionError:
+        raise NestedTooDeeplyError from None
 
 
 def leading_object(text: str) -> dict[str, Any] | None:
@@ -19,8 +39,8 @@ def leading_object(text: str) -> dict[str, Any] | None:
         if not text.startswith("{"):
             return None
     try:
-        value: dict[str, Any] = _decode(text)
-    except (ValueError, RecursionError):
+        value: dict[str, Any] = loads(text)
+    except ValueError:
         try:
             value = _decode_prefix(text)[0]
         except (ValueError, RecursionError):

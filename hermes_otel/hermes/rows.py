@@ -1,13 +1,12 @@
 """The columns of `state.db`, as rows and sessions. Transcripts are brought to the same columns."""
 
-import json
 import re
 from typing import Any
 
 import msgspec
 
 from hermes_otel.hermes.authorship import row_kind
-from hermes_otel.hermes.jsontext import leading_object, to_text
+from hermes_otel.hermes.jsontext import leading_object, loads, to_text
 from hermes_otel.hermes.tools import unbridged
 from hermes_otel.model.events import Call, Relation, Row, SessionInfo
 
@@ -122,8 +121,8 @@ def to_calls(stored: str | bytes) -> tuple[Call, ...]:
     except (ValueError, TypeError, RecursionError):
         pass
     try:
-        requests = json.loads(stored)
-    except (ValueError, TypeError, RecursionError):
+        requests = loads(stored)
+    except (ValueError, AttributeError):
         return ()
     requests = requests if isinstance(requests, list) else [requests]
     return tuple(_to_call(request) for request in requests if isinstance(request, dict))
@@ -208,8 +207,8 @@ def _stored_text(stored: object) -> str:
     if not text.startswith(_STRUCTURED):
         return text
     try:
-        return content_text(json.loads(text[len(_STRUCTURED) :]))
-    except (ValueError, RecursionError):
+        return content_text(loads(text[len(_STRUCTURED) :]))
+    except ValueError:
         return text[len(_STRUCTURED) :]
 
 

@@ -1,12 +1,12 @@
 """Hermes' status files. A field of the wrong shape is left out; a whole file is a ValueError."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
 
 from msgspec import structs
 
+from hermes_otel.hermes.jsontext import loads
 from hermes_otel.hermes.values import integer, moment, number, text
 from hermes_otel.model.status import GatewayLifecycle, GatewayStatus, Job, Memory, PlatformStatus
 
@@ -150,11 +150,8 @@ def _period(schedule: dict[str, Any]) -> float | None:
 
 
 def _json(data: bytes) -> object:
-    try:
-        # As lenient as Hermes: a byte order mark and raw control characters are allowed.
-        return json.loads(data.decode("utf-8-sig", errors="replace"), strict=False)
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
+    # As lenient as Hermes: a byte order mark and raw control characters are allowed.
+    return loads(data.decode("utf-8-sig", errors="replace"))
 
 
 def _object(value: object) -> dict[str, Any]:
