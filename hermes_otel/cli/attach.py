@@ -17,10 +17,10 @@ from rich.text import Text
 
 from hermes_otel.cli import options
 from hermes_otel.cli.reading import follow
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.settings.load import load
-from hermes_otel.sources.layout import home_layouts
 from hermes_otel.store.batch import Batch
 from hermes_otel.views.attach.activity import Activity, Focus
 from hermes_otel.views.attach.board import board

@@ -10,6 +10,7 @@ from typing import BinaryIO, cast
 import click
 
 from hermes_otel.cli import options
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.errors import InputError
 from hermes_otel.redact import logs
 from hermes_otel.redact.gate import Gate
@@ -19,7 +20,6 @@ from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.stream import redact_lines
 from hermes_otel.settings.load import load
 from hermes_otel.sources.decoding import open_decoded
-from hermes_otel.sources.layout import home_layouts
 
 STANDARD_INPUT = Path("-")
 

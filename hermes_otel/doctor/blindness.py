@@ -5,13 +5,13 @@ from contextlib import closing, suppress
 from hermes_otel.detect.rules.source_blind import KIND
 from hermes_otel.doctor.check import Check
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import Finding
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.sources.database import DatabaseError
-from hermes_otel.sources.layout import Layout
 
 _LOG_BYTES, _ROWS = 1 << 20, 3000
 

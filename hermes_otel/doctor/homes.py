@@ -15,6 +15,7 @@ from hermes_otel.doctor.logs import check_logs, check_zone
 from hermes_otel.doctor.tail import read_tail
 from hermes_otel.feed.status import StatusReader
 from hermes_otel.hermes.column_values import changed_columns
+from hermes_otel.hermes.layout import Layout, has_data, home_layouts
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.errors import InputError
@@ -23,7 +24,7 @@ from hermes_otel.pipeline.inputs import FIND_HOME, NoDataError, check_home
 from hermes_otel.redact.credentials import FILES as CREDENTIAL_FILES
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
-from hermes_otel.sources.layout import Layout, has_data, home_layouts, unreadable
+from hermes_otel.sources.errors import unreadable
 from hermes_otel.views.report import hermes_release
 
 _OLDEST_SCHEMA, _NEWEST_SCHEMA = 8, 31

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hermes_otel.hermes.layout import LOG_NAMES, MAIN_LOG
 from hermes_otel.hermes.logs import LogParser
 from hermes_otel.model.events import LogEvent
-from hermes_otel.sources.layout import MAIN_LOG, unreadable
+from hermes_otel.sources.errors import unreadable
 from hermes_otel.sources.logfiles import LogFile, LogFolder
 
 _MAIN_BYTES, _OTHER_BYTES = 1 << 20, 32 << 10
@@ -26,7 +27,7 @@ class Tail(Struct):
 
 def read_tail(logs: Path) -> Tail:
     counts: Counter[str] = Counter()
-    folder, tail = LogFolder(logs, [], counts), Tail()
+    folder, tail = LogFolder(logs, LOG_NAMES, [], counts), Tail()
     parser = LogParser(counts, routine_from="DEBUG")
     try:
         folder.scan()

@@ -23,6 +23,7 @@ from hermes_otel.feed.source import Event, Source, TimedEvents, Writer
 from hermes_otel.feed.tables import TableCursor, TableSource
 from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
 from hermes_otel.hermes.lasting import tells_of_a_condition
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.events import Level, LogEvent, Row
@@ -31,7 +32,7 @@ from hermes_otel.model.saved import SavedFormat
 from hermes_otel.model.status import HomeStatus
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseError
-from hermes_otel.sources.layout import Layout, unreadable
+from hermes_otel.sources.errors import unreadable
 
 S = TypeVar("S")
 

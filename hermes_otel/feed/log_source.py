@@ -9,7 +9,7 @@ from hermes_otel.feed.source import Pace, TimedEvents, Writer
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.health import SourceHealth, SourceName
 from hermes_otel.sources.database import DatabaseError
-from hermes_otel.sources.layout import unreadable
+from hermes_otel.sources.errors import unreadable
 
 
 class LogSource:

@@ -14,10 +14,10 @@ from hermes_otel.feed.logfile import LogFileReader
 from hermes_otel.feed.source import HOLD_S, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
 from hermes_otel.hermes.lasting import ABOUT_A_TURN
+from hermes_otel.hermes.layout import LOG_NAMES, MAIN_LOG
 from hermes_otel.hermes.logs import LogParser
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import Level, LogEvent
-from hermes_otel.sources.layout import MAIN_LOG
 from hermes_otel.sources.logfiles import Cursor, LogFolder
 
 _ZONE_WAIT_S = 3.0
@@ -52,7 +52,7 @@ class Logs(EventBuffer[LogEvent]):
         super().__init__()
         self.zone = Zone(zone, state.zone)
         self._state, self._counts, self._trust_file_times = state, counts, trust_file_times
-        self._folder = LogFolder(path, state.cursors, counts)
+        self._folder = LogFolder(path, LOG_NAMES, state.cursors, counts)
         self._parser = LogParser(counts, routine_from)
         self._quick_parser = cache(lambda: LogParser(Counter(), skipped=ABOUT_A_TURN))
         self._readers: list[LogFileReader] = []

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from hermes_otel.feed.logfile import LogFileReader
+from hermes_otel.hermes.layout import GATEWAY_LOG, MAIN_LOG
 from hermes_otel.hermes.logs import first_record
-from hermes_otel.sources.layout import GATEWAY_LOG, MAIN_LOG
 from hermes_otel.sources.logfiles import LogFile
 
 # Searched for lasting conditions. By default Hermes keeps 20 MB of each log.

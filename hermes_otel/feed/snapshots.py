@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from hermes_otel.feed.status import StatusReader
+from hermes_otel.hermes.layout import Layout, root_of
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables import kanban
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.status import HomeStatus, Job, TaskQueue, TurnLease
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
-from hermes_otel.sources.layout import Layout, root_of
 
 T = TypeVar("T")
 

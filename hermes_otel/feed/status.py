@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from hermes_otel.hermes import status as parse
+from hermes_otel.hermes.layout import owner_of, profile_of, root_of
 from hermes_otel.model.status import GatewayStatus, HomeStatus, Job
-from hermes_otel.sources.layout import owner_of, profile_of, root_of
 
 _MAX_BYTES = 32 * 2**20
 Content = TypeVar("Content")

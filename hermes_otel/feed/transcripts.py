@@ -26,6 +26,7 @@ from hermes_otel.feed.union import union
 from hermes_otel.hermes.authorship import prompt_kind
 from hermes_otel.hermes.documents import read_documents
 from hermes_otel.hermes.jsontext import to_text
+from hermes_otel.hermes.layout import TRANSCRIPT_SUFFIXES
 from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS, to_row
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.transcripts import (
@@ -39,7 +40,7 @@ from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
 from hermes_otel.sources.connection import Connection
 from hermes_otel.sources.decoding import open_decoded
-from hermes_otel.sources.layout import TRANSCRIPT_SUFFIXES, unreadable
+from hermes_otel.sources.errors import unreadable
 
 _TABLES = f"""
     CREATE TABLE sessions (

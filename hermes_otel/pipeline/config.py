@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from hermes_otel.feed.feed import FeedOptions
 from hermes_otel.feed.zone import parse_zone
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
 from hermes_otel.model.health import Health
@@ -18,7 +19,6 @@ from hermes_otel.redact.gate import Gate
 from hermes_otel.redact.known import KnownSecrets
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.settings.schema import Settings
-from hermes_otel.sources.layout import home_layouts
 from hermes_otel.store.folder import pseudonym_key
 
 

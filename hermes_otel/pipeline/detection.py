@@ -2,6 +2,7 @@
 
 from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
+from hermes_otel.hermes.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts
 from hermes_otel.hermes.logs import is_routine
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.facts import Fact
@@ -11,7 +12,6 @@ from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import Turn
 from hermes_otel.pipeline.config import PipelineConfig
-from hermes_otel.sources.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts
 
 
 class Detection:

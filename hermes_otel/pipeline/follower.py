@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermes_otel.feed.source import DATABASE_WAIT_S, Writer
+from hermes_otel.hermes.layout import WATCHED_FILES, Layout, home_layouts
 from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig
@@ -15,7 +16,6 @@ from hermes_otel.pipeline.history import History
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.pipeline.tail import TailPipeline
 from hermes_otel.sources.database import DatabaseError
-from hermes_otel.sources.layout import Layout, home_layouts
 from hermes_otel.sources.watcher import FileWatcher
 from hermes_otel.store.batch import Batch
 
@@ -46,7 +46,7 @@ class Follower:
         self._homes, self._config, self._open = homes, config, open_pipeline
         self._followed: dict[Path, _Followed] = {}
         self._awaited: set[Path] = set()
-        self._watcher = FileWatcher()
+        self._watcher = FileWatcher(WATCHED_FILES)
         self._next_discovery = self._history_due = 0.0
 
     @property

@@ -14,6 +14,7 @@ from hermes_otel.feed import periods
 from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.periods import Period, start_for
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import Finding
@@ -24,7 +25,6 @@ from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
-from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
 
 _KEY, _STRETCH = "history", "history/"

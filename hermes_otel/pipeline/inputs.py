@@ -4,11 +4,7 @@ import stat
 from pathlib import Path
 
 from hermes_otel.hermes.documents import read_documents
-from hermes_otel.hermes.logs import looks_like_log
-from hermes_otel.hermes.transcripts import to_transcripts
-from hermes_otel.model.errors import InputError
-from hermes_otel.sources.decoding import open_decoded
-from hermes_otel.sources.layout import (
+from hermes_otel.hermes.layout import (
     LOG_NAME,
     MAIN_LOG,
     TRANSCRIPT_SUFFIXES,
@@ -16,8 +12,12 @@ from hermes_otel.sources.layout import (
     has_data,
     home_layouts,
     profile_of,
-    unreadable,
 )
+from hermes_otel.hermes.logs import looks_like_log
+from hermes_otel.hermes.transcripts import to_transcripts
+from hermes_otel.model.errors import InputError
+from hermes_otel.sources.decoding import open_decoded
+from hermes_otel.sources.errors import unreadable
 
 _SQLITE = b"SQLite format 3\0"
 _SNIFFED_BYTES = 256 << 10

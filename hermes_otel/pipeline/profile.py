@@ -10,6 +10,7 @@ from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.feed import Feed
 from hermes_otel.feed.periods import Period
 from hermes_otel.feed.source import TimedEvents, Writer
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.events import LEVELS, LogEvent, Row
@@ -23,7 +24,6 @@ from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import Detection
 from hermes_otel.pipeline.usage import placed
 from hermes_otel.sources.database import DatabaseError
-from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
 
 _TRANSCRIPTS_PER_STEP = 100

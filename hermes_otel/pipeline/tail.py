@@ -9,6 +9,7 @@ from msgspec import structs
 
 from hermes_otel.assemble.work import Container, TurnWork
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart
 from hermes_otel.hermes.lines.messages import MessageIn
 from hermes_otel.hermes.lines.turns import TurnStart
@@ -19,7 +20,6 @@ from hermes_otel.model.health import Health
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.profile import ProfilePipeline
-from hermes_otel.sources.layout import Layout
 from hermes_otel.store.batch import Batch
 
 _CONTEXT_BYTES, _CONTEXT_ROWS = 256 << 10, 1000

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 import click
 
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import Layout, home_layouts
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
@@ -22,7 +23,6 @@ from hermes_otel.sidecar.plan import Plan
 from hermes_otel.sidecar.progress import Progress
 from hermes_otel.sidecar.reporting import SourceReport, introduce
 from hermes_otel.sidecar.services import Services
-from hermes_otel.sources.layout import Layout, home_layouts
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.errors import StoreCorrupt, StoreFull
 from hermes_otel.store.store import Store

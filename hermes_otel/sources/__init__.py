@@ -1,1 +1,1 @@
-"""Bytes and rows from a Hermes home, each with a cursor. Read-only, and free of Hermes' wording."""
+"""Bytes and rows from another program's files. Read-only, and free of Hermes' names and formats."""

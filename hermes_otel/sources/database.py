@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.connection import Connection, Page, Record, Selection
-from hermes_otel.sources.layout import unreadable
+from hermes_otel.sources.errors import unreadable
 from hermes_otel.sources.overlay import (
     JOURNAL_MAGIC,
     Overlay,

@@ -5,6 +5,7 @@ A file is known by a hash of its opening bytes. Names change at rotation, and in
 
 import hashlib
 import os
+import re
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from msgspec import Struct
 
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.sources.decoding import open_decoded
-from hermes_otel.sources.layout import LOG_NAME, MAIN_LOG, unreadable
+from hermes_otel.sources.errors import unreadable
 
 _HEAD_BYTES = 1024
 # A file that has gone may come back, as when a mount returns. It must not be read twice then.
@@ -22,6 +23,11 @@ _REMEMBERED = 16
 
 # Making and hashing a Path costs more than the system calls of a scan.
 _path = lru_cache(maxsize=4096)(Path)
+
+
+class LogNames(NamedTuple):
+    pattern: re.Pattern[str]  # of a log or its backup; the first group is the family
+    main: str  # the family that has every record
 
 
 class Cursor(Struct):
@@ -114,8 +120,10 @@ class LogFile:
 
 
 class LogFolder:
-    def __init__(self, path: Path | None, cursors: list[Cursor], counts: Counter[str]) -> None:
-        self.path, self._counts = path, counts
+    def __init__(
+        self, path: Path | None, names: LogNames, cursors: list[Cursor], counts: Counter[str]
+    ) -> None:
+        self.path, self._names, self._counts = path, names, counts
         self.files: list[LogFile] = []
         self._unreadable: dict[Path, str] = {}
         self._gone = cursors
@@ -129,7 +137,9 @@ class LogFolder:
     def problem(self) -> str | None:
         """Why the log that is being written cannot be read. Without a backup we can still see."""
         current = (
-            why for path, why in self._unreadable.items() if self._is_current(path, MAIN_LOG)
+            why
+            for path, why in self._unreadable.items()
+            if self._is_current(path, self._names.main)
         )
         return next(current, None)
 
@@ -151,7 +161,7 @@ class LogFolder:
                 files.append(file)
         kept = [file.cursor for file in files]
         self._retire([file for file in self.files if not any(file.cursor is c for c in kept)])
-        self.files = sorted(files, key=_age, reverse=True)
+        self.files = sorted(files, key=lambda file: _age(file, self._names.main), reverse=True)
         self._listing = None if self._unreadable else listing
         return True
 
@@ -179,7 +189,7 @@ class LogFolder:
         listing = {}
         with os.scandir(self.path) as entries:
             for entry in entries:
-                if LOG_NAME.fullmatch(entry.name) and entry.is_file():
+                if self._names.pattern.fullmatch(entry.name) and entry.is_file():
                     try:
                         listing[_path(entry.path)] = _stat(entry.stat())
                     except FileNotFoundError:
@@ -189,8 +199,8 @@ class LogFolder:
     def _recognise(
         self, path: Path, stat: _Stat, head: bytes, taken: list[LogFile]
     ) -> LogFile | None:
-        named = LOG_NAME.fullmatch(path.name)
-        family = named[1] if named and path != self.path else MAIN_LOG
+        named = self._names.pattern.fullmatch(path.name)
+        family = named[1] if named and path != self.path else self._names.main
         matches = [
             cursor
             for cursor in (*self.cursors, *(file.cursor for file in taken))
@@ -226,7 +236,7 @@ class LogFolder:
             file.drained_size = file.stat.size
             self._gone.append(file.cursor)
         for cursor in self._gone:
-            if cursor.active and cursor.family == MAIN_LOG and not self._unreadable:
+            if cursor.active and cursor.family == self._names.main and not self._unreadable:
                 warn_and_count(
                     self._counts,
                     "log_gaps",
@@ -254,8 +264,8 @@ def _hash(head: bytes) -> str:
     return hashlib.blake2b(head, digest_size=8).hexdigest()
 
 
-def _age(file: LogFile) -> tuple[bool, int]:
+def _age(file: LogFile, main: str) -> tuple[bool, int]:
     """Orders the main log before the others, and a family's backups from old to new."""
     suffix = file.path.name.removeprefix(file.cursor.family).removesuffix(".gz")
     number = int(suffix[1:]) if suffix[1:].isdigit() else 0
-    return file.cursor.family == MAIN_LOG, 10**10 - number if suffix.startswith("-") else number
+    return file.cursor.family == main, 10**10 - number if suffix.startswith("-") else number

@@ -15,13 +15,14 @@ from watchdog.observers.api import ObservedWatch
 _log = logging.getLogger(__name__)
 
 _CHANGES = [events.FileModifiedEvent, events.FileCreatedEvent, events.FileMovedEvent]
-_NAMES = (".log", ".log.1", "state.db", "state.db-wal")
 # A busy Hermes writes many times a second, and one pass can take them all.
 _GATHER_S = 0.02
 
 
 class FileWatcher:
-    def __init__(self) -> None:
+    def __init__(self, endings: tuple[str, ...]) -> None:
+        """Only files whose names have one of these `endings` wake it."""
+        self._endings = endings
         self._observer = Observer()
         self._observer.start()
         self._watches: dict[Path, tuple[int, ObservedWatch | None]] = {}
@@ -74,7 +75,7 @@ class FileWatcher:
             self._warned = True
             return None
 
-    def _note(self, home: Path) -> None:
+    def _wake_for(self, home: Path) -> None:
         if home not in self._changed.copy():
             self._changed.append(home)
             self.interrupt()
@@ -85,5 +86,5 @@ class _Handler(events.FileSystemEventHandler):
         self._watcher, self._home = watcher, home
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        if os.fsdecode(event.src_path).endswith(_NAMES):
-            self._watcher._note(self._home)
+        if os.fsdecode(event.src_path).endswith(self._watcher._endings):
+            self._watcher._wake_for(self._home)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import TypeVar
 
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseError
-from hermes_otel.sources.layout import Layout
 
 _Answer = TypeVar("_Answer")
 

@@ -8,8 +8,8 @@ import pytest
 
 from hermes_otel.cli.reading import read
 from hermes_otel.hermes.drift import shape_of
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.pipeline.detection import home_health
-from hermes_otel.sources.layout import home_layouts
 from tests.support.engine import Engine
 from tests.support.pipelines import settings
 from tests.support.recordings import unpack

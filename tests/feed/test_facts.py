@@ -10,10 +10,10 @@ import pytest
 from hermes_otel.feed import tables
 from hermes_otel.feed.feed import Feed, FeedOptions
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.events import LogEvent, Row
 from hermes_otel.model.facts import Delivery, JobRun, ModelUsage, TaskEvent, TaskRun
 from hermes_otel.model.health import Health
-from hermes_otel.sources.layout import home_layouts
 from tests.support.homes import JOB, SCHEMAS_0_22, T0, Home, iso
 
 RUNS, BOARD = "cron/executions.db", "kanban.db"

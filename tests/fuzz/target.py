@@ -9,12 +9,12 @@ from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.otlp import spans as otlp
 from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.profile import ProfilePipeline
-from hermes_otel.sources.layout import Layout
 from hermes_otel.store import batch as batches
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.store import Store, connect

@@ -3,11 +3,11 @@
 import pytest
 
 from hermes_otel.cli.reading import read
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.tail import TailPipeline
-from hermes_otel.sources.layout import home_layouts
 from tests.support.growing import GrowingHome, Script
 from tests.support.pipelines import FAR_FUTURE, comparable, settings
 

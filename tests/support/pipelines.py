@@ -4,13 +4,13 @@ from pathlib import Path
 
 from hermes_otel.cli.reading import read
 from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import read_to_end
 from hermes_otel.pipeline.clock import Time
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.settings.schema import Settings
-from hermes_otel.sources.layout import home_layouts
 
 FAR_FUTURE = 4e9
 CALL_ID = "gen_ai.tool.call.id"

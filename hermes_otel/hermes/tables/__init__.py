@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.tables import deliveries, job_runs, kanban, usage
 from hermes_otel.hermes.tables.table import Table
 from hermes_otel.model.status import Job
-from hermes_otel.sources.layout import Layout
 
 
 def tables_of(layout: Layout, job: Callable[[str], Job | None]) -> Iterator[Table]:

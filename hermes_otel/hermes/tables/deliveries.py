@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import structs
 
+from hermes_otel.hermes.layout import owner_of, root_of
 from hermes_otel.hermes.tables.table import Fields, Table
 from hermes_otel.hermes.values import integer, moment, text
 from hermes_otel.model.facts import Delivery, DeliveryState, Fact
-from hermes_otel.sources.layout import owner_of, root_of
 
 NAME = "delivery_obligations"
 _STATES: dict[str, DeliveryState] = {

@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import structs
 
 from hermes_otel.hermes.jsontext import leading_object
+from hermes_otel.hermes.layout import DEFAULT_PROFILE, owner_of, root_of
 from hermes_otel.hermes.tables.table import Fields, Table, columns_of, select
 from hermes_otel.hermes.values import integer, moment, text
 from hermes_otel.model.facts import Fact, TaskEvent, TaskEventKind, TaskRun
 from hermes_otel.model.status import Task, TaskQueue
 from hermes_otel.sources.database import Query
-from hermes_otel.sources.layout import DEFAULT_PROFILE, owner_of, root_of
 
 _FAILED_OUTCOMES = ("crashed", "timed_out", "spawn_failed", "gave_up", "stale")
 _EVENTS: dict[str, TaskEventKind] = {

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.model import attributes as a
-from hermes_otel.sources.layout import DEFAULT_PROFILE
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.scratch import scratch_store

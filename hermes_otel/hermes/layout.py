@@ -6,11 +6,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hermes_otel.sources.logfiles import LogNames
+
 DEFAULT_PROFILE = "default"
 MAIN_LOG, GATEWAY_LOG = "agent.log", "gateway.log"
 # Hermes' numbered backups, and what logrotate makes of them.
 LOG_NAME = re.compile(r"((?:agent|errors|gateway|gui)\.log)(?:\.\d+|-\d{8,10})?(?:\.gz)?")
 TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
+LOG_NAMES = LogNames(LOG_NAME, MAIN_LOG)
+# The endings of the files whose changes are worth waking up for. The others are polled.
+WATCHED_FILES = (".log", ".log.1", "state.db", "state.db-wal")
 _PROFILE_NAME = re.compile(r"\w[\w.-]*")
 _STATUS_FILES = ("gateway_state.json", "cron/jobs.json", "cron/executions.db", "kanban.db")
 
@@ -73,12 +78,6 @@ def has_data(layout: Layout) -> bool:
             for name in _filled_files(folder)
         )
     )
-
-
-def unreadable(path: object, error: OSError) -> str:
-    """The cause and the remedy, in one line."""
-    remedy = "Run as Hermes' own user." if isinstance(error, PermissionError) else "Check the file."
-    return f"cannot read {error.filename or path}: {error.strerror}. {remedy}"
 
 
 def _is_filled(path: Path) -> bool:
