@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from hermes_otel.hermes.lines import (
+    auxiliary,
     compression,
+    config,
     cron,
     delegation,
     gateway,
@@ -14,6 +16,7 @@ from hermes_otel.hermes.lines import (
     messages,
     models,
     platforms,
+    resources,
     routine,
     storage,
     tasks,
@@ -39,6 +42,9 @@ _SUBJECTS = (
     storage,
     gui,
     tasks,
+    auxiliary,
+    config,
+    resources,
     platforms,
     cron,
     routine,

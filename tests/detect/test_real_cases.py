@@ -9,17 +9,7 @@ from hermes_otel.cli.reading import read
 from hermes_otel.settings.load import load
 from tests.support import outside, recordings
 
-NOT_YET_CAUGHT = {
-    "cache-hits-vanish",
-    "event-loop-blocked-for-a-minute",
-    "file-descriptors-run-out",
-    "kanban-review-never-starts",
-    "kanban-worker-dies-at-start",
-    "memory-full-nightly-notes-dropped",
-    "model-twenty-times-slower",
-    "titles-fail-every-session",
-    "volume-full-every-message-fails",
-}
+NOT_YET_CAUGHT = {}
 
 
 def findings(home, now, **flags):

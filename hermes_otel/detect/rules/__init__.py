@@ -6,17 +6,27 @@ from hermes_otel.detect.rules.cron.cron_failed import CronFailed
 from hermes_otel.detect.rules.cron.cron_missed import CronMissed
 from hermes_otel.detect.rules.cron.cron_undelivered import CronUndelivered
 from hermes_otel.detect.rules.format_changed import FormatChanged
+from hermes_otel.detect.rules.gateway.gateway_degraded import GatewayDegraded
 from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
 from hermes_otel.detect.rules.gateway.mcp_down import McpDown
 from hermes_otel.detect.rules.gateway.platform_down import PlatformDown
 from hermes_otel.detect.rules.gateway.reply_undelivered import ReplyUndelivered
 from hermes_otel.detect.rules.gateway.reply_unsent import ReplyUnsent
+from hermes_otel.detect.rules.home.config_ignored import ConfigIgnored
+from hermes_otel.detect.rules.home.disk_full import DiskFull
+from hermes_otel.detect.rules.model.auxiliary_failure import AuxiliaryFailure
+from hermes_otel.detect.rules.model.cache_collapse import CacheCollapse
 from hermes_otel.detect.rules.model.context_lost import ContextLost
+from hermes_otel.detect.rules.model.latency_regression import LatencyRegression
 from hermes_otel.detect.rules.model.model_fallback import ModelFallback
 from hermes_otel.detect.rules.model.provider_failure import ProviderFailure
 from hermes_otel.detect.rules.model.token_burn import TokenBurn
 from hermes_otel.detect.rules.model.truncated_response import TruncatedResponse
 from hermes_otel.detect.rules.source_blind import SourceBlind
+from hermes_otel.detect.rules.task.task_failed import TaskFailed
+from hermes_otel.detect.rules.task.task_stuck import TaskStuck
+from hermes_otel.detect.rules.tool.memory_write_failed import MemoryWriteFailed
+from hermes_otel.detect.rules.tool.tool_broken import ToolBroken
 from hermes_otel.detect.rules.turn.approval_timeout import ApprovalTimeout
 from hermes_otel.detect.rules.turn.iteration_limit import IterationLimit
 from hermes_otel.detect.rules.turn.ongoing_loop import OngoingLoop
@@ -28,11 +38,14 @@ from hermes_otel.detect.rules.turn.turn_stalled import TurnStalled
 
 # They are called in this order, so a condition stands before those that it explains.
 RULES: tuple[type[Rule], ...] = (
+    DiskFull,
+    GatewayDegraded,
     FormatChanged,
     SourceBlind,
     GatewayDown,
     PlatformDown,
     McpDown,
+    ConfigIgnored,
     TranscriptLost,
     TurnStalled,
     TurnAbandoned,
@@ -49,6 +62,13 @@ RULES: tuple[type[Rule], ...] = (
     CronMissed,
     CronFailed,
     CronUndelivered,
+    TaskFailed,
+    TaskStuck,
+    AuxiliaryFailure,
+    ToolBroken,
+    MemoryWriteFailed,
+    CacheCollapse,
+    LatencyRegression,
     TokenBurn,
     SecretExposed,
     Conversation,

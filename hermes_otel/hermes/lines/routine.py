@@ -23,7 +23,6 @@ class Chatter(LogEvent):
 ROUTINE_LOGGERS = (
     "hermes_cli.plugins",
     "hermes_cli.plugin_capabilities",
-    "hermes_cli.mem_trim",
     "hermes_cli.web_server",
     "gateway.control_socket",
     "tools.tool_search",
@@ -58,6 +57,9 @@ ROUTINE_OPENINGS = (
     "Cleaned up inactive environment",
     "Manually cleaned up environment",
     "Cleaned ",
+    "memory trim: reason=agent",
+    "memory trim: reason=post-",
+    "memory trim: reason=tui",
     "Shutting down ",
     "Background MCP discovery previously exited",
 )

@@ -82,3 +82,19 @@ class DatabaseDamaged(LogEvent):
 @line(r"state\.db (?:FTS indexes rebuilt|schema repaired)")
 class DatabaseRepaired(LogEvent):
     pass
+
+
+@line(r"Cron store [^\n]*? is writable again")
+class StoreWritable(LogEvent):
+    pass
+
+
+@line(
+    r"Memory provider '[^']*' (?:sync_turn|initialize) failed: ?(?P<error>.*)",
+    r"(?:Hindsight retain|Mem0 sync|OpenViking sync_turn|Honcho async write retry) failed(?P<error>.*)",
+    r"Failed to sync messages to Honcho: ?(?P<error>.*)",
+)
+class MemorySyncFailed(LogEvent):
+    """A memory plugin did not get a turn. A success is not logged."""
+
+    error: str

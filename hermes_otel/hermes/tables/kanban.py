@@ -15,6 +15,12 @@ from hermes_otel.model.facts import Fact, TaskEvent, TaskEventKind, TaskRun
 from hermes_otel.model.status import Task, TaskQueue
 from hermes_otel.sources.database import Query
 
+# Outcomes of a run after which the card is meant to rest, and those after which it runs again.
+SETTLING_OUTCOMES = ("completed", "scheduled")
+REPEATING_OUTCOMES = ("rate_limited", "review_requested", "changes_requested")
+# The dispatcher's reasons to hold a card back: one that never lifts, and those that last for hours.
+HELD_BY_OLD_ERROR = "blocker_auth"
+HELD_AS_DONE = ("recent_success", "active_pr")
 _FAILED_OUTCOMES = ("crashed", "timed_out", "spawn_failed", "gave_up", "stale")
 _EVENTS: dict[str, TaskEventKind] = {
     "gave_up": "gave_up",

@@ -1,0 +1,1 @@
+"""Rules about what all of Hermes stands on: its disk and its settings."""

@@ -1,0 +1,1 @@
+"""Rules about tools, across turns and sessions."""
