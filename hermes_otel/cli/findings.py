@@ -59,7 +59,9 @@ def command(
     the conversation, redacted, unless --capture is 'metadata'.
     """
     settings = load(config, flags | {"detect.workspaces": workspaces}, default_capture="content")
-    batches = read(path, settings, now=now, session=session, chat=chat, since=since)
+    batches = read(
+        path, settings, now=now, with_spans=False, session=session, chat=chat, since=since
+    )
     latest = {finding.id: finding for batch in batches for finding in batch.findings}
     findings: list[Finding] = sorted(latest.values(), key=lambda one: one.ts)
     assign_incidents(findings)

@@ -33,6 +33,7 @@ def read(
     *,
     now: float | None = None,
     detect: bool = True,
+    with_spans: bool = True,
     session: str | None = None,
     chat: str | None = None,
     since: str | None = None,
@@ -56,6 +57,7 @@ def read(
         capture=settings.capture,
         stateful=False,
         detect=detect,
+        with_spans=with_spans or bool(chat),  # they tell which sessions are the chat's
         trust_file_times=now is None,
     )
     select = _selector(session, chat and config.pseudonyms.of(chat), since_ts)

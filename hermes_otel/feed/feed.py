@@ -22,6 +22,7 @@ from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.source import Event, Source, TimedEvents, Writer
 from hermes_otel.feed.tables import TableCursor, TableSource
 from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
+from hermes_otel.hermes.documents import MAX_DOCUMENT_BYTES
 from hermes_otel.hermes.lasting import tells_of_a_condition
 from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
@@ -50,6 +51,7 @@ class FeedOptions(Struct, frozen=True, kw_only=True):
     access: DatabaseAccess = "direct"
     routine_from: Level | None = None  # from this level up, routine lines are events too
     trust_file_times: bool = True
+    largest_document: int = MAX_DOCUMENT_BYTES
 
 
 class Feed:
@@ -86,7 +88,12 @@ class Feed:
         )
         transcripts_state = self._restore("transcripts", TranscriptsState)
         self.transcripts = TranscriptStore(
-            layout.transcripts, transcripts_state, taken, health.counts, fingerprint
+            layout.transcripts,
+            transcripts_state,
+            taken,
+            health.counts,
+            fingerprint,
+            options.largest_document,
         )
         self._snapshots = Snapshots(layout, self._open)
         self.lookup = HomeLookup(

@@ -12,6 +12,7 @@ from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
 from hermes_otel.sources.connection import Record, size_of
 from hermes_otel.sources.database import Database
+from hermes_otel.sources.shortening import Ends
 
 _FEWEST, _MOST = 16, 1000
 _OUTLINE_ROWS = 500
@@ -65,6 +66,8 @@ class Rows(EventBuffer[Row]):
                 rows.append(row)
                 newest = max(newest, row.ts)
         self.put(self._copies.originals(rows))
+        if shortened := sum(Ends in map(type, record) for record in records):
+            self._counts["huge_messages_shortened"] += shortened
         reached = records[-1][0] if records else read.last_id
         if read.caught_up and (missing := reached - read.last_id - len(records)):
             problem = f"{missing} messages were deleted from {self._name} before they were read"

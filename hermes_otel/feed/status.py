@@ -9,7 +9,7 @@ from hermes_otel.hermes import status as parse
 from hermes_otel.hermes.layout import owner_of, profile_of, root_of
 from hermes_otel.model.status import GatewayStatus, HomeStatus, Job
 
-_MAX_BYTES = 32 * 2**20
+_MAX_BYTES = 8 << 20
 Content = TypeVar("Content")
 
 

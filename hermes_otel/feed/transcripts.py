@@ -8,7 +8,6 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,7 +23,7 @@ from hermes_otel.feed.copies import CopyFilter
 from hermes_otel.feed.periods import Period
 from hermes_otel.feed.union import union
 from hermes_otel.hermes.authorship import prompt_kind
-from hermes_otel.hermes.documents import read_documents
+from hermes_otel.hermes.documents import is_blank, read_documents
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.layout import TRANSCRIPT_SUFFIXES
 from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS, to_row
@@ -39,7 +38,6 @@ from hermes_otel.hermes.transcripts import (
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
 from hermes_otel.sources.connection import Connection
-from hermes_otel.sources.decoding import open_decoded
 from hermes_otel.sources.errors import unreadable
 
 _TABLES = f"""
@@ -72,10 +70,11 @@ class TranscriptStore:
         taken: dict[str, list[str]],
         counts: Counter[str],
         fingerprint: Callable[[str], str],
+        largest_bytes: int,
     ) -> None:
         """`taken` names, for each session, the turns that were handed out already."""
         self._places, self.state, self._counts = places, state, counts
-        self._fingerprint = fingerprint
+        self._fingerprint, self._largest_bytes = fingerprint, largest_bytes
         self.taken = taken
         self.changed: set[str] = set()  # the keys of `taken` that are new since it was saved
         self._files: dict[Path, tuple[float, int]] = {}
@@ -171,13 +170,19 @@ class TranscriptStore:
         self, path: Path, modified: float, in_database: Callable[[str], bool], to_epoch: ToEpoch
     ) -> None:
         found = False
+
+        def report(name: str, message: str) -> None:
+            nonlocal found
+            found |= name == "oversized_records"
+            warn_and_count(self._counts, name, message)
+
         try:
-            with open_decoded(path) as stream:
-                documents = read_documents(stream, str(path), partial(warn_and_count, self._counts))
-                for transcript in to_transcripts(documents, path.name, to_epoch):
-                    found = True
-                    if not in_database(transcript.session["id"]):
-                        self._put(transcript, modified)
+            documents = read_documents(path, report, self._largest_bytes)
+            for transcript in to_transcripts(documents, path.name, to_epoch):
+                found = True
+                if not in_database(transcript.session["id"]):
+                    self._put(transcript, modified)
+            found = found or is_blank(path)  # Hermes makes the file before it has a message
         except OSError as error:
             warn_and_count(self._counts, "unreadable_files", unreadable(path, error))
             return

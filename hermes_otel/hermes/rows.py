@@ -7,8 +7,11 @@ import msgspec
 
 from hermes_otel.hermes.authorship import row_kind
 from hermes_otel.hermes.jsontext import leading_object, loads, to_text
+from hermes_otel.hermes.tables.usage import cost_of
 from hermes_otel.hermes.tools import unbridged
+from hermes_otel.hermes.values import flag, number
 from hermes_otel.model.events import Call, Relation, Row, SessionInfo
+from hermes_otel.sources.shortening import Ends
 
 MESSAGE_COLUMNS = (
     "id",
@@ -51,7 +54,6 @@ SESSION_COLUMNS = (
 LAST_SCHEMA_SAVING_LATE = 14
 
 _ROLES = frozenset(("user", "assistant", "tool"))
-_LARGEST = 1e15  # of a count, cost or time; the store sums them in 64 bits
 _NO_NAME = "unknown"
 _STRUCTURED = "\0json:"
 _BRANCHING_S = 10.0
@@ -78,7 +80,7 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
     """None for a row that is no part of a turn. `record` follows MESSAGE_COLUMNS."""
     row_id, session_id, role, ts, text, calls, call_id, tool, finish, reasoning = record[:10]
     observed, display_kind, metadata, is_summary, uid = record[10:]
-    if role not in _ROLES or observed:
+    if role not in _ROLES or (observed and flag(observed)):
         return None
     timed = isinstance(ts, float | int) and 0 < ts < _YEAR_2200
     row = Row(
@@ -95,7 +97,9 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
         timed,
         uid=str(uid) if uid else "",
     )
-    if is_summary and not calls:
+    if type(text) is Ends and text[:1] != "\0":
+        row.text, row.unread_chars = str(text), text.whole_chars - len(text)
+    if is_summary and flag(is_summary) and not calls:
         row.kind = "summary"
     elif not calls:
         row.kind = row_kind(role, row.text, row.tool_name, row.finish_reason, display_kind or "")
@@ -142,8 +146,8 @@ def content_text(content: object) -> str:
 def to_session(record: tuple[Any, ...], parent: tuple[Any, ...] | None) -> SessionInfo:
     """Both records follow SESSION_COLUMNS."""
     own = dict(zip(SESSION_COLUMNS, record, strict=True))
-    inputs = [_number(own[f"{kind}_tokens"]) for kind in ("input", "cache_read", "cache_write")]
-    output = _number(own["output_tokens"])
+    inputs = [number(own[f"{kind}_tokens"]) for kind in ("input", "cache_read", "cache_write")]
+    output = number(own["output_tokens"])
     config = leading_object(str(own["model_config"] or "")) or {}
     # A reset names the session before it, but takes nothing over and serves nothing.
     parent_id = (
@@ -156,15 +160,15 @@ def to_session(record: tuple[Any, ...], parent: tuple[Any, ...] | None) -> Sessi
         provider=str(own["billing_provider"] or ""),
         parent_id=str(parent_id) if parent_id else None,
         relation=_relation(own, config, parent) if parent_id else None,
-        started_ts=_number(own["started_at"]) or 0.0,
-        ended_ts=_number(own["ended_at"]),
+        started_ts=number(own["started_at"]) or 0.0,
+        ended_ts=number(own["ended_at"]),
         end_reason=str(own["end_reason"] or ""),
         chat_id=str(own["chat_id"] or ""),
         user_id=str(own["user_id"] or ""),
         input_tokens=int(sum(n or 0 for n in inputs)) if any(inputs) else None,
         cached_tokens=int(inputs[1] or 0) if any(inputs) else None,
         output_tokens=int(output) if output else None,
-        cost_usd=_cost(own),
+        cost_usd=cost_of(own),
     )
 
 
@@ -179,7 +183,7 @@ def _relation(
     if parent_record is None:
         return "subagent" if own["source"] == "subagent" else "continuation"
     parent = dict(zip(SESSION_COLUMNS, parent_record, strict=True))
-    ended, started = _number(parent["ended_at"]), _number(own["started_at"]) or 0.0
+    ended, started = number(parent["ended_at"]), number(own["started_at"]) or 0.0
     # The gateway makes a branch first, and leaves its parent once the history is copied.
     if parent["end_reason"] == "session_switch" and abs((ended or 0) - started) < _BRANCHING_S:
         return "branch"
@@ -191,21 +195,10 @@ def _relation(
     return "branch" if parent["end_reason"] == "branched" else None
 
 
-def _cost(own: dict[str, Any]) -> float | None:
-    cost = _number(own["actual_cost_usd"]) or _number(own["estimated_cost_usd"])
-    if cost:
-        return float(cost)
-    return 0.0 if own["cost_status"] in ("actual", "estimated", "included") else None
-
-
-def _number(value: object) -> float | None:
-    return value if isinstance(value, int | float) and abs(value) < _LARGEST else None
-
-
 def _stored_text(stored: object) -> str:
     text = stored.decode(errors="replace") if isinstance(stored, bytes) else content_text(stored)
     if not text.startswith(_STRUCTURED):
-        return text
+        return str(text)
     try:
         return content_text(loads(text[len(_STRUCTURED) :]))
     except ValueError:

@@ -10,6 +10,7 @@ from hermes_otel.hermes import sharegpt
 from hermes_otel.hermes.documents import Document
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.rows import content_text
+from hermes_otel.hermes.values import integer, number
 
 ToEpoch = Callable[[float], float]  # from a zoneless time that was read as UTC
 
@@ -139,10 +140,11 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
     session_id = str(session["id"]).encode(errors="replace").decode()
     messages = _objects(messages)
     # A turn's id derives from its first message's, so those are used only if they are distinct.
-    own_ids = len({m["id"] for m in messages if type(m.get("id")) is int}) == len(messages)
+    ids = [integer(message.get("id")) for message in messages]
+    own_ids = len(set(ids) - {None}) == len(messages)
     rows = [
         {
-            "id": message["id"] if own_ids else position,
+            "id": ids[position] if own_ids else position,
             "session_id": session_id,
             "role": message.get("role"),
             "timestamp": _epoch(message.get("timestamp"), to_epoch),
@@ -174,8 +176,8 @@ def _time_in_id(session_id: str, to_epoch: ToEpoch) -> float | None:
 
 
 def _epoch(value: object, to_epoch: ToEpoch) -> float | None:
-    if isinstance(value, int | float):
-        return float(value) if 0 < value < 1e10 else None
+    if (seconds := number(value)) is not None:
+        return float(seconds) if 0 < seconds < 1e10 else None
     if not isinstance(value, str):
         return None
     try:

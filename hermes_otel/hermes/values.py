@@ -24,6 +24,12 @@ def integer(value: object) -> int | None:
     return None if found is None else int(found)
 
 
+def flag(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip().lower() in ("true", "yes") or bool(number(value))
+    return bool(value)
+
+
 def moment(value: object) -> float | None:
     """Epoch seconds. A time without an offset is local, as it is to Hermes."""
     epoch = number(value)

@@ -64,12 +64,13 @@ class Row(Struct, gc=False):
     kind: RowKind = "ordinary"
     uid: str = ""  # the same on every copy of a row; from Hermes 0.22
     error: str = ""  # of a failure: the provider's error, where Hermes kept it
+    unread_chars: int = 0  # the middle of a huge text, which was never loaded
     whole_chars: int | None = None  # set once the row has been shortened to save memory
 
     @property
     def chars(self) -> int:
         """The length of the text that Hermes saved."""
-        return len(self.text) if self.whole_chars is None else self.whole_chars
+        return len(self.text) + self.unread_chars if self.whole_chars is None else self.whole_chars
 
     @property
     def by_hermes(self) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from hermes_otel.feed.feed import FeedOptions
 from hermes_otel.feed.zone import parse_zone
+from hermes_otel.hermes.documents import MAX_DOCUMENT_BYTES, MAX_FOLLOWED_BYTES
 from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
@@ -27,6 +28,7 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     feed: FeedOptions
     capture: Capture  # the highest level that any reader of the output wants
     detect: bool
+    with_spans: bool  # or else only findings are wanted
     pseudonyms: Pseudonyms
     known: KnownSecrets
     gate: Gate
@@ -41,6 +43,8 @@ def make_config(
     *,
     capture: Capture,
     stateful: bool,
+    following: bool = False,
+    with_spans: bool = True,
     detect: bool = True,
     log_level: Level | None = None,
     trust_file_times: bool = True,
@@ -67,12 +71,14 @@ def make_config(
         access=settings.database,
         routine_from=log_level,
         trust_file_times=trust_file_times,
+        largest_document=MAX_FOLLOWED_BYTES if following else MAX_DOCUMENT_BYTES,
     )
     return PipelineConfig(
         settings=settings,
         feed=feed,
         capture=capture,
         detect=detect,
+        with_spans=with_spans,
         pseudonyms=pseudonyms,
         known=known,
         gate=gate,

@@ -105,9 +105,7 @@ def _holds_transcript(path: Path) -> bool:
     def ignore(name: str, message: str) -> None:
         """Bad lines are reported when the file is read in earnest."""
 
-    with open_decoded(path) as stream:
-        documents = read_documents(stream, str(path), ignore)
-        return any(any(to_transcripts([one], path.name, float)) for one in documents)
+    return any(any(to_transcripts([one], path.name, float)) for one in read_documents(path, ignore))
 
 
 def _home_of(folder: Path) -> Path:

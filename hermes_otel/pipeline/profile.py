@@ -300,7 +300,7 @@ class ProfilePipeline:
             findings, self._early = list(self._early.values()), None
         batch = Batch(
             home=self.name,
-            spans=gate.spans(output.spans),
+            spans=gate.spans(output.spans) if self._config.with_spans else [],
             findings=[gate.finding(finding) for finding in findings],
             log_records=[gate.log_record(record) for record in self._records],
             usage=[gate.usage(usage) for usage in self._usage],

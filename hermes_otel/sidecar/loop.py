@@ -46,6 +46,7 @@ class Sidecar:
             self._health,
             capture=plan.capture,
             stateful=True,
+            following=not plan.once,
             log_level=plan.log_level,
             own_secrets=plan.secrets,
         )

@@ -2,15 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
-from hermes_otel.sources.shortening import spliced
+from hermes_otel.sources.shortening import Ends, spliced
 
 Record = tuple[Any, ...]
 
 LARGEST_VALUE_BYTES = 512 << 10  # of a longer one, only the two ends are read
 _HEAD_BYTES, _TAIL_BYTES = 96 << 10, 32 << 10
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _PAGE_CHARS = 1 << 20
+_TEXTS = (str, bytes, Ends)
 NO_LIMIT = 1_000_000_000
 
 
@@ -122,14 +125,18 @@ class Connection:
             if size <= LARGEST_VALUE_BYTES:
                 return _decoded(blob.read())
             head = blob.read(_HEAD_BYTES)
+            pieces = chain([head], iter(lambda: blob.read(_HEAD_BYTES), b""))
+            chars = sum(len(piece.translate(None, _CONTINUATION_BYTES)) for piece in pieces)
             blob.seek(size - _TAIL_BYTES)
-            return spliced(head.decode(errors="ignore"), blob.read().decode(errors="ignore"))
+            ends = Ends(spliced(head.decode(errors="ignore"), blob.read().decode(errors="ignore")))
+            ends.whole_chars = chars
+            return ends
         finally:
             blob.close()
 
 
 def size_of(record: Record) -> int:
-    return sum([len(value) for value in record if value and type(value) in (str, bytes)])
+    return sum([len(value) for value in record if value and type(value) in _TEXTS])
 
 
 def _decoded(data: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Files as people save them (gzip, UTF-16, a byte order mark), read as plain UTF-8."""
+"""Files as people save them (gzip, UTF-16, lines that end in CR), read as plain UTF-8."""
 
 import codecs
 import gzip
@@ -18,7 +18,10 @@ def open_decoded(path: Path) -> BinaryIO:
         stream = io.BufferedReader(_Unzipped(stream))
         opening = stream.peek(4)[:4]
     if encoding := _wide_encoding(opening):
-        return io.BufferedReader(_Recoded(stream, encoding))
+        stream = io.BufferedReader(_Recoded(stream, encoding))
+    opening = cast(io.BufferedReader, stream).peek(1)
+    if b"\r" in opening[:-1] and b"\n" not in opening and b"\0" not in opening:
+        return io.BufferedReader(_BareCarriageReturns(stream))
     return stream
 
 
@@ -71,6 +74,11 @@ class _Unzipped(_Converted):
             return b""  # cut short: what came before is good, and a torn last line is reported
         except (zlib.error, gzip.BadGzipFile) as error:
             raise OSError(0, f"its gzip data is damaged ({error})") from None
+
+
+class _BareCarriageReturns(_Converted):
+    def _more(self) -> bytes:
+        return self._source.read(io.DEFAULT_BUFFER_SIZE).replace(b"\r", b"\n")
 
 
 class _Recoded(_Converted):

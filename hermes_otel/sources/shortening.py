@@ -7,6 +7,12 @@ _WORD = re.compile(r"[\w+/=.-]{0,256}")
 _LONGEST_ESCAPE = 12
 
 
+class Ends(str):
+    """The two ends of a text that was too long to load."""
+
+    whole_chars: int
+
+
 def shortened(text: str, keep: int) -> str:
     if len(text) <= keep:
         return text

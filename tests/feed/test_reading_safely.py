@@ -141,7 +141,7 @@ def test_of_a_huge_value_only_the_ends_are_loaded(home, access):
         {"type": "text", "text": "What is this?"},
         {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "QUJD" * (2 << 20)}},
     ]
-    result = json.dumps({"output": 'é"\\\n' * (1 << 20), "exit_code": 3})
+    result = json.dumps({"output": 'é"\\\n' * (1 << 20), "exit_code": 3}, ensure_ascii=False)
     home.row(20, "t", "user", "\0json:" + json.dumps(image))
     home.row(21, "t", "tool", result, tool_call_id="big", tool_name="terminal")
     home.row(22, "t", "assistant", "Done.")
@@ -161,6 +161,7 @@ def test_of_a_huge_value_only_the_ends_are_loaded(home, access):
     assert peak < 4 << 20
     assert prompt.text == "What is this?\n[image_url]"
     assert json.loads(output.text)["exit_code"] == 3
+    assert (output.chars, type(output.text)) == (len(result), str)
     assert reply.text == "o\ufffd"
 
 

@@ -3,10 +3,13 @@
 import json
 import os
 import sqlite3
+import tracemalloc
 from contextlib import closing
 
 import pytest
 
+from hermes_otel.hermes.documents import read_documents
+from hermes_otel.model.health import Health
 from tests.support.homes import Home, shell_result
 from tests.support.pipelines import Live, comparable, of_kind, spans_of, tools_by_id
 
@@ -116,3 +119,53 @@ def test_a_snapshot_that_grows_gives_each_turn_once_across_restarts(tmp_path):
         live.restart().settle()
         assert len(of_kind(live.spans, "turn")) == length // 4
     assert comparable(live.spans) == comparable(spans_of(home.path, tz="UTC"))
+
+
+def as_text(value):
+    if isinstance(value, dict):
+        return {key: as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_text, value))
+    return str(value) if isinstance(value, int | float) else value
+
+
+def test_numbers_written_as_text_give_the_same_spans(recording, tmp_path):
+    sessions = list(export(recording("0.19.0-basic").home))
+    expected = spans_of(save(tmp_path / "numbers.jsonl", sessions))
+    assert expected
+    assert spans_of(save(tmp_path / "texts.jsonl", as_text(sessions))) == expected
+
+
+@pytest.mark.parametrize("padding", [0, 20_000], ids=["short lines", "a long first line"])
+def test_lines_may_end_in_a_bare_carriage_return(tmp_path, padding):
+    first, *rest = SHAPES["s.jsonl"]
+    path = save(tmp_path / "s.jsonl", [first | {"tools": "x" * padding}, *rest])
+    expected = spans_of(path)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    assert expected
+    assert spans_of(path) == expected
+
+
+def test_a_transcript_that_is_still_empty_draws_no_warning(tmp_path):
+    home, health = Home(tmp_path / "home"), Health()
+    home.turn(0, "s", "a")
+    save(home.path / "sessions/new.jsonl", [])
+    save(home.path / "sessions/other.jsonl", [{"not": "a transcript"}])
+    spans_of(home.path, health=health)
+    assert health.counts["foreign_files"] == 1
+
+
+@pytest.mark.parametrize(
+    ("template", "ids"),
+    [('{"id": "a"}\n{"id": "%s"}\n{"id": "c"}\n', ["a", "c"]), ('[\n{"id":\n"%s"}\n]', [])],
+    ids=["lines", "an array"],
+)
+def test_what_is_too_large_is_refused_without_being_loaded(tmp_path, template, ids):
+    path, reports = tmp_path / "big.jsonl", []
+    path.write_text(template % ("x" * (17 << 20)))
+    tracemalloc.start()
+    documents = list(read_documents(path, lambda name, _: reports.append(name), limit=16 << 20))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert ([one["id"] for one in documents], reports) == (ids, ["oversized_records"])
+    assert peak < 4 << 20
