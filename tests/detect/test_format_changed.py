@@ -126,6 +126,13 @@ def test_turns_that_only_the_other_logs_reach_back_to_are_healthy(recording, nam
     assert "source_blind" not in {one.kind for one in findings_in(case)}
 
 
+def test_a_main_log_under_a_new_name_is_reported(recording):
+    case = recording("0.19.0-basic")
+    (case.home / "logs/agent.log").rename(case.home / "logs/hermes.log")
+    [blind] = [one for one in findings_in(case) if one.kind == "source_blind"]
+    assert blind.evidence == ["errors.log has later lines"]
+
+
 @pytest.mark.parametrize("restarts", [False, True])
 def test_it_is_resolved_when_the_line_is_understood_again(restarts):
     engine = Engine(restarts)

@@ -117,7 +117,7 @@ class SourceBlind(Rule):
         ends = moment.log_ends
         ahead = max(ends, key=ends.__getitem__, default="")
         # Every record goes to agent.log, so it is never the shorter. A lone log has no such twin.
-        expected = "agent.log" in ends or status.gateway is not None
+        expected = "agent.log" in ends or any(source.source == "home" for source in moment.sources)
         was_behind, ahead_ts = self.state.behind, ends.get(ahead, 0.0)
         self.state.behind = expected and ahead_ts - ends.get("agent.log", 0.0) > _BEHIND_S
         # A record that has only just been written may have been read in one file and not the other.
