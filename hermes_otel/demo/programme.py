@@ -24,25 +24,33 @@ _ROUTINE = {
     "telegram-subagents": 1,
     "cli-retry": 1,
 }
+_BLOCKED = "WARNING discord.gateway: Shard ID None heartbeat blocked for more than 60 seconds."
+_NO_VISION = "ERROR tools.vision_tools: Error analyzing image: Error code: 402 - Out of credit."
 # Times count from the moment at which the demo starts.
 _STAGED = (
     Take(-16.6 * _HOUR, "model-fallback"),
+    Take(-12.3 * _HOUR, "telegram-chat", warning=_BLOCKED),
     Take(-9.4 * _HOUR, "reply-undelivered"),
     Take(-5.7 * _HOUR, "repeated-failure", model=SMALL_MODEL),
+    Take(-3.1 * _HOUR, "telegram-chat", warning=_NO_VISION),
+    Take(-2.3 * _HOUR, "telegram-chat", warning=_NO_VISION),
     Take(-1.6 * _HOUR, "subagent-failed"),
+    Take(-0.9 * _HOUR, "telegram-chat", warning=_NO_VISION),
     Take(-6, "api-subagents", slowness=2.0),
     Take(-4, "telegram-chat", slowness=1.6),
     Take(4, "unverified-claim", model=SMALL_MODEL),
     Take(6, "model-fallback"),
     Take(12, "contradicted-claim"),
 )
+_CACHE_OUTAGE = (-5 * _HOUR, -3.5 * _HOUR)  # of the large model
 _LATER_FAILURES = ("narration-only", "cron-failed", "tool-call-as-text", "unverified-claim")
 
 
 def programme(now: float) -> Iterator[Take]:
     """Endless, in order of time, and the same at every start."""
     for take in heapq.merge(_STAGED, _routine(), _cron_runs(), _later_failures()):
-        yield take._replace(start=now + take.start)
+        missing = take.model == LARGE_MODEL and _CACHE_OUTAGE[0] < take.start < _CACHE_OUTAGE[1]
+        yield take._replace(start=now + take.start, cached=not missing)
 
 
 def _routine() -> Iterator[Take]:

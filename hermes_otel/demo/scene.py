@@ -21,6 +21,7 @@ _RANDOM_PART_OF_ID = re.compile(
     r"(?<=_\d{6}_)[0-9a-f]{6,8}\b|(?<=api-)[0-9a-f]{16}|(?<=call_)[^\W_]{24}"
 )
 _CHAT_ID = re.compile(r'"chat_id": "(\d+)"')
+_CACHE_HIT = re.compile(r" cache=\d+/\d+ \(\d+%\)")
 _DURATION = re.compile(r"(latency=|time=| in |\()(\d+\.(\d+))(?=s\b)")
 
 
@@ -37,13 +38,17 @@ class Take(NamedTuple):
     scene: str
     slowness: float = 1.0  # every wait and logged duration is multiplied by this
     model: str = LARGE_MODEL
+    cached: bool = True  # whether the prompt cache hits as it did in the recording
+    warning: str = ""  # a record that Hermes logs as the scene ends
 
     def writes(self) -> list[Write]:
         text = _with_new_ids(_text_of(self.scene), self).replace(LARGE_MODEL, self.model)
-        return [
+        text = text if self.cached else _CACHE_HIT.sub("", text)
+        writes = [
             Write(self.start + at * self.slowness, target, self._paced(value))
             for at, target, value in msgspec.json.Decoder(Write).decode_lines(text)
         ]
+        return [*writes, Write(writes[-1].at, "log", self.warning)] if self.warning else writes
 
     def _paced(self, value: str | dict[str, str]) -> str | dict[str, str]:
         def scaled(found: re.Match[str]) -> str:

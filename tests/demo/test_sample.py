@@ -71,8 +71,8 @@ def test_only_the_staged_failures_are_found_and_three_come_in_the_first_half_min
         return sorted(f["kind"] for f in findings if earliest <= f["ts"] - START < latest)
 
     assert kinds(-86_400, 0) == [
-        *("model_fallback", "provider_failure", "repeated_failure", "reply_undelivered"),
-        "subagent_failed",
+        *("auxiliary_failure", "cache_collapse", "gateway_degraded", "model_fallback"),
+        *("provider_failure", "repeated_failure", "reply_undelivered", "subagent_failed"),
     ]
     assert kinds(0, 30) == ["contradicted_claim", "model_fallback", "unverified_claim"]
     assert kinds(30, 700) == ["cron_failed", "narration_only", "provider_failure"]
