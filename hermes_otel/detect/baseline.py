@@ -40,6 +40,8 @@ class Run(Struct):
     bad_calls: int = 0
     good_in_a_row: int = 0
     total: float = 0.0  # of the measure
+    lowest: float = 0.0
+    highest: float = 0.0
 
     @property
     def mean(self) -> float:
@@ -64,7 +66,7 @@ class Baseline(Struct):
     def add(self, values: list[float], setup: Setup, ts: float, key: str, *, bad: bool) -> None:
         """The calls of a run stay out of the means, so that a fault does not become the normal."""
         if self.run is None and bad and self.known:
-            self.run = Run(ts, key, setup)
+            self.run = Run(ts, key, setup, lowest=values[0])
         if self.run is None:
             self._learn(1, bad)
             weight, means = 1 / min(self.calls, _MEMORY), self.means or values
@@ -101,6 +103,7 @@ class Baseline(Struct):
         odds = _BAD_SHARE_AFTER / before if bad else (1 - _BAD_SHARE_AFTER) / (1 - before)
         run.score = min(run.score + math.log(odds), 2 * _THRESHOLD)
         run.calls, run.bad_calls, run.total = run.calls + 1, run.bad_calls + bad, run.total + value
+        run.lowest, run.highest = min(run.lowest, value), max(run.highest, value)
         run.good_in_a_row = 0 if bad else run.good_in_a_row + 1
         if run.score <= 0 or run.good_in_a_row >= _RECOVERED_CALLS:
             if run.score <= 0:  # it was noise, and says how much of that to expect
@@ -115,7 +118,8 @@ class Baseline(Struct):
 def setup_of(span: Span, started_ts: float) -> Setup:
     names = (attributes.MODEL, attributes.PROVIDER, attributes.VERSION)
     model, provider, version = (str(span.attributes.get(name, "")) for name in names)
-    return Setup(model, provider, version, started_ts)
+    # A turn can be handed over after the restart that followed it.
+    return Setup(model, provider, version, started_ts if started_ts <= span.start_ts else 0.0)
 
 
 def model_key(model: str) -> str:

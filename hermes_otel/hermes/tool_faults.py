@@ -14,17 +14,8 @@ from hermes_otel.model.turn import ToolUse
 Refusal: TypeAlias = Literal["full", "unwritable", "unavailable", "protected", "other"]
 
 VISION_TOOLS = ("vision_analyze", "video_analyze", "browser_vision")
-# These take as long as the command, the subagent or the person does.
-TIMED_BY_INPUT = frozenset(
-    (
-        tools.TERMINAL,
-        tools.EXECUTE_CODE,
-        tools.PROCESS,
-        tools.DELEGATE,
-        tools.CLARIFY,
-        tools.CRONJOB,
-    )
-)
+# These take as long as the script, the subagent or the person does.
+TIMED_BY_INPUT = (tools.EXECUTE_CODE, tools.PROCESS, tools.DELEGATE, tools.CLARIFY, tools.CRONJOB)
 _READ_CHARS = 400
 _ERROR_FIELD = re.compile(r'"error": ?"((?:[^"\\]|\\.)+)')
 _PLAIN_ERROR = ("Error", "[TOOL_ERROR]")

@@ -24,7 +24,6 @@ _SENTENCES = {
     "output": "The job's output was delivered.",
     "model": "The provider answered.",
     "reply": "A later reply was delivered.",
-    "task": "The task was completed.",
 }
 
 
@@ -41,8 +40,6 @@ def awaited_by(finding: Finding) -> str | None:
         return f"output {job}"
     if finding.kind == "reply_undelivered" and finding.chat:
         return f"reply {finding.chat}"  # a reply to someone else says nothing of this chat
-    if finding.kind == "task_failed" and finding.subject:
-        return f"task {finding.subject}"
     return None
 
 
@@ -59,8 +56,6 @@ def shown_by(span: Span) -> Iterator[str]:
                 yield f"output {job}"
     elif span.kind == "message" and ok and values.get(a.DELIVERY) in ("attempted", "delivered"):
         yield f"reply {values.get(a.CHAT)}"
-    elif span.kind == "task" and values.get(a.TASK_OUTCOME) == "completed":
-        yield f"task {values.get(a.TASK_ID)}"
 
 
 def sentence(success: str) -> str:

@@ -58,6 +58,18 @@ def test_another_provider_of_the_same_model_is_named_and_doubted(home):
     assert "changed then: model m → maker/m; provider p → router" in found.evidence
 
 
+def test_a_miss_at_the_start_of_every_turn_counts_though_other_calls_hit(home):
+    size = 20_000
+    for number in range(24):
+        home.begin_turn(history=2 * number)
+        for call in range(6):
+            home.call(tokens=size + 100, cached=0 if number > 12 and not call else size)
+            size += 100
+        home.end_turn()
+    [found] = home.findings()
+    assert found.evidence[-1] == "only the first call of each turn is counted"
+
+
 def test_misses_that_are_to_be_expected(home):
     work(home)
     work(home, hit=False, pause=6 * MINUTE)  # the cache expires between turns
@@ -107,11 +119,17 @@ def test_a_slower_model_has_a_history_of_its_own(home):
 
 
 @pytest.mark.parametrize(
-    ("tool", "sessions", "slow"),
-    [("session_search", 2, True), ("session_search", 1, False), ("terminal", 2, False)],
+    ("tool", "times", "slow"),
+    [
+        ("session_search", [30, 60], True),
+        ("session_search", [30], False),
+        ("terminal", [30, 60], False),
+        ("terminal", [30, 31], True),
+        ("delegate_task", [30, 31], False),
+    ],
 )
-def test_a_tool_is_slow_only_if_its_input_cannot_explain_it(home, tool, sessions, slow):
-    for number, seconds in enumerate([0.3] + [30] * sessions):
+def test_a_tool_is_slow_only_if_its_input_cannot_explain_it(home, tool, times, slow):
+    for number, seconds in enumerate([0.3, *times]):
         with home.in_turn(session=f"s{number}"):
             for _ in range(12):
                 home.tool(tool, seconds)

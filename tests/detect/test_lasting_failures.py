@@ -171,6 +171,13 @@ def test_a_tool_that_reports_what_is_wrong_with_its_input_works(home):
     assert home.kinds() == []
 
 
+@pytest.mark.parametrize(("output", "broken"), [("", True), ("{n} failed", False)])
+def test_commands_that_all_end_exactly_alike_are_suspect(home, output, broken):
+    for number in range(6):
+        session(home, ("terminal", shell_result(output.format(n=number), 1)))
+    assert home.kinds() == ["tool_broken suspect"] * broken
+
+
 def test_a_short_outage_is_no_broken_tool_and_one_long_chat_can_show_one(home):
     for _ in range(5):
         session(home, ("web_search", "HTTP 429"), pause=10)

@@ -90,6 +90,16 @@ def test_an_event_loop_is_degraded_by_long_or_repeated_stalls(home, stalls, expe
     assert home.kinds() == expected
 
 
+@pytest.mark.parametrize("ticking", [True, False])
+def test_a_gateway_whose_cron_thread_outlasts_its_heartbeat_is_frozen_not_dead(home, ticking):
+    home.wait(1)
+    home.heartbeat()
+    home.write("cron/ticker_heartbeat", str(home.now + ticking * 9 * MINUTE))
+    causes = {one.kind: one.cause_id for one in home.findings()}
+    assert bool(causes.pop("gateway_degraded", None)) == ticking
+    assert causes == {"gateway_down": None}
+
+
 def test_stalls_end_after_a_quiet_hour_and_sleep_is_no_stall(home):
     home.warn("event loop stalled 28800.0s (GIL pressure suspected)")
     assert home.kinds() == []

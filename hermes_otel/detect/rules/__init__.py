@@ -39,10 +39,10 @@ from hermes_otel.detect.rules.turn.turn_stalled import TurnStalled
 # They are called in this order, so a condition stands before those that it explains.
 RULES: tuple[type[Rule], ...] = (
     DiskFull,
-    GatewayDegraded,
     FormatChanged,
     SourceBlind,
     GatewayDown,
+    GatewayDegraded,
     PlatformDown,
     McpDown,
     ConfigIgnored,

@@ -7,13 +7,14 @@ from hermes_otel.model.events import LogEvent
 @line(
     rf"Shard ID \S+ (?:voice )?heartbeat blocked for more than (?P<seconds>{NUMBER}) seconds",
     r"event loop stalled " + SECONDS,
-    r"\[\w+\] [^\n]{0,120}?deadline \(\d+s\) expired but the event loop has not processed the expiry after a further "
+    r"\[\w+\] [^\n]{0,120}?deadline \(\d+s\) (?P<overdue>expired) but the event loop has not processed the expiry after a further "
     + SECONDS,
 )
 class LoopBlocked(LogEvent):
     """Discord's library repeats it every 10 s, with the time so far."""
 
     seconds: float
+    overdue: bool = False  # told once, a few seconds in, however long it goes on
 
 
 @line(

@@ -22,9 +22,10 @@ KIND = Kind(
     severity="alert",
     layer="harness",
     next_step="Restart the gateway, and check the limits on its memory, files and threads.",
+    caused_during=("gateway_down",),
     explains=("task_stuck", "tool_broken", "transcript_lost"),
 )
-_LOOP, _GROWTH, _MEMORY = "event loop", "memory growth", "memory"
+_LOOP, _FROZEN, _GROWTH, _MEMORY = "event loop", "frozen", "memory growth", "memory"
 _RUN_OUT: dict[Resource | None, str] = {
     "descriptors": "file descriptors",
     "memory": _MEMORY,
@@ -80,6 +81,7 @@ class GatewayDegraded(Rule):
         }
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
+        self._check_heartbeat(moment.now, status)
         ts, memory = status.heartbeat_ts, status.memory
         if not ts or memory is None or ts <= max(self.state.heartbeat_ts, self.history.started_ts):
             return
@@ -87,6 +89,19 @@ class GatewayDegraded(Rule):
         self._note_size(memory.gateway, ts)
         if evidence := _shortage(memory):
             self._begin(_MEMORY, Draft(KIND, "The gateway is running out of memory.", evidence), ts)
+
+    def _check_heartbeat(self, now: float, status: HomeStatus) -> None:
+        """The loop writes the heartbeat, and a thread the cron tick. One alone has stopped."""
+        beat_ts, tick_ts = status.heartbeat_ts or now, status.tick_ts or 0.0
+        grace_s = self.limits.gateway_grace
+        alive = now - tick_ts < grace_s < tick_ts - beat_ts
+        if not alive or not self.findings.is_raised("gateway_down", "gateway"):
+            self.findings.end(KIND, _FROZEN, min(now, max(beat_ts, tick_ts)))
+        elif not self.findings.has(KIND, _FROZEN):
+            draft = _blocking("its heartbeat has stopped, while its cron thread still ticks")
+            draft.severity, draft.subject = "suspect", _LOOP
+            draft.next_step = "Restart the gateway; a frozen one may need SIGKILL."
+            self.findings.begin(_FROZEN, draft, Location(f"{_FROZEN} {beat_ts:.0f}", beat_ts))
 
     def _logged(self, event: LogEvent, place: Place | None) -> None:
         if what := _RUN_OUT.get(exhausted_in_line(event)):
@@ -105,7 +120,8 @@ class GatewayDegraded(Rule):
     def _blocked(self, event: resources.LoopBlocked, place: Place | None) -> None:
         stalls = self.state.stalls
         same = event.ts - event.seconds < stalls.last_ts and event.ts >= stalls.last_ts
-        if event.seconds < _SHORTEST_STALL_S or (event.seconds > _LONGEST_STALL_S and not same):
+        brief = event.seconds < _SHORTEST_STALL_S and not event.overdue
+        if brief or (event.seconds > _LONGEST_STALL_S and not same):
             return
         if event.ts - stalls.last_ts > _QUIET_S:
             stalls = self.state.stalls = Stalls(event.ts)

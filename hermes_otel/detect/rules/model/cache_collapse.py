@@ -23,7 +23,8 @@ _WARM_S = 270  # the shortest-lived caches last five minutes
 _LEAST_TOKENS = 4096  # some providers cache nothing shorter
 _HIT_SHARE = 0.6  # of the last call's prompt; a system prompt that alone is cached falls short
 _LEAST_MISSES, _SURE_MISSES = 8, 16
-_WEEK_S = 7 * 86_400
+_OPENINGS = " at the start of a turn"
+_HOUR_S, _WEEK_S = 3600, 7 * 86_400
 
 
 class LastCall(Struct, array_like=True):
@@ -50,6 +51,7 @@ class CacheCollapse(Rule):
             return
         session, last_calls = turn.span.session_id or "", self.state.last_calls
         last = last_calls.pop(session, None)
+        opening = True
         for call in turn.model_calls:
             tokens = count_of(call, INPUT_TOKENS)
             if not tokens or call.status != "ok":
@@ -57,16 +59,20 @@ class CacheCollapse(Rule):
             setup = setup_of(call, self.history.started_ts)
             this = LastCall(call.start_ts, f"{setup.provider} {setup.model}", tokens)
             if last and _should_hit(last, this):
-                self._judge(call, setup, last.tokens, tokens)
-            last = this
+                name = model_key(setup.model)
+                self._judge(name, call, setup, last.tokens)
+                # A prompt that is rebuilt for each turn costs one miss among many hits.
+                if opening and not self.findings.has(KIND, name):
+                    self._judge(name + _OPENINGS, call, setup, last.tokens)
+            last, opening = this, False
         if last:
-            cold = [key for key, one in last_calls.items() if one.start_ts < last.start_ts - 3600]
-            for key in cold:
+            cold_ts = last.start_ts - _HOUR_S
+            for key in [key for key, one in last_calls.items() if one.start_ts < cold_ts]:
                 del last_calls[key]
             remember(last_calls, session, last)
 
-    def _judge(self, call: Span, setup: Setup, reusable: int, tokens: int) -> None:
-        name, cached = model_key(setup.model), count_of(call, CACHED_TOKENS)
+    def _judge(self, name: str, call: Span, setup: Setup, reusable: int) -> None:
+        cached, tokens = count_of(call, CACHED_TOKENS), count_of(call, INPUT_TOKENS)
         baseline = self.state.models.get(name) or Baseline()
         remember(self.state.models, name, baseline)
         missed = cached < _HIT_SHARE * reusable
@@ -75,8 +81,11 @@ class CacheCollapse(Rule):
         if run is None:
             self.findings.end(KIND, name, call.end_ts)
         elif missed and baseline.shifted and run.bad_calls >= _LEAST_MISSES:
-            where = Location(run.key, run.first_ts, model=setup.model)
-            self.findings.begin(name, _draft(baseline, run), where)
+            draft = _draft(baseline, run)
+            if name.endswith(_OPENINGS):
+                draft.evidence.append("only the first call of each turn is counted")
+            where = Location(f"{name} {run.key}", run.first_ts, model=setup.model)
+            self.findings.begin(name, draft, where)
             self.findings.expire(KIND, name, call.end_ts + _WEEK_S)
 
 

@@ -15,7 +15,8 @@ from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines.models import LlmCall
 from hermes_otel.hermes.lines.tools import ToolCompleted
 from hermes_otel.hermes.tool_faults import TIMED_BY_INPUT
-from hermes_otel.hermes.tools import current_name
+from hermes_otel.hermes.tools import TERMINAL, current_name
+from hermes_otel.hermes.wording import job_of
 from hermes_otel.model.attributes import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.moment import Place
@@ -27,7 +28,9 @@ KIND = Kind(
     layer="environment",
     next_step="Undo what changed, or check the load on its server. `hermes-otel stats` has more.",
 )
-_SLOW_CALLS = 6
+_SLOW_CALLS, _SLOW_COMMANDS = 6, 8
+_EVEN = 1.5
+_ONE_PIECE_OF_WORK_S = 2 * 3600
 _LEAST_S = 600  # providers have slow minutes
 _ALERT_FACTOR = 8
 _WEEK_S = 7 * 86_400
@@ -90,7 +93,8 @@ class LatencyRegression(Rule):
 
     def _tool_completed(self, event: ToolCompleted, place: Place | None) -> None:
         name, state = current_name(event.tool), self.state
-        if name in TIMED_BY_INPUT:
+        # A job runs the same slow command every time.
+        if name in TIMED_BY_INPUT or (name == TERMINAL and job_of(event.tag)):
             return
         baseline = state.tools.get(name) or Baseline()
         remember(state.tools, name, baseline)
@@ -101,8 +105,7 @@ class LatencyRegression(Rule):
         setup = Setup(version=state.setup.version, started_ts=self.history.started_ts)
         baseline.add(values, setup, event.ts, f"{name} {event.stamp}", bad=slow)
         run = self._lasting_run(f"tool {name}", baseline, event.ts, slow=slow)
-        # Within one session it may be that session's input: a huge folder, a slow site.
-        if run and event.tag != state.slow_sessions.get(name):
+        if run and _beyond_input(name, run, event, state.slow_sessions.get(name)):
             draft = _draft(f"The tool {name}", name, baseline, run)
             self._begin(f"tool {name}", draft, run, event.ts, None)
 
@@ -125,6 +128,14 @@ def _is_slow(baseline: Baseline, values: list[float], slow: Slow) -> bool:
         return False
     growth = max(size / usual for size, usual in zip(values[1:], baseline.means[1:], strict=True))
     return values[0] > slow.factor * baseline.means[0] * max(growth, 1)
+
+
+def _beyond_input(name: str, run: Run, event: ToolCompleted, first_session: str | None) -> bool:
+    """A huge folder or a slow site makes a tool slow too, but only for one piece of work."""
+    elsewhere = event.tag != first_session
+    if name == TERMINAL:  # commands differ, so the same time for all is a delay added to each
+        return elsewhere and run.calls >= _SLOW_COMMANDS and run.highest <= _EVEN * run.lowest
+    return elsewhere or event.ts - run.first_ts >= _ONE_PIECE_OF_WORK_S
 
 
 def _draft(what: str, subject: str, baseline: Baseline, run: Run) -> Draft:

@@ -27,7 +27,7 @@ KIND = Kind(
 _OTHER_TOOLS = (tools.MEMORY, tools.SKILLS, tools.DELEGATE, tools.CLARIFY, tools.BRIDGE)
 _NEVER_RAN = ("blocked", "approval_timeout", "write_denied", "unknown_tool")
 _SESSIONS, _CALLS = 3, 4
-_CALLS_IN_TWO_SESSIONS = 6
+_CALLS_IN_TWO_SESSIONS = _COMMANDS = 6
 _TURNS_IN_ONE_SESSION = 5  # a chat can stay one session for weeks
 _LEAST_S, _HOUR_S, _WEEK_S = 300, 3600, 7 * 86_400
 _MOST_ERRORS = 3
@@ -63,9 +63,18 @@ class ToolBroken(Rule):
                 self._worked(use, turn)
             elif use.status == "error" and _is_judged(use):
                 if error := own_fault(use):
-                    self._failed(use, error, turn)
+                    self._failed(use, _checksum(signature(error)), turn)
+                elif use.name == tools.TERMINAL and turn.origin == "user":
+                    self._exited(use, turn)
                 else:
                     self._worked(use, turn)
+
+    def _exited(self, use: ToolUse, turn: Turn) -> None:
+        """A command that fails has run, unless every one ends with the very same result."""
+        known, checksum = self.state.failures.get(use.name), _checksum(use.result or "")
+        if known and known.errors != [checksum]:
+            self._worked(use, turn)
+        self._failed(use, checksum, turn, doubtful=True)
 
     def _worked(self, use: ToolUse, turn: Turn) -> None:
         known, ts = self.state.failures.get(use.name), use.ts or turn.span.end_ts
@@ -73,10 +82,9 @@ class ToolBroken(Rule):
             del self.state.failures[use.name]
             self.findings.end(KIND, use.name, ts)
 
-    def _failed(self, use: ToolUse, error: str, turn: Turn) -> None:
+    def _failed(self, use: ToolUse, checksum: int, turn: Turn, *, doubtful: bool = False) -> None:
         name, ts = use.name, use.ts or turn.span.end_ts
         known = self.state.failures.get(name)
-        checksum = zlib.crc32(signature(error).encode(errors="replace"))
         # Many different errors come from many different mistakes.
         if known is None or ts - known.last_ts > _WEEK_S or _is_one_too_many(checksum, known):
             known = Failures(ts, ts)
@@ -87,10 +95,15 @@ class ToolBroken(Rule):
         known.errors = sorted({*known.errors, checksum})
         known.sessions = sorted({*known.sessions, turn.span.session_id or ""})[:_SESSIONS]
         explained = name in VISION_TOOLS and self.findings.has("auxiliary_failure", VISION)
-        if _is_broken(known) and not explained:
+        too_soon = doubtful and (known.calls < _COMMANDS or len(known.sessions) < _SESSIONS)
+        if _is_broken(known) and not explained and not too_soon:
             where = Location(f"{name} {turn.span.span_id}", known.first_ts)
-            self.findings.begin(name, _draft(use, known), where)
+            self.findings.begin(name, _draft(use, known, doubtful=doubtful), where)
         self.findings.expire(KIND, name, ts + _WEEK_S)
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 def _is_judged(use: ToolUse) -> bool:
@@ -112,7 +125,7 @@ def _is_broken(known: Failures) -> bool:
     return known.calls >= (_CALLS if sessions >= _SESSIONS else _CALLS_IN_TWO_SESSIONS)
 
 
-def _draft(use: ToolUse, known: Failures) -> Draft:
+def _draft(use: ToolUse, known: Failures, *, doubtful: bool) -> Draft:
     sessions, misused = len(known.sessions), use.reason == "invalid_arguments"
     lasted = format_duration(known.last_ts - known.first_ts)
     return Draft(
@@ -123,7 +136,7 @@ def _draft(use: ToolUse, known: Failures) -> Draft:
             f"sessions: {sessions}{' or more' if sessions == _SESSIONS else ''}",
             f"reason: {use.reason or 'tool_error'}",
         ],
-        severity="alert" if sessions >= _SESSIONS and not misused else "suspect",
+        severity="alert" if sessions >= _SESSIONS and not (misused or doubtful) else "suspect",
         layer="model" if misused else None,
         quotes=[f"result: {use.result}"],
         subject=use.name,
