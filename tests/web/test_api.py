@@ -25,7 +25,7 @@ def session_ids(served, **parameters):
 def test_the_manual_lists_every_public_route_and_parameter():
     manual = (ROOT / "docs" / "api.md").read_text()
     public = {(one.method, one.path): one.parameters for one in API_ROUTES if "/v1/" in one.path}
-    assert set(re.findall(r"^## `(\w+) (/api/\S+)`", manual, re.MULTILINE)) == set(public)
+    assert set(re.findall(r"^(?:##|\|) `(\w+) (/api/\S+)`", manual, re.MULTILINE)) == set(public)
     assert [name for names in public.values() for name in names if f"`{name}`" not in manual] == []
 
 

@@ -130,6 +130,11 @@ def test_range_and_profile_follow_the_reader(busy, page):
     expect(page.get_by_text("No tool calls in this range")).to_be_visible()
     open_view(page, "Sessions")
     expect(page).to_have_url(f"{busy.url}/sessions?since=1h&profile=default")
+    with page.expect_request(re.compile(r"v1/sessions\?.*since=\d{10}")) as asked:
+        page.get_by_role("link", name="Today").click()
+    start = time.localtime(int(re.search(r"since=(\d+)", asked.value.url)[1]))
+    assert (start.tm_hour, start.tm_min, start.tm_sec) == (0, 0, 0)
+    expect(page.get_by_role("link", name="Today")).to_have_attribute("aria-current", "true")
     page.get_by_text("Custom").click()
     page.get_by_label("From").fill("2020-01-01T00:00")
     page.get_by_role("button", name="Apply").click()
