@@ -19,5 +19,5 @@ CONNECTION_S = 7 * 86_400.0
 MAX_OPEN_CONVERSATIONS = 5000
 MAX_OPEN_CONTAINERS = 5000
 MAX_TURN_EVENTS = 20_000
-MAX_OPEN_BYTES = 32 << 20  # of the rows' text in all open turns: see `trimming`
+MAX_OPEN_BYTES = 16 << 20  # of the rows' text in all open turns: see `trimming`
 MAX_IDLE_CONVERSATIONS = 2000

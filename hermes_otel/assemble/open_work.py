@@ -10,6 +10,7 @@ from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join.joined import JoinedTurn
 from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.work import RawText, TurnWork
+from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model import attributes as names
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import OpenTurn
@@ -34,7 +35,8 @@ def open_work(
         span = joined.span()
         spans = [d.span for d in joined.drafts if turn.emitted.isdisjoint(d.positions)] + [span]
         _show_under_parent(spans, turn, conversations, context)
-        work.spans += spans
+        if not _awaits_start_line(turn):
+            work.spans += spans
         if turn.closed_at is None and span.status == "unfinished":
             work.turns.append(joined.open(span))
             if turn.key in compressing:
@@ -64,6 +66,11 @@ def open_work(
             span.end_ts = max(span.end_ts, latest.get(span.trace_id, 0.0))
             work.containers.append(span)
     return work
+
+
+def _awaits_start_line(turn: TurnWork) -> bool:
+    """A gateway's prompt can be read first, and its line then gives the turn other ids."""
+    return not turn.logged and len(turn.raw.rows) == 1 and turn.platform not in LOCAL_PLATFORMS
 
 
 def _without_partial_rows(turn: TurnWork, context: JoinContext) -> TurnWork:

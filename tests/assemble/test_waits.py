@@ -168,3 +168,14 @@ def test_a_running_turn_says_what_it_waits_for(home):
         (turn,) = of_kind(live.step(1).step(1).open_spans, "turn")
         seen.append(turn.attributes["hermes.turn.waiting_for"])
     assert seen == ["model", "backoff", "tool", "model", "compression"]
+
+
+def test_a_chat_turn_is_not_shown_under_an_id_that_its_start_line_will_change(home):
+    home.session(0, "s", "telegram")
+    home.row(0, "s", "user", "Go.")
+    live = Live(home.path).settle()
+    assert not live.open_spans
+    home.start_line(1.5, "s", platform="telegram")
+    (shown,) = live.settle().open_spans
+    home.finish(1.6, "s")
+    assert of_kind(live.finish(), "turn")[0].span_id == shown.span_id
