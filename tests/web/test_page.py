@@ -148,7 +148,7 @@ def test_new_work_arrives_without_a_reload(served, page):
     turn = span("turn", time.time(), 0, {a.PLATFORM: "cli"}, status="unfinished")
     running = tool("terminal", time.time(), 0, parent=turn, status="unfinished")
     served.commit(open_spans=[turn, running])
-    expect(page.locator("ul.running .step")).to_contain_text("terminal")
+    expect(page.locator("ul.running .step")).to_contain_text(["waiting for terminal", "terminal"])
     served.commit(findings=[finding(turn, "turn_stalled", condition=True)])
     expect(page.locator("ul.running")).to_contain_text("Turn stalled")
     page.locator("ul.running").get_by_role("link").click()
