@@ -5,7 +5,7 @@
 services:
   hermes-otel:
     extends:
-      file: docker-compose.yml
+      file: sidecar.yml
       service: hermes-otel
     environment:
       LANGFUSE_BASE_URL: ${LANGFUSE_BASE_URL:-http://langfuse-web:3000}

@@ -5,12 +5,14 @@
 services:
   hermes-otel:
     extends:
-      file: docker-compose.yml
+      file: sidecar.yml
       service: hermes-otel
     environment:
       SIGNOZ_ENDPOINT: ${SIGNOZ_ENDPOINT:-http://signoz-ingester:4318}
       # For `provision signoz`. Some revisions of SigNoz call this service signoz-signoz.
       SIGNOZ_URL: ${SIGNOZ_URL:-http://signoz-signoz-0:8080}
+      # A Langfuse elsewhere, by the variable that gives way to docker-compose.langfuse.yml.
+      LANGFUSE_HOST: ${LANGFUSE_BASE_URL:-}
     networks: [signoz]
 
 networks:

@@ -1,3 +1,4 @@
+import itertools
 import re
 import shutil
 import subprocess
@@ -6,11 +7,19 @@ from pathlib import Path
 
 import pytest
 import yaml
+from msgspec.inspect import type_info
 
+from hermes_otel.settings.load import leaves, variable_for
+from hermes_otel.settings.schema import Settings
 from tests.support import command, outside
 
 DEPLOY = outside.ROOT / "deploy"
 COMPOSE_FILES = sorted(file.name for file in DEPLOY.glob("docker-compose*.yml"))
+BASE = "docker-compose.yml"
+BACKENDS = {
+    "signoz": ("signoz-network", "SIGNOZ_ENDPOINT", "http://signoz-ingester:4318"),
+    "langfuse": ("langfuse_default", "LANGFUSE_BASE_URL", "http://langfuse-web:3000"),
+}
 EXAMPLE = (DEPLOY / ".env.example").read_text()
 
 
@@ -20,11 +29,19 @@ def folder(tmp_path):
     return shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
 
 
-def resolved(folder, name):
+@pytest.fixture(params=["1.29", "current"])
+def compose(request):
+    if request.param == "1.29":
+        return outside.program("docker-compose")
+    current = outside.TOOLS / "compose/bin/docker-compose"
+    return current if current.exists() else outside.missing("no current Compose: run `make tools`")
+
+
+def resolved(compose, folder, *names):
     done = subprocess.run(
-        [outside.program("docker-compose"), "-f", name, "config"],
+        [compose, *(word for name in names for word in ("-f", name)), "config"],
         cwd=folder,
-        env=command.environment(),
+        env=command.environment(COMPOSE_PROFILES="hermes"),
         capture_output=True,
         text=True,
     )
@@ -36,9 +53,21 @@ def mounts(service):
     return {mount["target"]: mount for mount in service["volumes"]}
 
 
-@pytest.mark.parametrize("name", COMPOSE_FILES)
-def test_the_sidecar_is_confined_in_every_compose_file(folder, name):
-    config = resolved(folder, name)
+def combinations():
+    """Each file alone, and the base file with each choice of the others, in both orders."""
+    others = [name for name in COMPOSE_FILES if name != BASE]
+    chosen = [c for n in range(len(others) + 1) for c in itertools.combinations(others, n)]
+    both_ways = dict.fromkeys(order for names in chosen for order in (names, names[::-1]))
+    return [*((name,) for name in others), *((BASE, *names) for names in both_ways)]
+
+
+@pytest.mark.parametrize(
+    "names", combinations(), ids=lambda names: "+".join(n[15:-4] for n in names)
+)
+def test_in_every_combination_the_sidecar_is_confined_and_joins_each_backend(
+    compose, folder, names
+):
+    config = resolved(compose, folder, *names)
     sidecar = config["services"]["hermes-otel"]
     assert sidecar["user"] == "10000:10000"
     assert (sidecar["read_only"], sidecar["cap_drop"]) == (True, ["ALL"])
@@ -48,40 +77,56 @@ def test_the_sidecar_is_confined_in_every_compose_file(folder, name):
     assert (home["type"], home["read_only"]) == ("bind", True)
     assert Path(home["source"]) == Path.home() / ".hermes"
     assert state["source"] in config["volumes"]
+    assert Path(
+        mounts(sidecar)[sidecar["environment"]["HERMES_SIDECAR_CONFIG"]]["source"]
+    ).is_file()
+    for backend, (network, variable, address) in BACKENDS.items():
+        joined = f"docker-compose.{backend}.yml" in names
+        assert sidecar["environment"].get(variable) == (address if joined else None)
+        assert (backend in sidecar.get("networks", ())) == joined
+        if joined:
+            assert config["networks"][backend] == {"external": True, "name": network}
 
 
-@pytest.mark.parametrize(
-    ("backend", "network", "variable", "address"),
-    [
-        ("signoz", "signoz-network", "SIGNOZ_ENDPOINT", "http://signoz-ingester:4318"),
-        ("langfuse", "langfuse_default", "LANGFUSE_BASE_URL", "http://langfuse-web:3000"),
-    ],
-)
-def test_a_backend_is_joined_not_copied(folder, backend, network, variable, address):
-    config = resolved(folder, f"docker-compose.{backend}.yml")
-    (sidecar,) = config["services"].values()
-    assert list(sidecar["networks"]) == [backend]
-    assert config["networks"][backend] == {"external": True, "name": network}
-    assert sidecar["environment"][variable] == address
+def test_the_optional_hermes_is_pinned_and_reaches_the_host(compose, folder):
+    hermes = resolved(compose, folder, BASE)["services"]["hermes"]
+    assert (hermes["profiles"], hermes["network_mode"]) == (["hermes"], "host")
+    assert re.fullmatch(r"nousresearch/hermes-agent:v[\d.]+", hermes["image"])
 
 
-def test_every_example_setting_and_the_workspace_mount_can_be_switched_on(folder):
+def test_every_setting_in_dot_env_reaches_the_sidecar(compose, folder):
+    of_the_image = ("state_dir", "web.listen", "web.enabled")
+    names = [name for name, _ in leaves(type_info(Settings)) if name not in of_the_image]
+    given = {variable_for(name): name for name in names} | {"OTEL_SERVICE_NAME": "shop"}
+    (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in given.items()))
+    passed = resolved(compose, folder, BASE)["services"]["hermes-otel"]["environment"]
+    assert {name: passed.get(name) for name in given} == given
+
+
+def test_every_example_setting_and_the_workspace_mount_can_be_switched_on(compose, folder):
     settings = re.sub(r"^#(?=[A-Z])", "", EXAMPLE, flags=re.M).replace("=10000", "=1234")
     (folder / ".env").write_text(settings)
-    file = folder / "docker-compose.yml"
+    file = folder / "sidecar.yml"
     file.write_text(re.sub(r"# (- type|  source|  target|  read_only)", r"\1", file.read_text()))
+    toml = folder / "hermes-otel.toml"
+    toml.write_text(re.sub(r'^# (?=[\["a-z])', "", toml.read_text(), flags=re.M))
 
-    sidecar = resolved(folder, file.name)["services"]["hermes-otel"]
+    sidecar = resolved(compose, folder, BASE)["services"]["hermes-otel"]
     assert sidecar["user"] == "1234:1234"
     assert mounts(sidecar)["/workspace"]["read_only"]
-    load = "from hermes_otel.settings.load import load; print(load().prices['my-model*'].output)"
-    env = command.environment(**sidecar["environment"])
-    assert subprocess.check_output([sys.executable, "-c", load], env=env) == b"15.0\n"
+    load = (
+        "from hermes_otel.settings.load import load; settings = load();"
+        "print(settings.prices['my-model*'].output, settings.notify.targets[0].min_severity)"
+    )
+    passed = {name: value or "" for name, value in sidecar["environment"].items()}
+    env = command.environment(**passed | {"HERMES_SIDECAR_CONFIG": str(toml)})
+    assert subprocess.check_output([sys.executable, "-c", load], env=env) == b"15.0 suspect\n"
 
 
-def test_the_example_lists_exactly_the_variables_that_compose_reads():
-    texts = "".join((DEPLOY / name).read_text() for name in COMPOSE_FILES)
-    assert set(re.findall(r"^#(\w+)=", EXAMPLE, re.M)) == set(re.findall(r"\$\{(\w+)", texts))
+def test_the_example_lists_each_variable_that_compose_fills_in_and_none_that_is_unused():
+    texts = "".join(file.read_text() for file in DEPLOY.glob("*.yml"))
+    listed = set(re.findall(r"^#(\w+)=", EXAMPLE, re.M))
+    assert set(re.findall(r"\$\{(\w+)", texts)) <= listed <= set(re.findall(r"\w+", texts))
 
 
 def test_systemd_finds_no_fault_in_the_unit(tmp_path):
