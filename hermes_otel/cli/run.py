@@ -36,11 +36,11 @@ def command(**flags: Any) -> None:
     """Read a Hermes home's history, then follow it: store, serve, export and alert."""
     settings, once = settings_for(flags), flags["once"]
     plan = make_plan(settings, once=once)
-    _check_homes(settings, may_come_later=not once)
+    check_homes(settings, may_come_later=not once)
     Sidecar(plan).run()
 
 
-def _check_homes(settings: Settings, *, may_come_later: bool) -> None:
+def check_homes(settings: Settings, *, may_come_later: bool) -> None:
     state = settings.state_path.resolve()
     for home in settings.home_paths:
         if state.is_relative_to(home.resolve()):

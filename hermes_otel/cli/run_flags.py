@@ -17,8 +17,13 @@ _NO_SETTING = ("config", "no_web", "once")
 
 
 def settings_for(flags: Mapping[str, Any]) -> Settings:
+    return load(flags["config"], by_setting(flags))
+
+
+def by_setting(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Each flag's value, under its setting's dotted name."""
     if flags["no_web"] and flags["listen"]:
         raise InputError("--listen and --no-web contradict each other. Give one of them.")
     given = {_SETTING_OF.get(name, name): flags[name] for name in flags if name not in _NO_SETTING}
     given["web.enabled"] = False if flags["no_web"] else True if flags["listen"] else None
-    return load(flags["config"], given)
+    return given
