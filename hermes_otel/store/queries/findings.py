@@ -26,8 +26,8 @@ _MATCHING = f"""
     AND (:model IS NULL OR {_MODEL} = :model)
 """
 _RELEASES = """
-    SELECT instance AS ran_on, version, min(first_ts) AS first_ts FROM blocks
-    WHERE measure = 'call' GROUP BY 1, 2
+    SELECT instance, version, min(first_ts) FROM blocks
+    WHERE measure = 'call' GROUP BY 1, 2 ORDER BY 3 DESC
 """
 
 
@@ -65,24 +65,28 @@ def count_by_kind(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[tu
 
 
 def count_by_model(db: sqlite3.Connection, scope: Scope) -> list[Count]:
-    """By when each was raised, so that two periods never share one."""
-    query = f"""
-        SELECT {_MODEL}, {_LAYER}, kind, count(*) FROM findings
-        WHERE ts >= :since AND ts < :until AND {OWNED} GROUP BY 1, 2, 3
-    """
-    return [Count(*row) for row in db.execute(query, scope.parameters)]
+    return _count_by(db, scope, _MODEL)
 
 
 def count_by_version(db: sqlite3.Connection, scope: Scope) -> list[Count]:
     """By the release that the instance had most recently begun to use."""
+    releases = db.execute(_RELEASES).fetchall()
+
+    def version_at(instance: str, ts: float) -> str | None:
+        return next(
+            (v for ran_on, v, since in releases if ran_on == instance and since <= ts), None
+        )
+
+    db.create_function("version_at", 2, version_at)
+    return _count_by(db, scope, "version_at(instance, ts)")
+
+
+def _count_by(db: sqlite3.Connection, scope: Scope, name: str) -> list[Count]:
+    """By when each was raised, so that two periods never share one."""
     query = f"""
-        SELECT (
-            SELECT version FROM releases WHERE ran_on = instance AND first_ts <= ts
-            ORDER BY first_ts DESC LIMIT 1
-        ), {_LAYER}, kind, count(*) FROM findings
+        SELECT {name}, {_LAYER}, kind, count(*) FROM findings
         WHERE ts >= :since AND ts < :until AND {OWNED} GROUP BY 1, 2, 3
     """
-    query = f"WITH releases AS MATERIALIZED ({_RELEASES}) {query}"
     return [Count(*row) for row in db.execute(query, scope.parameters)]
 
 

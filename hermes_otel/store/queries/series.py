@@ -18,23 +18,32 @@ _OVERHANGS = "(first_ts < :since OR last_ts >= :until)"
 class Block:
     """Some entries of one series, in time order."""
 
-    __slots__ = ("_names", "_values", "series")
+    __slots__ = ("_names", "_start", "_stop", "_totals", "_values", "series")
 
-    def __init__(self, series: Series, values: "array[float]") -> None:
+    def __init__(
+        self, series: Series, values: "array[float]", start: int = 0, stop: int | None = None
+    ) -> None:
+        """`start` and `stop` are places in `values`, so that a cut copies nothing."""
         self.series, self._names, self._values = series, COLUMNS[series.measure], values
+        self._start, self._stop = start, len(values) if stop is None else stop
+        self._totals: dict[str, int] = {}
 
     def __len__(self) -> int:
-        return len(self._values) // len(self._names)
+        return (self._stop - self._start) // len(self._names)
 
     def column(self, name: str) -> "array[float]":
-        return self._values[self._names.index(name) :: len(self._names)]
+        return self._values[self._start + self._names.index(name) : self._stop : len(self._names)]
 
     def total(self, name: str) -> int:
-        return int(sum(self.column(name)))
+        if name not in self._totals:
+            self._totals[name] = int(sum(self.column(name)))
+        return self._totals[name]
 
     def cut(self, start: int, stop: int) -> "Block":
-        width = len(self._names)
-        return Block(self.series, self._values[start * width : stop * width])
+        if stop - start == len(self):
+            return self
+        first, width = self._start, len(self._names)
+        return Block(self.series, self._values, first + start * width, first + stop * width)
 
     def by_time(
         self, interval_at: Callable[[float], tuple[_Key, float]]
@@ -53,7 +62,8 @@ class Block:
         parts: defaultdict[_Key, array[float]] = defaultdict(lambda: array("d"))
         if not keys.keys().isdisjoint(numbers):
             for index in compress(count(), map(keys.__contains__, numbers)):
-                parts[keys[numbers[index]]] += self._values[index * width : (index + 1) * width]
+                first = self._start + index * width
+                parts[keys[numbers[index]]] += self._values[first : first + width]
         return ((key, Block(self.series, values)) for key, values in parts.items())
 
 

@@ -30,8 +30,9 @@ def activity(request: ApiRequest) -> JsonObject:
 
 def _turns(request: ApiRequest, edges: list[float]) -> JsonObject:
     turns, marks, replies, time = timeline.Counts(edges), Marks(), Calls(), TurnTime()
-    for block in series.read(request.db, request.scope, "turn"):
+    for block in series.read(request.db, request.scope, "turn", summed=True):
         time.add(block)
+    for block in series.read(request.db, request.scope, "turn"):
         for index, part in timeline.split(block, edges):
             turns.add(index, part)
             marks.add(part)

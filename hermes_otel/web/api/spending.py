@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, Literal, TypeAlias, get_args
 
 from hermes_otel.store.queries import series, spans
@@ -21,6 +22,17 @@ _Row: TypeAlias = dict[str, Any]
 _LISTED = 12
 _DAYS = 31
 _SIDE_CALLS_S = 300  # how long after a session's last span a side call may still be made
+_BEST = f"""
+    SELECT * FROM sessions WHERE end_ts < :until AND start_ts >= :since AND end_ts >= :since
+    AND {OWNED} ORDER BY %s DESC LIMIT {_LISTED}
+"""
+# Those that reach beyond the range; and of the rest, the dearest and the largest.
+_CANDIDATES = f"""
+    SELECT * FROM sessions WHERE end_ts >= :since - {_SIDE_CALLS_S}
+    AND (start_ts < :since OR (end_ts >= :until AND start_ts < :until)) AND {OWNED}
+    UNION ALL SELECT * FROM ({_BEST % "cost_usd"})
+    UNION ALL SELECT * FROM ({_BEST % "input_tokens + output_tokens"})
+"""
 
 
 def summary(request: ApiRequest, edges: list[float]) -> JsonObject:
@@ -35,12 +47,16 @@ def summary(request: ApiRequest, edges: list[float]) -> JsonObject:
         if not grouping.needs_entries:
             groups[grouping.key(block)].add(block)
     for block in series.read(db, scope, *(SPEND if grouping.needs_entries else SPEND[:1])):
-        for key, part in grouping.split(block):
-            groups[key].add(part)
+        parts = [block]
         if block.series.measure == "tokens":
-            for index, part in timeline.split(block, edges):
+            intervals = dict(timeline.split(block, edges))
+            for index, part in intervals.items():
                 for name, sums in over_time.items():
                     sums[index] += part.total(name)
+            if by == "day":  # an interval mostly lies within a day, so its totals serve again
+                parts = list(intervals.values())
+        for key, part in chain.from_iterable(map(grouping.split, parts)):
+            groups[key].add(part)
     rows = {key: spend.public() for key, spend in groups.items()}
     listed, in_all = grouping.choose(rows), whole.public()
     for key in listed:
@@ -108,18 +124,9 @@ class _BySession(_ByField):
 
     def __init__(self, request: ApiRequest) -> None:
         self._request = request
-        inside = f"start_ts >= :since AND end_ts < :until AND {OWNED}"
-        best = f"SELECT * FROM sessions WHERE {inside} ORDER BY %s DESC LIMIT {_LISTED}"
-        query = f"""
-            SELECT * FROM sessions
-            WHERE end_ts >= :since - {_SIDE_CALLS_S} AND start_ts < :until AND {OWNED}
-                AND (start_ts < :since OR end_ts >= :until)
-            UNION ALL SELECT * FROM ({best % "cost_usd"})
-            UNION ALL SELECT * FROM ({best % "input_tokens + output_tokens"})
-        """
         # What retention has dropped is still in a session's lifetime total.
-        since = timeline.bounds(request)[0]
-        found = request.db.execute(query, request.scope.parameters | {"since": since})
+        given = request.scope.parameters | {"since": timeline.bounds(request)[0]}
+        found = request.db.execute(_CANDIDATES, given)
         self._sessions = {number_of(row[:3]): Session(*row) for row in found}
         self._numbers = {float(number): number for number in self._sessions}
 
