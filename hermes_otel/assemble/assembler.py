@@ -185,13 +185,13 @@ class Assembler:
         self.due = min([wait for wait in waits if wait > now], default=now + grace.SILENCE_S)
 
     def release_ready(self, now: float) -> None:
-        """Let out the calls of running turns that nothing can change any more."""
+        """Emit the calls of running turns that nothing can change any more."""
         for conversation, turn in self.conversations.open_turns():
             if self._finisher.may_have_ready(turn) and self._placer.place(turn):
                 self._finisher.release_ready(conversation, turn, now)
 
     def finish_all(self) -> None:
-        """The input has ended. What is still open leaves as it stands."""
+        """The input has ended. What is still open is emitted as it stands."""
         for _, turn in self.conversations.open_turns():
             turn.close(turn.last, "input_end")
         for container in self.containers.open.values():

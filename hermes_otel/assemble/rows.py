@@ -27,7 +27,7 @@ class TurnRows:
         if row.kind == "note":
             return None
         conversation = self._conversations.of(row.session_id)
-        if row.opens_turn and not _is_correction(conversation, row):
+        if self._is_prompt(conversation, row):
             turn = self._turn_for_prompt(conversation, row)
             conversation.skipping = turn is None
         else:
@@ -38,8 +38,18 @@ class TurnRows:
                 turn.last = row.ts
         return turn
 
+    def _is_prompt(self, conversation: Conversation, row: Row) -> bool:
+        if row.role != "user":
+            return False
+        if row.opens_turn:
+            return not _is_correction(conversation, row)
+        # A steer that came too late, or a nudge after a failure, gets a turn of its own.
+        fingerprint = self._context.fingerprint(row.text)
+        turn = _awaiting_rows(conversation, row, fingerprint)
+        return turn is not None and turn.fingerprint == fingerprint
+
     def _turn_for_prompt(self, conversation: Conversation, row: Row) -> TurnWork | None:
-        """None for a prompt whose turn has left already."""
+        """None for a prompt whose turn has been emitted already."""
         fingerprint = self._context.fingerprint(row.text)
         turn = _awaiting_rows(conversation, row, fingerprint)
         # An old prompt that a rewrite put back can arrive in the middle of a later turn.

@@ -1,7 +1,7 @@
 """Keep the text of open turns within a budget, by shortening the oldest rows of the largest.
 
 A trimmed row keeps its length, and its JSON keeps its short fields, so the join and a tool's
-status come out the same. Its span leaves before it is trimmed, or else without content.
+status come out the same. Its span is emitted first if it can be, or else without content.
 """
 
 import json

@@ -93,7 +93,7 @@ class TurnWork(Struct, kw_only=True):
     history: int = 0  # messages before it
     parent_session: str = ""  # where the turn that it serves, or carries on from, began
 
-    # Its place in a trace. Nothing of it leaves before `trace_id` is known.
+    # Its place in a trace. Nothing of it is emitted before `trace_id` is known.
     trace_id: str = ""
     parent_id: str | None = None
     container: str = ""  # the key of the message, cron run or task that it serves
@@ -123,7 +123,7 @@ class TurnWork(Struct, kw_only=True):
     reply_chars: int | None = None
     failure: Reason | None = None
 
-    emitted: set[str] = set()  # positions of the spans that have left
+    emitted: set[str] = set()  # positions of the spans that have been emitted
     raw: RawText = field(default_factory=RawText)
 
     @property
@@ -203,5 +203,5 @@ class Conversation(Struct, kw_only=True):
     finished_from: float = 0.0
     finished_until: float = 0.0
     began_in: list[str] = []  # the last two sessions in which a turn began
-    skipping: bool = False  # the rows now arriving belong to a turn that has left
+    skipping: bool = False  # the rows now arriving belong to a turn that was emitted
     message: str = ""  # the key of the container that its latest turn served

@@ -236,3 +236,12 @@ def test_a_command_is_named_only_from_a_fixed_list(home, command, program):
     home.asks(1, "s", ("a", "terminal", {"command": command}))
     home.result(2, "s", "a", shell_result())
     assert tools_by_id(spans_of(home.path))["a"].attributes["hermes.tool.command"] == program
+
+
+def test_a_nudge_that_the_log_shows_as_a_prompt_opens_a_turn(home):
+    home.begin(0, "s")
+    home.row(1, "s", "assistant", "It failed.", display_kind="failed_turn")
+    home.turn(2, "s", "a", "[System: the previous turn ended UNFINISHED. Go on.]", history=2)
+    spans = spans_of(home.path)
+    assert facts(spans, "turn") == [("error",), ("ok",)]
+    assert tools_by_id(spans)["a"].parent_id == of_kind(spans, "turn")[1].span_id

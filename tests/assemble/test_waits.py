@@ -179,3 +179,18 @@ def test_a_chat_turn_is_not_shown_under_an_id_that_its_start_line_will_change(ho
     (shown,) = live.settle().open_spans
     home.finish(1.6, "s")
     assert of_kind(live.finish(), "turn")[0].span_id == shown.span_id
+
+
+def test_a_queued_message_gets_its_turn_though_the_reply_before_it_took_long_to_send(home):
+    home.session(0, "s", "telegram", chat_id="42")
+    inbound(home, 0)
+    home.begin(0.1, "s", platform="telegram")
+    flush(home, 1)
+    home.finish(1.1, "s")
+    home.gateway(2.2, f"Queued follow-up for session {KEY}: sending first response")
+    home.gateway(40, "[Telegram] Sending 1 file")
+    home.turn(50, "s", "a", "And this.", platform="telegram", history=2)
+    ready(home, 53.1, 53.1)
+    spans = spans_of(home.path)
+    assert waits(spans) == [("queue", 1, 50)]
+    assert [message.status for message in of_kind(spans, "message")] == ["ok", "ok"]

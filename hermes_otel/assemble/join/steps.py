@@ -20,7 +20,7 @@ class Step(Struct, gc=False):
 
 
 def prompt_of(rows: list[Row]) -> Row | None:
-    return rows[0] if rows and rows[0].opens_turn else None
+    return rows[0] if rows and rows[0].role == "user" else None
 
 
 def steps_of(turn: TurnWork) -> list[Step]:

@@ -47,7 +47,7 @@ def approval_spans(calls: TurnCalls, tools: list[DraftSpan]) -> list[DraftSpan]:
             if shown == "granted":  # at a terminal: the duration holds a wait of unknown length
                 tool.timing = "inferred"
             continue
-        # It leaves with its tool, and its id follows the tool's.
+        # It is emitted with its tool, and its id follows the tool's.
         position = f"approval/{tool.span_id}"
         span = _wait(calls, "approval", position, tool.start_ts, end, tool.timing, "ok")
         span.parent_id = tool.span_id

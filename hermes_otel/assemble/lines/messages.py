@@ -11,7 +11,6 @@ from hermes_otel.hermes.wording import chats_in_key, unquote
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason
-from hermes_otel.model.span import Attributes
 
 
 class Messages:
@@ -43,11 +42,10 @@ class Messages:
         if own_chat or alike:
             return own_chat[-1] if own_chat else alike[0]
         previous = self._containers.open.get(conversation.message)
-        if previous is not None and previous.kind == "message":
-            if queued := self._queued.take_oldest(previous.match):
-                return self._dequeue(queued, previous, start)
-            if previous.due is None:  # a follow-up of which no line tells
-                return previous
+        if queued := self._queued.take_oldest(previous.match if previous else chat or ""):
+            return self._dequeue(queued, previous, start)
+        if previous is not None and previous.kind == "message" and previous.due is None:
+            return previous  # a follow-up of which no line tells
         # The gateway may have rewritten the text: a voice note, a reply, a group's sender prefix.
         return waiting[-1] if len(waiting) == 1 or (waiting and chat is None) else None
 
@@ -81,13 +79,14 @@ class Messages:
 
     def _batched(self, event: lines.MessageBatched) -> None:
         if busy_with := self._in_hand(event.key):
-            self._queued.add(event, busy_with.match)
+            self._queued.add(event, busy_with.match, busy_with.attributes)
         else:
             for chat in self._chats(event.key):
                 self._queued.clear(chat)
 
     def _held(self, event: lines.MessageHeld) -> None:
-        self._queued.add(event, self.chat(event.platform, event.chat))
+        own = {names.PLATFORM: event.platform, **self._context.identities(event.chat)}
+        self._queued.add(event, self.chat(event.platform, event.chat), own)
 
     def _received(self, event: lines.MessageIn) -> Container:
         own = {names.PLATFORM: event.platform, **self._context.identities(event.chat)}
@@ -106,25 +105,21 @@ class Messages:
         if message is None:
             return None
         if not self._queued.of(message.match):  # `/queue` logs nothing
-            self._queued.add(event, message.match, arrival_known=False)
+            self._queued.add(event, message.match, message.attributes, arrival_known=False)
         if event.silent:
             message.attributes[names.DELIVERY] = "suppressed"
         message.followed = True
-        return self._containers.end(message, event.ts, grace.RESEND_S)
+        return self._containers.end(message, event.ts, grace.DELIVERY_S)
 
-    def _dequeue(self, queued: Container, previous: Container, start: LogEvent) -> Container:
+    def _dequeue(self, queued: Container, previous: Container | None, start: LogEvent) -> Container:
         """The message of a turn that follows another without a line of its own."""
-        if previous.due is None:  # the new message interrupted the one in hand
+        if previous is not None and previous.due is None:  # the new message interrupted it
             previous.followed = True
             self._containers.end(previous, start.ts, grace.DELIVERY_S, "cancelled")
-        self._containers.touch(previous).due = start.ts + grace.DELIVERY_S
-        own: Attributes = {
-            name: previous.attributes[name]
-            for name in (names.PLATFORM, names.CHAT)
-            if name in previous.attributes
-        }
+        own = queued.attributes
+        name = f"message {own[names.PLATFORM]}"
         message = self._containers.begin(
-            start, "message", previous.name, previous.match, own, session_id=start.tag
+            start, "message", name, queued.match, own, session_id=start.tag
         )
         if queued.measured:
             message.start, message.queued_until = min(queued.start, start.ts), start.ts

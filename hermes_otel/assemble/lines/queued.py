@@ -7,7 +7,9 @@ running turn, or be dropped. If it gets a turn, the wait becomes part of that tu
 from hermes_otel.assemble import grace
 from hermes_otel.assemble.containers import Containers
 from hermes_otel.assemble.work import Container
+from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
+from hermes_otel.model.span import Attributes
 
 # Between an adapter passing a message on and the gateway logging it, when nothing holds it up.
 _PASSING_ON_S = 2.0
@@ -17,8 +19,14 @@ class QueuedMessages:
     def __init__(self, containers: Containers) -> None:
         self._containers = containers
 
-    def add(self, event: LogEvent, chat: str, *, arrival_known: bool = True) -> None:
-        queued = self._containers.begin(event, "wait", "", chat, {})
+    def add(
+        self, event: LogEvent, chat: str, own: Attributes, *, arrival_known: bool = True
+    ) -> None:
+        """`own` holds the attributes of another message in that chat."""
+        shared: Attributes = {
+            name: own[name] for name in (names.PLATFORM, names.CHAT) if name in own
+        }
+        queued = self._containers.begin(event, "wait", "", chat, shared)
         queued.measured = arrival_known
 
     def of(self, chat: str) -> list[Container]:
