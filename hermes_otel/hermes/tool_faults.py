@@ -11,13 +11,15 @@ from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.hermes.results import unwrapped
 from hermes_otel.model.turn import ToolUse
 
-Refusal: TypeAlias = Literal["full", "unwritable", "unavailable", "protected", "other"]
+Refusal: TypeAlias = Literal["full", "unwritable", "unavailable", "other"]
 
 VISION_TOOLS = ("vision_analyze", "video_analyze", "browser_vision")
 # These take as long as the script, the subagent or the person does.
 TIMED_BY_INPUT = (tools.EXECUTE_CODE, tools.PROCESS, tools.DELEGATE, tools.CLARIFY, tools.CRONJOB)
+_FETCH = "web_extract"
 _READ_CHARS = 400
 _ERROR_FIELD = re.compile(r'"error": ?"((?:[^"\\]|\\.)+)')
+_MESSAGE_FIELD = re.compile(r'"message": ?"((?:[^"\\]|\\.)+)')
 _PLAIN_ERROR = ("Error", "[TOOL_ERROR]")
 _CRASHED = re.compile(r"Error executing|Tool execution failed|\[TOOL_ERROR\]")
 _BAD_INPUT = re.compile(
@@ -44,7 +46,6 @@ _REFUSALS: tuple[tuple[Refusal, re.Pattern[str]], ...] = (
     ("full", re.compile(r"the limit|would put memory at|consolidation failed|\(limit: ")),
     ("unwritable", re.compile(r"Refusing to write|\[Errno|Failed to write|execution failed")),
     ("unavailable", re.compile(r"is not available|writes are disabled")),
-    ("protected", re.compile(r"Refusing background|review may not|review denied|pinned")),
 )
 
 
@@ -54,6 +55,8 @@ def error_text(result: str) -> str:
     if result.startswith(_PLAIN_ERROR):
         return result[:_READ_CHARS]
     found = _ERROR_FIELD.search(result, 0, _READ_CHARS)
+    if found is None and '"success": false' in result[:_READ_CHARS]:
+        found = _MESSAGE_FIELD.search(result, 0, _READ_CHARS)
     return found[1] if found else ""
 
 
@@ -71,9 +74,17 @@ def own_fault(use: ToolUse) -> str | None:
         return None
     if name in _WORKS_ON_INPUT and _BAD_INPUT.search(error):
         return None
-    if name.startswith(("web_extract", "browser_navigate")) and _SITE_REFUSED.search(error):
+    if name in (_FETCH, "browser_navigate") and _SITE_REFUSED.search(error):
         return None
     return error or None
+
+
+def fetched_nothing(use: ToolUse) -> bool:
+    """Hermes gives each page an error of its own, so the call as a whole looks like a success."""
+    if use.name != _FETCH or not error_text(use.result or ""):
+        return False
+    pages = (leading_object(use.result or "") or {}).get("results")
+    return isinstance(pages, list) and all(isinstance(p, dict) and p.get("error") for p in pages)
 
 
 def signature(error: str) -> str:
@@ -96,6 +107,11 @@ def memory_target(use: ToolUse) -> str:
     """Which of the two memory files a call is for, or "" if that is not known."""
     target = (leading_object(use.arguments or "") or {}).get("target")
     return target if target in ("memory", "user") else ""
+
+
+def is_staged(use: ToolUse) -> bool:
+    """The write waits for a person's approval, so nothing has been saved."""
+    return (leading_object(use.result or "") or {}).get("staged") is True
 
 
 def only_removes(use: ToolUse) -> bool:

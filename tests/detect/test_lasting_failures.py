@@ -107,12 +107,15 @@ def test_skills_that_are_refused_turn_after_turn(home):
     ]
 
 
-@pytest.mark.parametrize(("then", "lost"), [("remove", True), ("add", False)])
-def test_making_room_is_not_saving(tmp_path, then, lost):
+@pytest.mark.parametrize(
+    ("then", "staged", "lost"),
+    [("remove", False, True), ("add", True, True), ("add", False, False)],
+)
+def test_making_room_or_asking_for_approval_is_not_saving(tmp_path, then, staged, lost):
     home = Home(tmp_path / "home")
     home.begin(0, "s")
     for at, action, error in ((1, "add", FULL), (3, then, None)):
-        result = json.dumps({"success": not error, "error": error})
+        result = json.dumps({"success": not error, "error": error, "staged": staged and not error})
         home.call_line(at, "s")
         home.asks(at + 0.004, "s", (f"c{at}", "memory", {"action": action}))
         (home.error_line if error else home.tool_line)(at + 0.1, "s", "memory", 0.05, result)
@@ -138,6 +141,7 @@ def test_a_memory_provider_that_gets_no_turn(home):
         ("read_file", "Tool execution failed: ImportError: cannot import name 'x'"),
         ("terminal", "Terminal tool disabled: environment creation failed (no docker)"),
         ("terminal", shell_result("bash: cd: /gone/{n}: No such file or directory", 126)),
+        ("text_to_speech", '{"success": false, "message": "no voice is installed"}'),
         ("mcp__crm__find", "MCP call failed: schema mismatch"),
     ],
     ids=lambda text: text[:16],
@@ -176,6 +180,17 @@ def test_commands_that_all_end_exactly_alike_are_suspect(home, output, broken):
     for number in range(6):
         session(home, ("terminal", shell_result(output.format(n=number), 1)))
     assert home.kinds() == ["tool_broken suspect"] * broken
+
+
+@pytest.mark.parametrize("pages", [["HTTP 402"], ["HTTP 402", None], ["HTTP 404"]], ids=str)
+def test_pages_that_all_fail_in_the_backend(tmp_path, pages):
+    home = Home(tmp_path / "home")
+    result = json.dumps({"results": [{"url": "u", "error": error} for error in pages]})
+    for at in range(0, 4 * HOUR, HOUR):
+        home.begin(at, f"s{at}")
+        home.use_tool(at + 0.01, f"s{at}", "c", "web_extract", result=result)
+        home.finish(at + 3, f"s{at}", "I could not fetch that page.")
+    assert home.kinds(5 * HOUR) == ["tool_broken"] * (pages == ["HTTP 402"])
 
 
 def test_a_short_outage_is_no_broken_tool_and_one_long_chat_can_show_one(home):

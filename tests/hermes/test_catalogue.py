@@ -387,6 +387,7 @@ def test_every_form_has_an_example():
     "message",
     [
         "Received 3 updates",
+        "Ignoring invalid cloud browser session expiry timestamp",
         "Invalidated run generation for k → 2 (stale_running_agent_eviction)",
         "[Telegram] Disconnected from Telegram",
         "No adapter for platform slack in background task 1",

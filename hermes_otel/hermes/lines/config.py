@@ -18,7 +18,7 @@ class ConfigUnreadable(LogEvent):
 
 @line(
     r"Invalid (?P<key>[\w.]{1,80}) in config\.yaml",
-    r"Ignoring invalid (?P<key>[\w.]{1,80})[= ]",
+    r"Ignoring invalid (?P<key>[\w.]{1,80})(?:=| \(expected| in config\.yaml)",
     r"(?P<key>timeouts\.[\w.]{1,80}): invalid value",
     r"(?P<key>custom_providers) in config\.yaml is a dict",
 )

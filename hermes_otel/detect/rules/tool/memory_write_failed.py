@@ -12,7 +12,7 @@ from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines.storage import MemorySyncFailed
 from hermes_otel.hermes.lines.tools import ToolCompleted
-from hermes_otel.hermes.tool_faults import Refusal, memory_target, only_removes, refusal
+from hermes_otel.hermes.tool_faults import Refusal, is_staged, memory_target, only_removes, refusal
 from hermes_otel.hermes.tools import MEMORY, SKILLS
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.moment import Place
@@ -72,6 +72,7 @@ class MemoryWriteFailed(Rule):
         if self.state.sync_failures:
             self._count_turn(turn)
         writes = [use for use in turn.tools if use.name in _SUMMARIES and not use.stubbed]
+        writes = [use for use in writes if not is_staged(use)]
         for tool in dict.fromkeys(use.name for use in writes):
             self._judge(tool, [use for use in writes if use.name == tool], turn)
 

@@ -13,7 +13,7 @@ from hermes_otel.hermes import tools
 from hermes_otel.hermes.lines.auxiliary import VISION
 from hermes_otel.hermes.lines.tools import ToolCompleted
 from hermes_otel.hermes.results import unreachable_mcp_server
-from hermes_otel.hermes.tool_faults import VISION_TOOLS, own_fault, signature
+from hermes_otel.hermes.tool_faults import VISION_TOOLS, fetched_nothing, own_fault, signature
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.turn import ToolUse, Turn
 
@@ -59,9 +59,9 @@ class ToolBroken(Rule):
         if turn.span.timing == "unknown":  # a transcript's sessions may be of different agents
             return
         for use in turn.tools:
-            if use.status == "ok":
+            if use.status == "ok" and not fetched_nothing(use):
                 self._worked(use, turn)
-            elif use.status == "error" and _is_judged(use):
+            elif use.status in ("ok", "error") and _is_judged(use):
                 if error := own_fault(use):
                     self._failed(use, _checksum(signature(error)), turn)
                 elif use.name == tools.TERMINAL and turn.origin == "user":
