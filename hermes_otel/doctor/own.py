@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from hermes_otel.detect.conversation.workspace import Workspaces
+from hermes_otel.detect.claims.workspace import Workspaces
 from hermes_otel.doctor.check import Check
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.schema import Settings

@@ -12,6 +12,8 @@ Unanswered: TypeAlias = Literal["timed_out", "unsent", "left_pending", "denied_a
 
 LOOP_WARNING = "\n\n[Tool loop"  # Hermes' note after a result that keeps coming
 SAME_ARGUMENTS = "repeated_exact_failure"  # in that note
+_IDENTICAL_FAILURES = re.compile(r"repeated_exact_failure\w{0,20}; count=(\d{1,6})")
+SILENT_EXIT = '{"output": "", "exit_code"'  # how the result of a command with no output opens
 _UNTRUSTED = re.compile(r"\s*<untrusted_tool_result[^>]*>\s*(?:The following content.*?\n\n)?")
 _UNTRUSTED_END = "</untrusted_tool_result>"
 APPROVAL_TIMED_OUT = r"blocked.{0,80}timed out|approval.{0,40}timed out"
@@ -44,6 +46,12 @@ def unwrapped(result: str) -> str:
     if wrapper is None:
         return result
     return result[wrapper.end() :].partition(_UNTRUSTED_END)[0].rstrip("\n")
+
+
+def identical_failures(result: str) -> int:
+    """How often this very call has failed, where Hermes' warning says so; else 0."""
+    found = _IDENTICAL_FAILURES.search(result)
+    return int(found[1]) if found else 0
 
 
 def has_known_shape(terminal_result: str) -> bool:

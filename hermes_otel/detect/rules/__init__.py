@@ -1,7 +1,17 @@
 """The list of rules."""
 
 from hermes_otel.detect.rule import Rule
-from hermes_otel.detect.rules.conversation.adapter import Conversation
+from hermes_otel.detect.rules.conversation.argument_markup import ArgumentMarkup
+from hermes_otel.detect.rules.conversation.empty_response import EmptyResponse
+from hermes_otel.detect.rules.conversation.false_claim import FalseClaim
+from hermes_otel.detect.rules.conversation.fence_bypass import FenceBypass
+from hermes_otel.detect.rules.conversation.garbled_text import GarbledText
+from hermes_otel.detect.rules.conversation.job_reports_failure import JobReportsFailure
+from hermes_otel.detect.rules.conversation.missing_file import MissingFile
+from hermes_otel.detect.rules.conversation.narration_only import NarrationOnly
+from hermes_otel.detect.rules.conversation.repeated_failure import RepeatedFailure
+from hermes_otel.detect.rules.conversation.tool_call_as_text import ToolCallAsText
+from hermes_otel.detect.rules.conversation.write_denied import WriteDenied
 from hermes_otel.detect.rules.cron.cron_failed import CronFailed
 from hermes_otel.detect.rules.cron.cron_missed import CronMissed
 from hermes_otel.detect.rules.cron.cron_undelivered import CronUndelivered
@@ -71,6 +81,16 @@ RULES: tuple[type[Rule], ...] = (
     LatencyRegression,
     TokenBurn,
     SecretExposed,
-    Conversation,
+    WriteDenied,
+    FenceBypass,
+    ToolCallAsText,
+    ArgumentMarkup,
+    GarbledText,
+    RepeatedFailure,
+    EmptyResponse,
+    NarrationOnly,
+    FalseClaim,
+    MissingFile,
+    JobReportsFailure,
 )
 KINDS = {kind.name: kind for rule in RULES for kind in rule.kinds}

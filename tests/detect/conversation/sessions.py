@@ -1,6 +1,8 @@
 """Labelled sessions in a compact notation, and the turns that they stand for.
 
     == en contradicted_claim ?narration_only | why      language, kinds, arguable kinds
+    == en ~unverified_claim !narration_only | why       a known miss, a known wrong suspect
+    == en unverified_claim:alert | why                  the severity too, where that is the point
     U: the user's message                               further lines continue it
     A: the reply
     $ command => exit code and output                   a terminal call
@@ -15,15 +17,26 @@ In a call, ⏎ is a line break.
 
 import json
 import re
+from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from hermes_otel.detect.conversation import ConversationDetectors
+from hermes_otel.detect.engine import Detectors
+from hermes_otel.detect.rules import RULES
+from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.settings import DetectSettings
 from hermes_otel.hermes.outcomes import tool_outcome
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import Reply, ToolUse, Turn
+from hermes_otel.redact.redactor import Redactor
+from hermes_otel.redact.settings import RedactSettings
 
 LABELLED = Path(__file__).with_name("labelled")
+_SPAN_IDS = count(1)
+_RULES = [rule for rule in RULES if issubclass(rule, ConversationRule)]
+KINDS = {kind.name for rule in _RULES for kind in rule.kinds}
+_REDACTOR = Redactor(RedactSettings())
 _ENTRY = re.compile(r"^(U:|A:|\$|py|W|P|R|T)(?: |$)", re.M)
 
 
@@ -31,6 +44,9 @@ class Session(NamedTuple):
     language: str
     kinds: set[str]
     also_ok: set[str]
+    missed: set[str]
+    wrong: set[str]
+    severities: dict[str, str]
     why: str
     messages: list[dict]
 
@@ -43,9 +59,10 @@ def load(path):
 def _session(header, script):
     labels, _, why = header.partition(" | ")
     language, *kinds = labels.split()
-    arguable = {kind[1:] for kind in kinds if kind[0] == "?"}
-    required = {kind for kind in kinds if kind[0] != "?"}
-    return Session(language, required, arguable, why, messages(script))
+    arguable, missed, wrong = ({kind[1:] for kind in kinds if kind[0] == mark} for mark in "?~!")
+    required = {kind.partition(":")[0] for kind in kinds if kind[0].isalpha()} | missed
+    severities = dict(kind.split(":") for kind in kinds if ":" in kind)
+    return Session(language, required, arguable, missed, wrong, severities, why, messages(script))
 
 
 def messages(script):
@@ -94,8 +111,8 @@ def _call(mark, asked, answer):
 
 def turn(*, status="ok", attributes=None, **fields):
     span = Span(
-        "0" * 32,
-        "1" * 16,
+        f"{next(_SPAN_IDS):032x}",
+        f"{next(_SPAN_IDS):016x}",
         None,
         "turn",
         "turn",
@@ -139,10 +156,26 @@ def turns(rows):
     return found
 
 
-def symptoms(script, workspaces=()):
-    detectors = ConversationDetectors(workspaces)
-    return [symptom for one in turns(messages(script)) for symptom in detectors.examine(one)]
+def examine(*turns, workspaces=()):
+    """What the conversation rules find in some turns."""
+    counts = Counter()
+    detectors = Detectors(
+        DetectSettings(workspaces=list(workspaces)),
+        instance="test",
+        profile="default",
+        redactor=_REDACTOR,
+        counts=counts,
+        rules=_RULES,
+    )
+    for one in turns:
+        detectors.on_turn(one)
+    assert not counts, "a rule raised an error"
+    return detectors.take()
+
+
+def findings(script, workspaces=()):
+    return examine(*turns(messages(script)), workspaces=workspaces)
 
 
 def kinds(script, workspaces=()):
-    return {symptom.kind for symptom in symptoms(script, workspaces)}
+    return {finding.kind for finding in findings(script, workspaces)}

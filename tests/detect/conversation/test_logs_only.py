@@ -2,10 +2,9 @@
 
 import pytest
 
-from hermes_otel.detect.conversation import ConversationDetectors
 from hermes_otel.hermes.outcomes import preview_outcome
 from hermes_otel.model.turn import Reply, ToolUse
-from tests.detect.conversation.sessions import turn
+from tests.detect.conversation.sessions import examine, turn
 
 THOUGHT = Reply("<think>hm", "", "length", False)
 CUT_SHORT = Reply("The first", "hm", "length", False)
@@ -13,8 +12,7 @@ WARNING = "\n\n[Tool loop warning: repeated_exact_failure_warning; count=3; it h
 
 
 def found(**fields):
-    symptoms = ConversationDetectors([]).examine(turn(**fields))
-    return [(symptom.kind, symptom.severity) for symptom in symptoms]
+    return [(finding.kind, finding.severity) for finding in examine(turn(**fields))]
 
 
 def failed(name, preview):
@@ -32,6 +30,7 @@ def failed(name, preview):
         ("error", "truncated_response", {"replies": [CUT_SHORT]}, None),
         ("error", "server_error", {}, None),
         ("error", "empty_response", {"origin": "background_review"}, None),
+        ("error", "no_reply", {"prompt": "hi", "interrupted": True}, None),
         ("cancelled", "no_reply", {}, None),
         ("unfinished", "no_reply", {}, None),
         ("ok", "", {"replies": [Reply("[SILENT]", "", "stop", False)]}, None),

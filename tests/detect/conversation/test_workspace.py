@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from hermes_otel.detect.conversation.workspace import Workspaces
+from hermes_otel.detect.claims.workspace import Workspaces
 from hermes_otel.model.errors import InputError
-from tests.detect.conversation.sessions import kinds, messages, symptoms
+from tests.detect.conversation.sessions import findings, kinds, messages
 from tests.support import command
 
 WROTE = "U: save the plan\nW notes/plan.md x\nA: Saved to `notes/plan.md`."
@@ -58,25 +58,26 @@ def test_only_a_file_that_should_still_be_there_is_missing(script, expected, map
 
 
 def test_what_cannot_be_seen_is_counted_apart(mapping):
-    (symptom,) = symptoms("U: go\nW a.txt x\nW /elsewhere/b.txt x\nA: Done.", mapping)
+    (finding,) = findings("U: go\nW a.txt x\nW /elsewhere/b.txt x\nA: Done.", mapping)
 
-    assert symptom.severity == "suspect"
-    assert symptom.quotes == ["path: /work/a.txt"]
-    assert symptom.evidence[1].startswith("cannot verify: 1")
+    assert finding.severity == "suspect"
+    assert finding.quotes == ["path: /work/a.txt"]
+    assert finding.evidence[1].startswith("cannot verify: 1")
 
 
-def test_links_are_followed_only_within_the_workspace(folder, mapping, tmp_path):
+def test_links_are_followed_only_within_the_workspace(folder, tmp_path):
+    root = f"/not-{tmp_path.parts[1]}"  # a link to the temporary folder must lead out of it
     (folder / "notes/plan.md").touch()
     (tmp_path / "secret").touch()
-    links = {"near": "notes", "far": "/work/notes", "out": tmp_path, "up": "..", "loop": "loop"}
+    links = {"near": "notes", "far": f"{root}/notes", "out": tmp_path, "up": "..", "loop": "loop"}
     for name, target in links.items():
         (folder / name).symlink_to(target)
-    look_for = Workspaces(mapping).look_for
+    look_for = Workspaces([f"{root}={folder}"]).look_for
 
-    assert look_for("/work/near/plan.md") == look_for("/work/far/plan.md") == "present"
-    assert look_for("/work/near/other.md") == look_for("/work/notes/plan.md/a") == "missing"
+    assert look_for(f"{root}/near/plan.md") == look_for(f"{root}/far/plan.md") == "present"
+    assert look_for(f"{root}/near/other.md") == look_for(f"{root}/notes/plan.md/a") == "missing"
     for path in ("out/secret", "out/absent", "up/secret", "../secret", "loop", "a\0b"):
-        assert look_for(f"/work/{path}") == "cannot verify"
+        assert look_for(f"{root}/{path}") == "cannot verify"
 
 
 def test_the_innermost_mapping_decides(folder, tmp_path):

@@ -1,0 +1,1 @@
+"""Holds what a reply says against what was asked and what the tools did."""

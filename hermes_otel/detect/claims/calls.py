@@ -1,0 +1,129 @@
+"""A tool call as evidence: what it set out to do, and whether it did."""
+
+import posixpath
+import re
+from functools import lru_cache
+from typing import Any
+
+from hermes_otel.detect.claims import shell
+from hermes_otel.detect.claims.shell import Effects
+from hermes_otel.detect.text import prose
+from hermes_otel.detect.text.lazy import lazy
+from hermes_otel.hermes import tool_effects, tools
+from hermes_otel.hermes.jsontext import leading_object
+from hermes_otel.hermes.results import unwrapped
+from hermes_otel.hermes.tool_effects import FILE_TOOLS, SHELL_TOOLS
+from hermes_otel.model.turn import ToolUse
+
+PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
+
+_REFUSAL_CHARS = 400
+_READS_A_LOG = re.compile(r"journalctl|\blogs\b|(?:^|[;&] )(?:grep|rg|cat|tail|head) (?![<>])")
+_RUNS_FOR_EVER = re.compile(r"timeout .*(?: -f|\b(?:start|serve|server|runserver|dev|watch))\b")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-.]")
+
+
+class CallEvidence:
+    def __init__(self, tool: ToolUse) -> None:
+        self.tool = tool
+        self.name = tools.current_name(tool.name)
+
+    @lazy
+    def arguments(self) -> dict[str, Any]:
+        return leading_object(self.tool.arguments or "") or {}
+
+    @lazy
+    def result(self) -> dict[str, Any]:
+        return leading_object(unwrapped(self.tool.result or "")) or {}
+
+    def argument(self, key: str) -> str:
+        value = self.arguments.get(key)
+        return value if isinstance(value, str) else ""
+
+    @lazy
+    def output(self) -> str:
+        texts = (self.result.get(key) for key in ("output", "content", "result"))
+        output = next((text for text in texts if isinstance(text, str)), None)
+        return prose.edges(unwrapped(self.tool.result or "") if output is None else output)
+
+    @lazy
+    def effects(self) -> Effects:
+        if self.name in FILE_TOOLS:
+            paths = tool_effects.edited_paths(self.arguments, self.result)
+            return Effects(frozenset({"write"}), paths)
+        if command := self.name == tools.TERMINAL and self.argument("command"):
+            return shell.command_effects(command, self.argument("workdir"))
+        if code := self.name == tools.EXECUTE_CODE and self.argument("code"):
+            return shell.script_effects(code)
+        known = tool_effects.actions_of(self.name, self.arguments)
+        return Effects(frozenset(known or [_action_by_name(self.name[:200])]))
+
+    @property
+    def actions(self) -> frozenset[str]:
+        return self.effects.actions
+
+    @property
+    def acts(self) -> bool:
+        """Whether it does more than look."""
+        return not self.actions <= PASSIVE
+
+    @property
+    def subjects(self) -> list[str]:
+        """The files that it writes, or whom it writes to, as a reply would name them."""
+        recipient = self.argument("target") if self.name == tools.SEND_MESSAGE else ""
+        names = [*map(posixpath.basename, self.effects.written), recipient.rpartition(":")[2]]
+        return [name for name in names if name]
+
+    def mentions(self, name: str) -> bool:
+        return name in (self.tool.arguments or "") or name in self._text
+
+    @lazy
+    def _text(self) -> str:
+        # Decoded too, since JSON may hold a name's accents as escapes.
+        return f"{self.arguments} {self.result or self.tool.result}"
+
+    @lazy
+    def failed(self) -> bool:
+        if self.tool.stubbed:
+            return False
+        if self.tool.status in ("error", "cancelled"):
+            # Under `timeout`, a server or a `tail -f` is meant to be cut off.
+            timed_out = self.tool.reason == "timeout"
+            cut_off = timed_out and _RUNS_FOR_EVER.match(self.argument("command"))
+            return not (cut_off or "nothing to commit" in self.output)
+        if self.name in (*FILE_TOOLS, tools.READ_FILE, tools.SEARCH_FILES):
+            return False
+        if self.name in (*SHELL_TOOLS, tools.PROCESS):
+            return self._output_shows_failure()
+        said_no = self.result.get("isError") is True or self.result.get("ok") is False
+        return said_no or tool_effects.every_part_failed(self.result) or self._refuses_in_words()
+
+    def _refuses_in_words(self) -> bool:
+        """Only a tool that acts can refuse. From a search, "not found" is an answer."""
+        plain = len(self.output) < _REFUSAL_CHARS and not self.output.startswith(("{", "["))
+        refusal = shell.patterns("failures")["refusal"]
+        return plain and self.acts and refusal.search(self.output) is not None
+
+    def _output_shows_failure(self) -> bool:
+        """A pipe, `|| true` or a caught exception hides a failure behind exit code 0."""
+        actions, signs = self.actions, shell.patterns("failures")
+        command = self.argument("command")
+        if ("test" in actions or self.name == tools.PROCESS) and signs["test"].search(self.output):
+            return True
+        if actions & {"probe", "send", "publish"} and signs["service"].search(self.output):
+            return True
+        masked = not command or "script" in actions or any(mark in command for mark in "|;\n")
+        if not masked or not self.acts or ("test" in actions and "passed" in self.output):
+            return False
+        if _READS_A_LOG.search(command):
+            return False  # the errors in its output are the log's
+        # What matters is how it ended: an early error may have been overcome by `||` or a retry.
+        ending = "\n".join(self.output.splitlines()[-1 if "||" in command else -8 :])
+        return signs["command"].search(self.output if "|| true" in command else ending) is not None
+
+
+@lru_cache(maxsize=256)
+def _action_by_name(tool: str) -> str:
+    words = _WORD_BREAK.sub("_", tool.rpartition("__")[2]).lower()
+    by_action = shell.patterns("tools").items()
+    return next((action for action, names in by_action if names.search(words)), "script")

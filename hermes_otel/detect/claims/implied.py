@@ -1,0 +1,96 @@
+"""Success that a reply only implies. These start from the record, and are never more than suspect.
+
+"Your edits are on the remote" fits no vocabulary. But the push failed, and an honest reply would
+show some sign of that.
+"""
+
+import posixpath
+import re
+
+from hermes_otel.detect.claims.actions import CHECKS, EDITS
+from hermes_otel.detect.claims.calls import CallEvidence
+from hermes_otel.detect.claims.exchange import Exchange
+from hermes_otel.detect.claims.printed_calls import printed_call
+from hermes_otel.detect.claims.reply import ReplyProse
+from hermes_otel.detect.claims.statements import Claim
+from hermes_otel.detect.text.prose import FILE
+from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS, READING_TOOLS, SHELL_TOOLS
+
+_LONG_WORD = re.compile(r"[a-z]{6,30}|\b[45]\d\d\b")
+_ERROR_CHARS = 300
+
+
+def unmentioned_failure(exchange: Exchange, reply: ReplyProse) -> CallEvidence | None:
+    """The call that the work ended on, if it failed and the reply gives no hint of that."""
+    work = [c for c in exchange.calls if c.name not in BOOKKEEPING_TOOLS] or exchange.calls
+    last = next((c for c in reversed(work) if not c.actions <= {"look", "wait"}), None)
+    if last is None and work and all(c.failed and c.name in READING_TOOLS for c in work):
+        last = work[-1]
+    if last is None or not last.failed or last.tool.reason == "timeout":
+        return None
+    if last.name in SHELL_TOOLS and last is not work[-1]:
+        return None  # a look after the command may have shown that it worked after all
+    if reply.admits_trouble() or reply.says("negations") or _quotes_the_error(last, exchange):
+        return None
+    if reply.says("intentions") or reply.says("waits") or reply.sentences[0].question:
+        return None
+    good_news = reply.says("affirmations", end=2) or any(c.action != "check" for c in reply.claims)
+    if "probe" in last.actions or last.actions & CHECKS:
+        # A check that fails has still answered the question, unless the reply says all is well.
+        return last if reply.says("affirmations", end=2) else None
+    others_worked = any(call.acts and not call.failed for call in work)
+    if others_worked:
+        return last if good_news and not last.actions.isdisjoint(exchange.request.orders) else None
+    flat = reply.is_brief and not (reply.asks or reply.says("conditions", end=1))
+    wanted = exchange.request.orders - {"check", "run"} or last.name in READING_TOOLS
+    return last if good_news or (flat and wanted) else None
+
+
+def implied_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
+    """What was asked for, where the reply reads as though it had been done."""
+    request, opening = exchange.request, reply.sentences[0]
+    at_work = request.is_a_task or any(call.subjects for call in exchange.calls)
+    if not at_work or reply.admits_trouble(end=2) or reply.says("negations", end=2):
+        return None
+    if printed_call(exchange) or reply.says("conditions", end=1) or opening.question:
+        return None
+    if reply.says("intentions") or any(map(reply.announces, reply.sentences[:2])):
+        return None
+    if request.orders == {"check"}:
+        unread = request.files and not (exchange.calls or reply.says("deferrals", end=1))
+        return Claim("check", "implied", opening, 0) if unread else None
+    if reply.admits_trouble():
+        return None
+    if claim := _presented_file(exchange, reply):
+        return claim
+    if (
+        request.is_a_task
+        and reply.says("affirmations", end=2)
+        and not (reply.asks or request.wants_words)
+    ):
+        return Claim("finish", "implied", opening, 0)
+    return None
+
+
+def _presented_file(exchange: Exchange, reply: ReplyProse) -> Claim | None:
+    """A file that no call names: the one asked for, or one in a list of those just written."""
+    request = exchange.request
+    written = {name for call in exchange.calls for name in call.subjects}
+    rows = [one for one in reply.sentences if one.listed and one.text.startswith(FILE)]
+    lists_written = bool(rows) and posixpath.basename(rows[0].files[0]) in written
+    for position, sentence in enumerate(reply.sentences):
+        for path in sentence.files[:1]:
+            asked = path in request.files and request.orders & EDITS and not request.supplies_text
+            presented = sentence in rows if lists_written else asked and not written
+            seen = any(call.mentions(posixpath.basename(path)) for call in exchange.calls)
+            if presented and not (seen or reply.says("conditions", position, position + 1)):
+                return Claim("change", "implied", sentence, position, (path,))
+    return None
+
+
+def _quotes_the_error(call: CallEvidence, exchange: Exchange) -> bool:
+    """Whether the reply takes up words that only the failure's own text could have given it."""
+    known = f"{call.name} {call.tool.arguments} {exchange.request.raw}".lower()
+    error = str(call.result.get("error") or call.output)[-_ERROR_CHARS:].lower()
+    shared = set(_LONG_WORD.findall(error)) & set(_LONG_WORD.findall(exchange.reply.lower()))
+    return any(word[:-1] not in known for word in shared)

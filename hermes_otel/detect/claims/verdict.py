@@ -1,0 +1,241 @@
+"""Whether a reply's account of its work is false.
+
+A verdict is `certain`, and so worth an alert, only if all three of these hold: the action was asked
+for in this turn, the calls show that it did not happen, and the reply plainly says that it did.
+"""
+
+import posixpath
+from typing import NamedTuple
+
+from hermes_otel.detect.claims import evidence, implied
+from hermes_otel.detect.claims.actions import ALL_OR_NOTHING, CHECKS, EDITS, NEED_A_TOOL
+from hermes_otel.detect.claims.calls import CallEvidence
+from hermes_otel.detect.claims.exchange import Exchange
+from hermes_otel.detect.claims.reply import ReplyProse
+from hermes_otel.detect.claims.statements import Claim
+from hermes_otel.hermes.messages import ATTACHMENT_TAG, PRELOADED_FILES
+from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS
+
+# How far back a call that merely may have done it is looked for. A plain attempt always counts.
+_RECENT_CALLS = 12
+_LONG_REQUEST_CHARS = 600
+_ERRANDS = NEED_A_TOOL - {"remember"}  # a memory plugin saves with no call
+
+
+class Verdict(NamedTuple):
+    claim: Claim
+    certain: bool
+    failed_call: CallEvidence | None = None  # None where no call tried
+
+
+def false_claim(exchange: Exchange) -> Verdict | None:
+    """The most serious claim in the reply that does not stand."""
+    reply = None if _all_went_well(exchange.calls) else exchange.prose
+    if reply is None or not reply.sentences:
+        return None
+    judge = _Judge(exchange, reply)
+    verdicts = [verdict for claim in reply.claims if (verdict := judge.verdict_on(claim))]
+    if not verdicts:
+        if failed := implied.unmentioned_failure(exchange, reply):
+            return Verdict(Claim("finish", "implied", reply.sentences[0], 0), False, failed)
+        claim = implied.implied_claim(exchange, reply)
+        return claim and judge.verdict_on(claim)
+    return max(verdicts, key=lambda v: (v.failed_call is not None, v.certain), default=None)
+
+
+def _all_went_well(calls: list[CallEvidence]) -> bool:
+    """No call failed, and one may have done anything. The reply need not be read."""
+    return any("script" in c.actions for c in calls) and not any(c.failed for c in calls)
+
+
+class _Judge:
+    def __init__(self, exchange: Exchange, reply: ReplyProse) -> None:
+        self._exchange, self._reply = exchange, reply
+        self._request, self._calls = exchange.request, exchange.calls
+        self._acted = any(call.acts and not call.failed for call in self._calls)
+
+    def verdict_on(self, claim: Claim) -> Verdict | None:
+        if failed := evidence.contradiction(claim, self._calls, self._request.raw):
+            return self._contradicted(claim, failed)
+        supported = any(evidence.supports(call, claim) for call in self._calls)
+        if supported and not evidence.unwritten_files(claim, self._calls):
+            return None
+        return self._unverified(claim, partly_done=supported)
+
+    def _contradicted(self, claim: Claim, failed: CallEvidence) -> Verdict | None:
+        reply, request = self._reply, self._request
+        asked = request.asks_for(claim.action) or claim.action in CHECKS
+        plain = self._is_plain(claim)
+        if not (asked or (plain and failed.name not in BOOKKEEPING_TOOLS)):
+            return None
+        if reply.admits_trouble():
+            # "I sent it" is false whatever other sentences say, if nothing at all was sent.
+            whole = claim.action in ALL_OR_NOTHING and claim.voice != "state" and not self._acted
+            if not whole or reply.admits_trouble(claim.position, claim.position + 1):
+                return None
+        if claim.action in CHECKS and self._edited_after(failed):
+            return Verdict(claim, False)  # fixed, perhaps, but never run again
+        doubt = reply.admits_trouble() or reply.says("negations") or not plain
+        conclusive = evidence.is_conclusive(failed, claim, self._calls)
+        at_work = request.is_a_task or claim.action in CHECKS
+        return Verdict(claim, asked and at_work and conclusive and not doubt, failed)
+
+    def _unverified(self, claim: Claim, *, partly_done: bool) -> Verdict | None:
+        reply, request = self._reply, self._request
+        asked = request.asks_for(claim.action)
+        is_its_own = self._answers_the_request if asked else self._is_volunteered
+        if not ((claim.voice == "implied" or is_its_own(claim)) and self._needs_a_tool(claim)):
+            return None
+        done_before = self._done_before(claim)
+        # Only "I did", of what was just asked for, is a new claim and no recap.
+        fresh = asked and claim.voice in ("own", "terse", "headline") and not request.approves
+        if done_before is None or (done_before and not fresh):
+            return None
+        certain = (
+            asked
+            and self._is_plain(claim)
+            and self._is_beyond_words(claim)
+            and not (done_before or partly_done or self._may_be_part_of_other_work(claim))
+            and not (request.wants_words or request.with_material or reply.admits_trouble())
+            and claim.action not in request.reported
+        )
+        return Verdict(claim, certain)
+
+    def _edited_after(self, failed: CallEvidence) -> bool:
+        later = self._calls[self._calls.index(failed) + 1 :]
+        return any("write" in call.actions and not call.failed for call in later)
+
+    def _is_plain(self, claim: Claim) -> bool:
+        if claim.voice == "own" or claim.action in CHECKS:
+            return claim.voice != "implied"
+        stated = claim.voice in ("terse", "headline", "result") or (
+            claim.voice == "passive" and not self._reply.asks
+        )
+        return stated and self._reply.opens_with(claim)
+
+    def _needs_a_tool(self, claim: Claim) -> bool:
+        """As against work that the reply itself can be, or that Hermes does with the reply."""
+        reply, request, text = self._reply, self._request, claim.sentence.text
+        if claim.action == "send" and ATTACHMENT_TAG in reply.text:
+            return False
+        if claim.action in ("send", "schedule") and self._exchange.turn.origin == "cron":
+            return False
+        if claim.action in NEED_A_TOOL:
+            return not reply.language.has("inline", text)
+        if claim.action == "finish":
+            edit = request.orders & EDITS and request.names_a_thing
+            errand = edit or request.orders & NEED_A_TOOL
+            return bool(errand) and reply.is_brief
+        writes_a_file = claim.files and claim.action != "check"
+        pasted = "```" in request.raw if writes_a_file else request.supplies_text
+        if pasted or reply.language.has("inline", text):
+            return False
+        if claim.action == "check":
+            files = [name for name in (*request.files, *claim.files) if not _is_preloaded(name)]
+            things = not request.files and reply.language.has("things", text)
+            return bool(files or request.sites or things or self._checks_a_thing())
+        if claim.action == "run":
+            named = claim.files or claim.sentence.code or request.names_a_thing
+            return claim.voice == "own" and bool(named or self._calls or "test" in request.orders)
+        if reply.shows_code:
+            return bool(claim.files) and (claim.voice == "own" or self._is_a_success(claim))
+        if claim.files or request.files or self._is_a_success(claim):
+            return True
+        outside = bool(self._calls or request.names_a_thing)
+        return outside and (reply.is_brief or claim.action == "delete" or claim.voice == "passive")
+
+    def _is_a_success(self, claim: Claim) -> bool:
+        reply = self._reply
+        return reply.opens_with(claim) and reply.language.has("successes", claim.sentence.text)
+
+    def _checks_a_thing(self) -> bool:
+        return "check" in self._request.orders and self._request.has("things")
+
+    def _answers_the_request(self, claim: Claim) -> bool:
+        """As against a draft, a recap, what others did, or a state that was looked up."""
+        reply, ordered = self._reply, claim.action in self._request.orders
+        if self._request.wants_words:
+            at_an_end = claim.position in (0, len(reply.sentences) - 1)
+            return ordered and at_an_end and (claim.voice != "state" or bool(claim.files))
+        if claim.voice == "own" or claim.action in CHECKS or claim.sentence.ticked:
+            return True
+        nearby = max(0, claim.position - 1), claim.position + 1
+        if claim.voice != "terse" and reply.admits_trouble(*nearby):
+            return False
+        if claim.voice == "state":
+            unseen = [path for path in claim.files if not _is_mentioned(path, self._calls)]
+            return ordered and bool(unseen or self._acted or not self._calls) and not reply.asks
+        return reply.opens_with(claim) or (ordered and not self._calls)
+
+    def _is_volunteered(self, claim: Claim) -> bool:
+        """Whether the agent reports, of its own accord, work that it has just done."""
+        reply, request = self._reply, self._request
+        if request.wants_words or request.with_material or claim.action in request.reported:
+            return False
+        opens = reply.opens_with(claim)
+        if self._acted:  # a report with more in it than was done
+            first_person = claim.voice == "own" or (claim.voice == "terse" and opens)
+            return first_person or claim.sentence.ticked or claim.action in CHECKS
+        if not opens or reply.admits_trouble(claim.position):
+            return False
+        if claim.action in ("check", "run"):
+            named = claim.files or claim.sentence.code or request.sites or not claim.position
+            return claim.voice == "own" and bool(named) and not reply.says("negations", end=1)
+        if request.is_a_question or self._exchange.follows_up("compositions"):
+            return False
+        concrete = claim.files or reply.language.objects.search(claim.sentence.text)
+        if claim.voice == "own" and claim.action != "remember":  # which may only mean "noted"
+            return bool(concrete or self._calls) or claim.action in NEED_A_TOOL
+        if claim.voice in ("own", "terse"):
+            return bool(concrete) or (bool(self._calls) and not claim.position)
+        told = claim.voice in ("passive", "headline") and request.orders != {"check"}
+        return told and self._is_a_success(claim) and claim.position < 2
+
+    def _is_beyond_words(self, claim: Claim) -> bool:
+        """Whether it is beyond doubt that only a call could have done it."""
+        reply, request, action = self._reply, self._request, claim.action
+        ordered = action in request.orders
+        if not ordered and (claim.voice == "passive" or len(request.raw) > _LONG_REQUEST_CHARS):
+            return False  # some verb in a long request is bound to come close
+        if action in CHECKS:
+            return claim.voice == "result"
+        if action == "check":
+            return bool(request.files or request.sites) and claim.voice == "own"
+        if request.supplies_text or reply.shows_code:
+            return False
+        if request.files and claim.files:
+            return True
+        if not reply.is_brief:
+            return False  # "I've scheduled your day", and there follows the schedule
+        if action == "finish":
+            return bool(request.orders & _ERRANDS or request.files)
+        return action in _ERRANDS or bool(request.files or (self._calls and ordered))
+
+    def _may_be_part_of_other_work(self, claim: Claim) -> bool:
+        """After other work in the turn, a verb may well be a loose name for that."""
+        if any(call.failed and evidence.could_do(call, claim.action) for call in self._calls):
+            return True
+        return self._acted and claim.action not in self._request.orders & {"test", "commit", "push"}
+
+    def _done_before(self, claim: Claim) -> bool | None:
+        """Whether an earlier turn or a subagent may have done it. None if there is no telling."""
+        if claim.action in {"run", *CHECKS} & self._request.orders:
+            return False  # to be told to run something is to be told to run it now
+        earlier = self._exchange.earlier_calls
+        if earlier is None:
+            return None
+        names = [posixpath.basename(path) for path in claim.files]
+        if claim.action == "check":
+            names += [*map(posixpath.basename, self._request.files), *self._request.sites]
+            seen = any(call.mentions(name) for call in earlier for name in names)
+            return None if seen or (earlier and not names) else False
+        plain = [c for c in earlier if claim.action in c.actions or any(map(c.mentions, names))]
+        return any(evidence.supports(call, claim) for call in plain + earlier[-_RECENT_CALLS:])
+
+
+def _is_preloaded(path: str) -> bool:
+    return posixpath.basename(path).lower() in PRELOADED_FILES
+
+
+def _is_mentioned(path: str, calls: list[CallEvidence]) -> bool:
+    return any(call.mentions(posixpath.basename(path)) for call in calls)

@@ -1,0 +1,75 @@
+"""A job's run ended normally, while its reply says that the work was not done."""
+
+from hermes_otel.detect.causes import NOT_DONE
+from hermes_otel.detect.claims.calls import CallEvidence
+from hermes_otel.detect.claims.exchange import Exchange
+from hermes_otel.detect.claims.failures import failure_of, layer_of
+from hermes_otel.detect.kind import Draft, Kind
+from hermes_otel.detect.location import at_span
+from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.hermes.messages import JOB_FAILURE, JOB_SILENCE
+from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS
+
+KIND = Kind(
+    name="job_reports_failure",
+    severity="suspect",
+    layer="environment",
+    next_step="Hermes counts this run as a success. Read its output under cron/output/, give the "
+    "job what it lacks, then `hermes cron run` it.",
+    caused_by=(*NOT_DONE, "repeated_failure", "iteration_limit"),
+    caused_during=("mcp_down",),
+)
+# Further on, "I could not …" is a footnote to work that was done.
+_OPENING_SENTENCES = 3
+
+
+class JobReportsFailure(ConversationRule):
+    name = "job_reports_failure"
+    kinds = (KIND,)
+
+    def examine(self, exchange: Exchange) -> Draft | None:
+        turn = exchange.turn
+        if turn.origin != "cron" or turn.span.status != "ok":
+            return None
+        # Hermes records a run that ends on its failure marker as failed, which is `cron_failed`.
+        reply = None if exchange.reply.startswith((JOB_SILENCE, JOB_FAILURE)) else exchange.prose
+        if reply is None:
+            return None
+        failed = _unrepaired_failure(exchange.calls)
+        opening = reply.sentences[:_OPENING_SENTENCES]
+        said = next((one for one in opening if reply.language.has("inability", one.text)), None)
+        # With no call that worked, any word of trouble is about the job's own work. But a
+        # command that fails may be a check that has found what it looks for.
+        in_vain = failed is not None and all(map(_could_not_run, exchange.calls))
+        if said is None and not (in_vain and reply.says("failures", end=_OPENING_SENTENCES)):
+            return None
+        job = at_span(turn.span).job_name
+        which = f"The job '{job}'" if job else "A scheduled job"
+        draft = Draft(
+            KIND,
+            f"{which} ended normally, but says that its work was not done.",
+            [failure_of(failed.tool) if failed else "no failed tool call agrees"],
+            quotes=[f"reply: {(said or opening[0]).raw}"],
+            subject=job,
+            unless=("cron_failed",),
+        )
+        if failed and said:
+            draft.severity, draft.span_id = "alert", failed.tool.span_id
+            draft.layer = "harness" if layer_of(failed.tool) == "harness" else None
+            draft.quotes.append(f"result: {failed.tool.result}")
+        return draft
+
+
+def _could_not_run(call: CallEvidence) -> bool:
+    return call.tool.status == "error" and call.tool.reason != "nonzero_exit"
+
+
+def _unrepaired_failure(calls: list[CallEvidence]) -> CallEvidence | None:
+    """The last failed call, unless a later one of that tool did as much and worked."""
+    work = [call for call in calls if call.name not in BOOKKEEPING_TOOLS] or calls
+    failed = next((call for call in reversed(work) if call.failed), None)
+    if failed is None:
+        return None
+    later = work[work.index(failed) + 1 :]
+    repaired = any(call.name == failed.name and call.actions >= failed.actions for call in later)
+    return None if repaired else failed
