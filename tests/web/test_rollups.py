@@ -147,6 +147,16 @@ def test_history_stored_after_live_work_counts_at_its_own_time(served):
     assert spend(served, since=START + DAY) == (100, 10, None)
 
 
+def test_a_session_has_its_first_prompt_and_latest_model_whichever_is_stored_first(
+    served_with_content,
+):
+    for day, name in ((1, "new"), (0, "old")):
+        whole = turn(START + day * DAY, {}, content=history.said(name))
+        served_with_content.commit([call(name, whole.start_ts, parent=whole), whole])
+    (session,) = served_with_content.api("v1/sessions")["sessions"]
+    assert (session["prompt"], session["model"]) == ("old", "new")
+
+
 def test_an_unknown_cost_is_not_zero_and_a_free_model_is(served):
     served.commit([call("m", START), turn(START, {})])
     assert spend(served) == (100, 10, None)

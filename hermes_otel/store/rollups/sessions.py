@@ -22,6 +22,9 @@ class Session(Struct, gc=False):
     end_ts: float
     last_seq: int = 0
     first_turn_seq: int | None = None
+    # History is read newest first, so "first" and "latest" go by time, not by seq.
+    first_turn_ts: float = 0.0
+    last_call_ts: float = 0.0
     parent_id: str | None = None
     platform: str = ""
     job: str = ""
@@ -82,7 +85,10 @@ def count(
         if span.end_ts > session.end_ts:
             session.end_ts = span.end_ts
         if span.kind == "llm":
-            session.model = facts.get(a.MODEL) or session.model
+            if span.end_ts >= session.last_call_ts:
+                session.last_call_ts = span.end_ts
+                session.model = facts.get(a.MODEL) or session.model
+                session.version = facts.get(a.VERSION) or session.version
             session.input_tokens += facts.get(a.INPUT_TOKENS, 0)
             session.output_tokens += facts.get(a.OUTPUT_TOKENS, 0)
         elif span.kind == "tool":
@@ -93,7 +99,8 @@ def count(
             _describe(session, facts)
             if span.kind == "turn" and not is_review(span):
                 session.turns += 1
-                session.first_turn_seq = session.first_turn_seq or seq
+                if session.first_turn_seq is None or span.start_ts < session.first_turn_ts:
+                    session.first_turn_seq, session.first_turn_ts = seq, span.start_ts
         owners.append(session)
     return owners
 
@@ -103,5 +110,5 @@ def _describe(session: Session, facts: dict[str, Any]) -> None:
     session.job = facts.get(a.JOB_NAME) or session.job or facts.get(a.JOB_ID, "")
     session.chat = session.chat or facts.get(a.CHAT, "")
     session.model = session.model or facts.get(a.MODEL, "")
-    session.version = facts.get(a.VERSION) or session.version
+    session.version = session.version or facts.get(a.VERSION, "")
     session.parent_id = session.parent_id or facts.get(a.PARENT_SESSION)

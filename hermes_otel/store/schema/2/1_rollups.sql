@@ -36,6 +36,8 @@ CREATE TABLE sessions (
     end_ts REAL NOT NULL,
     last_seq INTEGER NOT NULL,
     first_turn_seq INTEGER,
+    first_turn_ts REAL NOT NULL,
+    last_call_ts REAL NOT NULL,
     parent_id TEXT,
     platform TEXT NOT NULL,
     job TEXT NOT NULL,
