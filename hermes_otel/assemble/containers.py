@@ -40,14 +40,14 @@ class Containers:
         session_id: str = "",
     ) -> Container:
         """The span's id derives from the line's stamp and the last four, as Hermes wrote them."""
-        key = work_key(self._context.profile, kind, event.stamp, job_id, peer, chat_id, session_id)
+        key = work_key(self._context.id_scope, kind, event.stamp, job_id, peer, chat_id, session_id)
         return self._add(key, kind, name, event.ts, match, own)
 
     def begin_recorded(
         self, kind: Kind, name: str, record: str, ts: float, match: str, own: Attributes
     ) -> Container:
         """For a run that has a row of its own in one of Hermes' tables."""
-        key = work_key(self._context.profile, f"recorded {kind}", record, repr(ts))
+        key = work_key(self._context.id_scope, f"recorded {kind}", record, repr(ts))
         container = self._add(key, kind, name, ts, match, own)
         container.record, container.logged = record, False
         return container
@@ -59,7 +59,7 @@ class Containers:
         self, key: str, kind: Kind, name: str, ts: float, match: str, own: Attributes
     ) -> Container:
         while key in self.open:
-            key = work_key(self._context.profile, kind, key)
+            key = work_key(self._context.id_scope, kind, key)
         container = Container(
             key=key,
             kind=kind,

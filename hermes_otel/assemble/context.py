@@ -23,6 +23,7 @@ class JoinContext:
         *,
         profile: str,
         instance: str,
+        id_scope: str,
         lookup: SessionLookup,
         pseudonyms: Pseudonyms,
         prices: Prices,
@@ -31,7 +32,7 @@ class JoinContext:
     ) -> None:
         self.profile, self.lookup, self.pseudonyms = profile, lookup, pseudonyms
         self.with_content, self.counts = with_content, counts
-        self.prices = prices
+        self.prices, self.id_scope = prices, id_scope
         self._attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}
 
     def attributes_at(self, ts: float) -> Attributes:

@@ -3,9 +3,9 @@
 from hashlib import blake2b
 
 
-def work_key(profile: str, kind: str, *facts: str) -> str:
+def work_key(scope: str, kind: str, *facts: str) -> str:
     """Names a turn or a container. It is also the id of the trace, if that work is the root."""
-    text = "\0".join((profile, kind, *facts))
+    text = "\0".join((scope, kind, *facts))
     return blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
 

@@ -85,7 +85,7 @@ class TurnRows:
     def _begin(self, conversation: Conversation, row: Row) -> TurnWork:
         context = self._context
         stamp = repr(row.ts) if row.timed else ""
-        key = work_key(context.profile, "saved turn", row.session_id, str(row.id), stamp)
+        key = work_key(context.id_scope, "saved turn", row.session_id, str(row.id), stamp)
         turn = TurnWork(key=key, session_id=row.session_id, start=row.ts, last=row.ts)
         if info := context.lookup.session(row.session_id):
             turn.platform, turn.model, turn.provider = info.platform, info.model, info.provider

@@ -24,8 +24,9 @@ homes = click.option(
     "--home",
     "homes",
     multiple=True,
-    metavar="DIR",
-    help="A Hermes home; repeat for several. Default: $HERMES_HOME, then ~/.hermes.",
+    metavar="[NAME=]DIR",
+    help="A Hermes home, and the instance that it is; repeat for several. "
+    "Default: $HERMES_HOME, then ~/.hermes.",
 )
 state_dir = click.option("--state-dir", metavar="DIR", help="Where the sidecar keeps its store.")
 capture = click.option(
@@ -76,6 +77,6 @@ listen = click.option(
 
 def reading(command: F) -> F:
     """The flags of every command that reads a PATH."""
-    for option in reversed((chat, since, capture, instance, tz, now, database, config)):
+    for option in reversed((homes, chat, since, capture, instance, tz, now, database, config)):
         command = option(command)
     return command

@@ -18,6 +18,7 @@ from hermes_otel.views.terminal import Screen
 @options.session
 @options.since
 @options.capture
+@options.homes
 @options.instance
 @options.tz
 @options.now

@@ -36,6 +36,7 @@ from hermes_otel.views.terminal import Screen
 @options.chat
 @options.since
 @click.option("--until", metavar="WHEN", help="Only what ended before this. Written as --since is.")
+@options.homes
 @options.instance
 @options.tz
 @options.now

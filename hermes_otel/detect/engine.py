@@ -41,6 +41,7 @@ class Detectors:
         redactor: Redactor,
         counts: Counter[str],
         saved: bytes | None = None,
+        id_scope: str | None = None,
         rules: Sequence[type[Rule]] = RULES,
     ) -> None:
         self._parts, self._counts = SavedParts(saved, counts), counts
@@ -52,6 +53,7 @@ class Detectors:
             self._is_silenced,
             instance=instance,
             profile=profile,
+            id_scope=id_scope or profile,
         )
         context = RuleContext(
             self._findings, settings, Limits(settings), self._history, redactor.find

@@ -63,7 +63,9 @@ class FindingTracker:
         *,
         instance: str,
         profile: str,
+        id_scope: str,
     ) -> None:
+        self._id_scope = id_scope
         self._open, self._recent, self._causes = state.open, state.recent, Causes(kinds)
         self._chats = state.chats
         self._instance, self._profile, self._is_silenced = instance, profile, is_silenced
@@ -298,7 +300,7 @@ class FindingTracker:
         )
 
     def _id(self, kind: str, key: str) -> str:
-        text = f"{self._profile}\0{kind}\0{key}".encode(errors="replace")
+        text = f"{self._id_scope}\0{kind}\0{key}".encode(errors="replace")
         return hashlib.blake2b(text, digest_size=12).hexdigest()
 
     def _in_trace(self, kinds: tuple[str, ...], trace_id: str | None) -> bool:

@@ -23,6 +23,7 @@ from hermes_otel.feed.source import Event, Source, TimedEvents, Writer
 from hermes_otel.feed.tables import TableCursor, TableSource
 from hermes_otel.feed.transcripts import TranscriptsState, TranscriptStore
 from hermes_otel.hermes.documents import MAX_DOCUMENT_BYTES
+from hermes_otel.hermes.job_names import JobNames
 from hermes_otel.hermes.lasting import tells_of_a_condition
 from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
@@ -96,6 +97,7 @@ class Feed:
             options.largest_document,
         )
         self._snapshots = Snapshots(layout, self._open)
+        self.job_names = JobNames(lambda: self._snapshots.files().jobs)
         self.lookup = HomeLookup(
             self.transcripts, self._snapshots, self._close_files, health.counts
         )

@@ -8,7 +8,7 @@ import msgspec
 from hermes_otel.hermes.authorship import row_kind
 from hermes_otel.hermes.jsontext import leading_object, loads, to_text
 from hermes_otel.hermes.tables.usage import cost_of
-from hermes_otel.hermes.tools import unbridged
+from hermes_otel.hermes.tools import tool_name, unbridged, well_named
 from hermes_otel.hermes.values import flag, number
 from hermes_otel.model.events import Call, Relation, Row, SessionInfo
 from hermes_otel.sources.shortening import Ends
@@ -89,9 +89,9 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
         role,
         ts if timed else fallback_ts,
         text if type(text) is str and text[:1] != "\0" else _stored_text(text),
-        tuple(map(unbridged, to_calls(calls))) if calls else (),
+        tuple([well_named(unbridged(call)) for call in to_calls(calls)]) if calls else (),
         str(call_id) if call_id else "",
-        str(tool) if tool else "",
+        tool_name(str(tool)) if tool else "",
         str(finish) if finish else "",
         str(reasoning) if reasoning else "",
         timed,

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
+from hermes_otel.hermes.job_names import is_from_prompt
 from hermes_otel.hermes.jsontext import loads
 from hermes_otel.hermes.values import integer, moment, number, text
 from hermes_otel.model.status import GatewayLifecycle, GatewayStatus, Job, Memory, PlatformStatus
@@ -121,10 +122,11 @@ def _job(fields: dict[str, Any]) -> Job:
     next_run, recurs = fields.get("next_run_at"), schedule.get("kind") in ("cron", "interval")
     if not (next_run or recurs or fields.get("last_run_at")):
         next_run = schedule.get("run_at")  # a one-off whose time has passed is given no next run
-    target = text(fields.get("deliver"))
+    target, name = text(fields.get("deliver")), text(fields.get("name"))
     return Job(
         id=job_id,
-        name=text(fields.get("name")) or job_id,
+        name=job_id if not name or is_from_prompt(name, text(fields.get("prompt"))) else name,
+        logged_name=name,
         active=bool(fields.get("enabled", True)) and state not in ("paused", "completed"),
         paused=state == "paused",
         unschedulable=not next_run and (recurs or state == "error"),

@@ -21,6 +21,8 @@ MEMORY: Final = "memory"
 SKILLS: Final = "skill_manage"
 SEND_MESSAGE: Final = "send_message"
 SESSION_SEARCH: Final = "session_search"
+MALFORMED: Final = "malformed_name"  # ours, for a name that is not one
+_TOOL_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 BRIDGE: Final = "tool_call"
 MAY_ASK_APPROVAL: Final = (TERMINAL, EXECUTE_CODE)
 
@@ -59,6 +61,18 @@ def unbridged(call: Call) -> Call:
         return call
     arguments = entries[0].get("arguments") or {}
     return Call(call.id, names[0], arguments if isinstance(arguments, str) else to_text(arguments))
+
+
+def tool_name(written: str) -> str:
+    """A model can garble a call so that its arguments stand in the name, which is metadata."""
+    return written if _TOOL_NAME.fullmatch(written) else MALFORMED
+
+
+def well_named(call: Call) -> Call:
+    """What was written in place of a name is kept, with the arguments."""
+    if _TOOL_NAME.fullmatch(call.name):
+        return call
+    return Call(call.id, MALFORMED, to_text({"name": call.name, "arguments": call.arguments}))
 
 
 def command_of(call: Call) -> str | None:

@@ -11,6 +11,7 @@ SourceName: TypeAlias = Literal[
 
 
 class SourceHealth(Struct, kw_only=True):
+    instance: str = ""  # "" for the sidecar's own
     profile: str
     source: SourceName
     present: bool = True

@@ -51,7 +51,8 @@ class Memory(Struct, frozen=True, kw_only=True):
 
 class Job(Struct, frozen=True, kw_only=True):
     id: str
-    name: str
+    name: str  # its id, if Hermes named it after its prompt
+    logged_name: str = ""  # as in the log, so it may be conversation
     active: bool = True  # neither paused, disabled nor completed
     paused: bool = False
     unschedulable: bool = False  # Hermes could not work out when it is next due

@@ -19,6 +19,7 @@ class Charge(NamedTuple):
     """Tokens or cost that Hermes' totals hold and no span does."""
 
     ts: float
+    instance: str
     profile: str
     model: str
     input_tokens: int

@@ -8,7 +8,7 @@ from msgspec import Struct
 from hermes_otel.feed.feed import FeedOptions
 from hermes_otel.feed.zone import parse_zone
 from hermes_otel.hermes.documents import MAX_DOCUMENT_BYTES, MAX_FOLLOWED_BYTES
-from hermes_otel.hermes.layout import home_layouts
+from hermes_otel.hermes.layout import Layout, home_layouts
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
 from hermes_otel.model.health import Health
@@ -34,6 +34,21 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     gate: Gate
     prices: Prices
     health: Health
+
+    def instance_of(self, layout: Layout) -> str:
+        return self._home_name(layout) or self.settings.instance
+
+    def id_scope(self, layout: Layout) -> str:
+        """What ids are unique within: two named homes can have profiles of one name."""
+        name = self._home_name(layout)
+        return f"{name}/{layout.profile}" if name else layout.profile
+
+    def _home_name(self, layout: Layout) -> str | None:
+        names = {home.path: home.name for home in self.settings.named_homes}
+        if layout.home is None:
+            return None
+        is_profile = layout.home.parent.name == "profiles" and layout.home not in names
+        return names.get(layout.home.parent.parent if is_profile else layout.home)
 
 
 def make_config(

@@ -22,7 +22,8 @@ class Detection:
         self._layout = layout
         self._detectors = Detectors(
             config.settings.detect,
-            instance=config.settings.instance,
+            instance=config.instance_of(layout),
+            id_scope=config.id_scope(layout),
             profile=layout.profile,
             redactor=config.gate.redactor,
             counts=config.health.counts,
@@ -63,8 +64,8 @@ class Detection:
         return self._detectors.state()
 
 
-def home_health(layout: Layout) -> SourceHealth:
-    health = SourceHealth(profile=layout.profile, source="home")
+def home_health(layout: Layout, instance: str = "") -> SourceHealth:
+    health = SourceHealth(instance=instance, profile=layout.profile, source="home")
     try:
         health.present = layout.home is not None and layout.home.is_dir()
     except OSError:

@@ -11,6 +11,7 @@ from hermes_otel.feed.feed import Feed
 from hermes_otel.feed.periods import Period
 from hermes_otel.feed.source import TimedEvents, Writer
 from hermes_otel.hermes.layout import Layout
+from hermes_otel.hermes.lines.cron import CronStart, JobEvent
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.events import LEVELS, LogEvent, Row
@@ -32,6 +33,7 @@ _FOLLOW_UP_S = 0.05
 # SQLite shows a commit to readers a moment after the write that woke us.
 _FOLLOW_UP_FOR_S = 0.3
 _BUSY_PAUSE_S = 0.5
+_NAMES_A_JOB = (CronStart, JobEvent)
 
 OnLine = Callable[[LogEvent, TurnWork | Container | None], None]
 
@@ -52,12 +54,15 @@ class ProfilePipeline:
         """
         self.layout, self._config, self._resumable = layout, config, saved is not None
         self.name = name_of(layout)
-        settings, saved = config.settings, saved or {}
+        self._instance, saved = config.instance_of(layout), saved or {}
         hashed = partial(fingerprint, config.pseudonyms)
         self.feed = Feed(layout, config.feed, saved, config.health, hashed)
+        for health in self.feed.health.values():
+            health.instance = self._instance
         context = JoinContext(
             profile=layout.profile,
-            instance=settings.instance,
+            instance=self._instance,
+            id_scope=config.id_scope(layout),
             lookup=self.feed.lookup,
             pseudonyms=config.pseudonyms,
             prices=config.prices,
@@ -82,7 +87,7 @@ class ProfilePipeline:
         self._shipped_levels = frozenset(LEVELS[LEVELS.index(level) :] if level else ())
         self._records: list[LogRecord] = []
         self._usage: list[UsageTotal] = []
-        self._owner, self._caught_up = (settings.instance, layout.profile), False
+        self._owner, self._caught_up = (self._instance, layout.profile), False
         self._next_tick = self._changed_at = time.steady
         self._open_work_changed = True
         self._wanted_from = -NEVER
@@ -202,6 +207,8 @@ class ProfilePipeline:
                     assembler.reach(time)
                     self._hand_over()
                 if isinstance(event, LogEvent):
+                    if isinstance(event, _NAMES_A_JOB):
+                        self.feed.job_names.hide_prompt(event)
                     work = assembler.line(event)
                     if observed:
                         self._observe(event, work)
@@ -228,7 +235,7 @@ class ProfilePipeline:
         if self._detection is not None:
             self._detection.line(event, place)
         if event.level in self._shipped_levels and event.ts >= self._wanted_from:
-            instance = self._config.settings.instance
+            instance = self._instance
             record = LogRecord(
                 event.ts, event.level, event.logger, event.kind, instance, self.layout.profile
             )

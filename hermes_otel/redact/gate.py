@@ -14,7 +14,7 @@ from hermes_otel.model.span import Capture, Span
 from hermes_otel.model.usage import UsageTotal
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
-from hermes_otel.redact.labels import Labels, as_label
+from hermes_otel.redact.labels import Labels, as_identifier, as_label
 from hermes_otel.redact.printed import PrintedSecrets
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.safe import (
@@ -32,6 +32,17 @@ DROPPED = "[dropped]"  # stands in for a field that must be there
 
 _LONGEST_SENTENCE = 2000
 _MOST_LINES = 50
+# What an operator names may be any words. All other names and ids must look like one.
+_FREELY_NAMED = frozenset(
+    (
+        "instance",
+        "profile",
+        "job_name",
+        attributes.INSTANCE,
+        attributes.PROFILE,
+        attributes.JOB_NAME,
+    )
+)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -52,6 +63,7 @@ class Gate:
         self._counts = counts
         self._identities = Identities(pseudonyms)
         self._labels = Labels(lambda text: self._try(self._label, text) or DROPPED)
+        self._ids = Labels(lambda text: as_identifier(self._labels[text]))
         self._remembered = Labels(lambda text: self._try(redactor.identifier, text) or DROPPED)
         self._printed = PrintedSecrets()
         self._revision = redactor.revision
@@ -65,29 +77,30 @@ class Gate:
         return [self.span(span) for span in spans]
 
     def span(self, span: Span) -> SafeSpan:
-        labels = self._fresh_labels()
+        labels, ids = self._fresh_labels(), self._ids
         span.name = labels[span.name]
-        span.profile = labels[span.profile]
-        span.session_id = span.session_id and labels[span.session_id]
         values = span.attributes
         for key, value in values.items():
             if isinstance(value, str):
-                values[key] = labels[value]
+                safe = values[key] = (labels if key in _FREELY_NAMED else ids)[value]
+                if safe != value:
+                    span.name = span.name.replace(labels[value], safe)
             elif type(value) is list:
-                values[key] = [labels[item] for item in value[:_MOST_LINES]]
+                values[key] = [ids[item] for item in value[:_MOST_LINES]]
+        span.profile = labels[span.profile]
+        span.session_id = span.session_id and ids[span.session_id]
         if span.content is not None:
             span.content = self._content(span, span.content) if self._with_content else None
         return cast(SafeSpan, span)
 
     def finding(self, finding: Finding) -> SafeFinding:
         """Returns a copy: a detector keeps the finding of a condition, to give it again."""
-        labels = self._fresh_labels()
         fields = ("instance", "profile", "session_id", "subject", "model", "job_id", "job_name")
-        names = {field: name for field in fields if (name := getattr(finding, field))}
+        names = self._safe_names(finding, fields)
 
         def sentence(text: str) -> str:
-            for name in names.values():  # a model's folder must not come back in a sentence
-                text = text.replace(name, labels[name])
+            for field, name in names.items():  # a model's folder must not come back in a sentence
+                text = text.replace(getattr(finding, field), name)
             return shorten(self.text(text), _LONGEST_SENTENCE)
 
         quotes = finding.quotes[:_MOST_LINES] if self._with_content else []
@@ -97,7 +110,7 @@ class Gate:
             evidence=[sentence(line) for line in finding.evidence[:_MOST_LINES]],
             next_step=sentence(finding.next_step),
             quotes=[quote for text in quotes if (quote := self._try(self._logged, text))],
-            **{field: labels[name] for field, name in names.items()},
+            **names,
         )
         return cast(SafeFinding, safe)
 
@@ -107,17 +120,17 @@ class Gate:
         record.logger = labels[record.logger]
         record.instance = labels[record.instance]
         record.profile = labels[record.profile]
-        record.session_id = record.session_id and labels[record.session_id]
+        record.session_id = record.session_id and self._ids[record.session_id]
         text = record.text if self._with_content else None
         record.text = text and self._try(self._logged, text)
         return cast(SafeLogRecord, record)
 
     def label(self, name: str) -> str:
         """A name as it is stored."""
-        return self._fresh_labels()[name]
+        self._fresh_labels()
+        return self._ids[name]
 
     def usage(self, usage: UsageTotal) -> SafeUsage:
-        labels = self._fresh_labels()
         fields = (
             "session_id",
             "key",
@@ -128,7 +141,7 @@ class Gate:
             "profile",
             "root_id",
         )
-        names = {field: labels[name] for field in fields if (name := getattr(usage, field))}
+        names = self._safe_names(usage, fields)
         return cast(SafeUsage, msgspec.structs.replace(usage, **names))
 
     def text(self, text: str) -> SafeText:
@@ -148,6 +161,14 @@ class Gate:
             return cast(SafeState, data)
         return cast(SafeState, _encode(self._strings(msgspec.to_builtins(value))))
 
+    def _safe_names(self, record: object, fields: tuple[str, ...]) -> dict[str, str]:
+        labels = self._fresh_labels()
+        return {
+            field: (labels if field in _FREELY_NAMED else self._ids)[name]
+            for field in fields
+            if (name := getattr(record, field))
+        }
+
     def _strings(self, value: object) -> object:
         if isinstance(value, str):
             return self._remembered[value]
@@ -161,6 +182,7 @@ class Gate:
         if self._revision != self.redactor.revision:
             self._revision = self.redactor.revision
             self._labels.clear()
+            self._ids.clear()
             self._remembered.clear()
         return self._labels
 

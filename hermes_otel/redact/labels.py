@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from hashlib import blake2b
 
 from hermes_otel.redact.bounds import shorten
 from hermes_otel.redact.identities import Identities
@@ -15,6 +16,8 @@ _FOLDERS = re.compile(
     r"|\S+[/\\](?=[^\s/\\]+\.(?:gguf|ggml|safetensors|bin|onnx|llamafile)\b))"
 )
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+# Quotes and markup, a fourth word, or a sentence in a script without spaces.
+_READS_AS_TEXT = re.compile(r'["<>{}]|(?: +\S+){3}|[^\x00-\u0dff]{10}')
 _SIMPLE = re.compile(r"[\w.-]{0,256}")
 
 
@@ -24,6 +27,13 @@ def as_label(redacted: str, identities: Identities) -> str:
         return redacted
     line = CONTROL_CHARACTERS.sub(" ", redacted[: 4 * _LONGEST])
     return shorten(identities.hide_in_log(_FOLDERS.sub("", line)), _LONGEST)
+
+
+def as_identifier(label: str) -> str:
+    """An id or a name that a model or a caller can choose. Text in its place leaves as a hash."""
+    if not _READS_AS_TEXT.search(label):
+        return label
+    return f"text-{blake2b(label.encode(), digest_size=6).hexdigest()}"
 
 
 class Labels(dict[str, str]):

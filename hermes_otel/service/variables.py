@@ -29,10 +29,7 @@ def service_variables(
         text = config.expanduser().read_text(errors="replace")
         variables |= {name: value for name, value in os.environ.items() if f"${{{name}}}" in text}
     places = {
-        "homes": [
-            f"{home.name}={home.path.absolute()}" if home.name else str(home.path.absolute())
-            for home in settings.named_homes
-        ],
+        "homes": [home.as_argument() for home in settings.named_homes],
         "state_dir": str(settings.state_path.absolute()),
         "detect.workspaces": tuple(map(_absolute_workspace, settings.detect.workspaces)),
     }

@@ -30,6 +30,10 @@ class Home(NamedTuple):
     name: str | None  # the instance that it is, if it was given as NAME=DIR
     path: Path
 
+    def as_argument(self) -> str:
+        """For `--home`, from any folder."""
+        return f"{self.name}={self.path.absolute()}" if self.name else str(self.path.absolute())
+
 
 def _parse_home(given: str) -> Home:
     named = re.fullmatch(r"(\w[\w.-]*)=(.*)", given, re.DOTALL)

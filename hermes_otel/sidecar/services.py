@@ -88,10 +88,9 @@ def _home_arguments(settings: Settings) -> dict[str, list[str]]:
     """By instance: what makes another command read its homes as this sidecar does."""
     flags = ["--tz", settings.tz] if settings.tz else []
     flags += [] if settings.database == "direct" else ["--database", settings.database]
-    paths: dict[str, list[str]] = {}
+    arguments: dict[str, list[str]] = {}
     for home in settings.named_homes:
-        paths.setdefault(home.name or settings.instance, []).append(str(home.path.absolute()))
-    return {
-        instance: [*(homes if len(homes) == 1 else (f"--home={one}" for one in homes)), *flags]
-        for instance, homes in paths.items()
-    }
+        arguments.setdefault(home.name or settings.instance, [*flags]).extend(
+            ["--home", home.as_argument()]
+        )
+    return arguments

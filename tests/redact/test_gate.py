@@ -95,8 +95,8 @@ def test_every_field_is_redacted_bounded_and_encodable(capture):
     ],
 )
 def test_names_stay_useful_without_a_folder_or_a_chat_id(name, expected):
-    safe = gate("metadata").span(span(name, model=name))
-    assert safe.name == safe.attributes["model"] == (expected or name)
+    safe = gate("metadata").span(span(name, **{names.JOB_NAME: name}))
+    assert safe.name == safe.attributes[names.JOB_NAME] == (expected or name)
 
 
 def test_a_models_folder_stays_out_of_a_findings_sentences():

@@ -39,7 +39,7 @@ class TurnLines:
         origin = origin_of(
             "review" if is_review(event.origin) else prompt_kind(prompt), prompt, event.platform
         )
-        key = work_key(context.profile, "turn", session_id, event.stamp)
+        key = work_key(context.id_scope, "turn", session_id, event.stamp)
         for other in conversation.turns:
             if other.key == key and not other.start_unseen:  # the line was written twice
                 return other
@@ -112,7 +112,7 @@ class TurnLines:
             conversation = self._conversations.of(session_id)
             turn = self.running(session_id, began) or _saved_only(conversation)
             if turn is None:
-                key = work_key(self._context.profile, "turn", session_id, event.stamp)
+                key = work_key(self._context.id_scope, "turn", session_id, event.stamp)
                 start = event.ts if began is None else began
                 turn = TurnWork(key=key, session_id=session_id, start=start, last=start)
                 self._conversations.begin(conversation, turn)

@@ -21,9 +21,11 @@ _USAGE = (
 
 
 class Activity:
-    def __init__(self) -> None:
+    def __init__(self, own_instance: str) -> None:
+        self._own_instance = own_instance
+        self._instances = LabelValues(200)
         self.totals = Series()
-        self._profiles = LabelValues(50)
+        self._profiles = LabelValues(200)
         self._tools = LabelValues(300)
         self._models = LabelValues(100)
         self._platforms = LabelValues(100)
@@ -32,30 +34,30 @@ class Activity:
         self._recent: dict[tuple[str, str], tuple[float, Labels | None]] = {}
 
     def add_span(self, span: SafeSpan, split: TimeSplit | None = None) -> None:
-        profile = self._profiles.label(span.profile)
-        self._count_outcome(catalogue.SPANS, (profile, span.kind), span)
+        owner = self._owner(span.attributes.get(attributes.INSTANCE), span.profile)
+        self._count_outcome(catalogue.SPANS, (*owner, span.kind), span)
         if span.status == "error":
-            reason = self._reasons.label(span.attributes.get(attributes.ERROR_TYPE), profile)
-            self.totals.add(catalogue.ERRORS, (profile, span.kind, reason), 1)
+            reason = self._reasons.label(span.attributes.get(attributes.ERROR_TYPE), owner)
+            self.totals.add(catalogue.ERRORS, (*owner, span.kind, reason), 1)
         if span.kind == "tool":
-            self._add_tool_call(span, profile)
+            self._add_tool_call(span, owner)
         elif span.kind == "llm":
-            self._add_model_call(span, profile)
+            self._add_model_call(span, owner)
         elif span.kind == "turn" and span.timing != "unknown" and span.status != "unfinished":
-            platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), profile)
-            self.totals.record(catalogue.TURN_DURATION, (profile, platform), _seconds(span))
+            platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), owner)
+            self.totals.record(catalogue.TURN_DURATION, (*owner, platform), _seconds(span))
         elif span.kind == "message" and span.timing == "measured" and span.status != "cancelled":
-            platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), profile)
-            self.totals.record(catalogue.REPLY_DURATION, (profile, platform), _seconds(span))
+            platform = self._platforms.label(span.attributes.get(attributes.PLATFORM), owner)
+            self.totals.record(catalogue.REPLY_DURATION, (*owner, platform), _seconds(span))
         elif span.kind == "wait":
-            reason = self._reasons.label(span.attributes.get(attributes.WAIT_REASON), profile)
-            self.totals.record(catalogue.WAIT_DURATION, (profile, reason), _seconds(span))
+            reason = self._reasons.label(span.attributes.get(attributes.WAIT_REASON), owner)
+            self.totals.record(catalogue.WAIT_DURATION, (*owner, reason), _seconds(span))
         for part, ms in split._asdict().items() if split else ():
-            self.totals.add(catalogue.TURN_TIME, (profile, part.removesuffix("_ms")), ms / 1000)
+            self.totals.add(catalogue.TURN_TIME, (*owner, part.removesuffix("_ms")), ms / 1000)
 
     def add_charge(self, charge: Charge) -> None:
-        profile = self._profiles.label(charge.profile)
-        model = (profile, self._models.label(charge.model, profile))
+        owner = self._owner(charge.instance, charge.profile)
+        model = (*owner, self._models.label(charge.model, owner))
         used = charge.input_tokens, charge.output_tokens, charge.cached_tokens, charge.cost_usd
         self._add_usage(model, used)
 
@@ -70,18 +72,21 @@ class Activity:
             del self._recent[next(iter(self._recent))]
 
     def snapshot(
-        self, now: float, profiles: Iterable[str], conditions: Iterable[SafeFinding] | None
+        self,
+        now: float,
+        owners: Iterable[tuple[str, str]],
+        conditions: Iterable[SafeFinding] | None,
     ) -> Series:
         """`conditions` is None while it is not known which are open."""
         series = self.totals.copy()
         # increase() cannot see a counter that is born at 1, so those that page start at 0.
-        for profile in {self._profiles.label(profile) for profile in profiles}:
+        for owner in {self._owner(*owner) for owner in owners}:
             for kind in kind_names():
-                series.add(catalogue.FINDINGS, (profile, kind, "alert"), 0)
+                series.add(catalogue.FINDINGS, (*owner, kind, "alert"), 0)
             # A backend warns of a metric that it has never seen, so a healthy sidecar sends 0.
-            series.add(catalogue.RECENT_FINDINGS, (profile, "unverified_claim", "alert"), 0)
+            series.add(catalogue.RECENT_FINDINGS, (*owner, "unverified_claim", "alert"), 0)
             if conditions is not None:
-                series.add(catalogue.OPEN_FINDINGS, (profile, "gateway_down", "alert"), 0)
+                series.add(catalogue.OPEN_FINDINGS, (*owner, "gateway_down", "alert"), 0)
         for came, labels in self._recent.values():
             if labels is not None:
                 series.add(catalogue.RECENT_FINDINGS, labels, now - came < RECENT_S)
@@ -93,19 +98,24 @@ class Activity:
         return series
 
     def _labels_of(self, finding: SafeFinding) -> Labels:
-        return self._profiles.label(finding.profile), finding.kind, finding.severity
+        return *self._owner(finding.instance, finding.profile), finding.kind, finding.severity
 
-    def _add_tool_call(self, span: SafeSpan, profile: str) -> None:
+    def _owner(self, instance: object, profile: str) -> Labels:
+        """The first two labels of a series about Hermes' work."""
+        name = self._instances.label(instance or self._own_instance)
+        return name, self._profiles.label(profile, (name,))
+
+    def _add_tool_call(self, span: SafeSpan, owner: Labels) -> None:
         if span.attributes.get(attributes.ERROR_TYPE) == "unknown_tool":
             tool = UNKNOWN  # names that a model made up must not crowd out the real ones
         else:
-            tool = self._tools.label(span.attributes.get(attributes.TOOL_NAME), profile)
-        self._count_outcome(catalogue.TOOL_CALLS, (profile, tool), span)
+            tool = self._tools.label(span.attributes.get(attributes.TOOL_NAME), owner)
+        self._count_outcome(catalogue.TOOL_CALLS, (*owner, tool), span)
         if span.timing == "measured":
-            self.totals.record(catalogue.TOOL_DURATION, (profile, tool), _seconds(span))
+            self.totals.record(catalogue.TOOL_DURATION, (*owner, tool), _seconds(span))
 
-    def _add_model_call(self, span: SafeSpan, profile: str) -> None:
-        model = (profile, self._models.label(span.attributes.get(attributes.MODEL), profile))
+    def _add_model_call(self, span: SafeSpan, owner: Labels) -> None:
+        model = (*owner, self._models.label(span.attributes.get(attributes.MODEL), owner))
         self._count_outcome(catalogue.MODEL_CALLS, model, span)
         if span.timing == "measured":
             self.totals.record(catalogue.MODEL_DURATION, model, _seconds(span))

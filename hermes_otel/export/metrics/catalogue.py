@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from hermes_otel.model.attributes import (
     ERROR_TYPE,
+    INSTANCE,
     MODEL,
     PLATFORM,
     PROFILE,
@@ -21,6 +22,12 @@ class Metric(Struct, frozen=True, eq=False):
     labels: tuple[str, ...] = ()  # besides the instance, which every series has
     unit: Literal["", "s"] = ""
     bounds: tuple[float, ...] = ()
+
+    def labelled(self, values: tuple[str, ...], own_instance: str) -> dict[str, str]:
+        """A profile belongs to a home, so `values` gives that home's instance in front of it."""
+        if self.labels[:1] != (PROFILE,):
+            values = (own_instance, *values)
+        return dict(zip((INSTANCE, *self.labels), values, strict=True))
 
     @property
     def prometheus_name(self) -> str:

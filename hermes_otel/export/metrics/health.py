@@ -5,7 +5,7 @@ from hermes_otel.export.metrics.series import Series, printable
 from hermes_otel.model.health import Health
 
 
-def add_health(series: Series, health: Health, started: float, now: float) -> None:
+def add_health(series: Series, health: Health, instance: str, started: float, now: float) -> None:
     """Other threads write to `health`, so each of its tables is copied before it is walked."""
     series.keep_largest(catalogue.UPTIME, (), now - started)
     series.add(catalogue.HEARTBEAT, (), health.last_pass_ts or started)
@@ -15,7 +15,7 @@ def add_health(series: Series, health: Health, started: float, now: float) -> No
         series.add(catalogue.EVENTS, (printable(name),), count)
     for source in list(health.sources.values()):
         # Two homes may each have a profile of this name.
-        labels = (printable(source.profile), source.source)
+        labels = (printable(source.instance or instance), printable(source.profile), source.source)
         series.keep_largest(catalogue.SOURCE_LAG, labels, source.lag_s)
         series.add(catalogue.SOURCE_BACKLOG, labels, source.backlog)
         series.keep_largest(catalogue.SOURCE_PRESENT, labels, source.present)

@@ -33,7 +33,7 @@ class Metrics:
         self._open_findings = open_findings
         self._clock = clock
         self.started = clock()
-        self._activity = Activity()
+        self._activity = Activity(instance)
         self._lock = threading.Lock()
 
     def observe(
@@ -73,8 +73,10 @@ class Metrics:
         now = self._clock()
         # Halfway through the history, an outage of last month has begun and not yet ended.
         conditions = None if self._health.catching_up else list(self._open_findings())
-        profiles = [source.profile for source in list(self._health.sources.values())]
+        owners = [
+            (source.instance, source.profile) for source in list(self._health.sources.values())
+        ]
         with self._lock:
-            series = self._activity.snapshot(now, profiles, conditions)
-        add_health(series, self._health, self.started, now)
+            series = self._activity.snapshot(now, owners, conditions)
+        add_health(series, self._health, self.instance, self.started, now)
         return series

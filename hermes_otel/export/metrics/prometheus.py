@@ -10,7 +10,6 @@ from prometheus_client.utils import floatToGoString
 
 from hermes_otel.export.metrics.catalogue import ALL, Metric
 from hermes_otel.export.metrics.series import Series
-from hermes_otel.model.attributes import INSTANCE
 
 
 def render(series: Series, instance: str) -> bytes:
@@ -27,11 +26,11 @@ class _Snapshot(Collector):
 
     def _family(self, metric: Metric) -> Family:
         name = metric.prometheus_name
-        keys = [key.replace(".", "_") for key in (INSTANCE, *metric.labels)]
         bounds = [*map(floatToGoString, metric.bounds), "+Inf"]
         family = Family(name.removesuffix("_total"), metric.description, metric.kind)
         for values, point in sorted(self._series.points.get(metric, {}).items()):
-            labels = dict(zip(keys, (self._instance, *values), strict=True))
+            labelled = metric.labelled(values, self._instance)
+            labels = {key.replace(".", "_"): value for key, value in labelled.items()}
             if metric.kind == "histogram":
                 for bound, count in zip(bounds, accumulate(point.buckets), strict=True):
                     family.add_sample(f"{name}_bucket", {**labels, "le": bound}, count)

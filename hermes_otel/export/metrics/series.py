@@ -62,13 +62,13 @@ class LabelValues:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._admitted: dict[tuple[str, str], str] = {}
+        self._admitted: dict[tuple[Labels, str], str] = {}
 
-    def label(self, name: object, profile: str = "") -> str:
+    def label(self, name: object, owner: Labels = ()) -> str:
         """A name in use under two profiles makes two sets of series, so it takes two places."""
         if not name or not isinstance(name, str):
             return UNKNOWN
-        key = (profile, name[:LONGEST_NAME])
+        key = (owner, name[:LONGEST_NAME])
         if key not in self._admitted:
             if len(self._admitted) >= self._limit:
                 return OTHER

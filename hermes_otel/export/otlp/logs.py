@@ -7,7 +7,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, SeverityNumber
 from opentelemetry.sdk.resources import Resource
 
-from hermes_otel.export.otlp.resource import describe_sender
+from hermes_otel.export.otlp.resource import as_instance, describe_sender
 from hermes_otel.export.otlp.values import add_attributes, nanoseconds, set_value
 from hermes_otel.model import attributes as names
 from hermes_otel.redact.safe import SafeFinding, SafeLogRecord
@@ -19,10 +19,16 @@ _FINDING_LEVELS = {"notice": "INFO", "suspect": "WARNING", "alert": "ERROR"}
 
 def encode(resource: Resource, records: Iterable[LogRecord]) -> bytes:
     request = ExportLogsServiceRequest()
-    group = request.resource_logs.add()
-    scoped = group.scope_logs.add(log_records=records)
-    describe_sender(group, scoped, resource)
-    return request.SerializeToString() if scoped.log_records else b""
+    by_instance: dict[str, list[LogRecord]] = {}
+    for record in records:
+        named = (one.value.string_value for one in record.attributes if one.key == names.INSTANCE)
+        by_instance.setdefault(next(named, ""), []).append(record)
+    for instance, own in by_instance.items():
+        group = request.resource_logs.add()
+        describe_sender(
+            group, group.scope_logs.add(log_records=own), as_instance(resource, instance)
+        )
+    return request.SerializeToString()
 
 
 def of_line(record: SafeLogRecord, *, with_text: bool) -> LogRecord:
@@ -46,6 +52,7 @@ def of_finding(finding: SafeFinding, change: str, ts: float) -> LogRecord:
         "hermes.finding.next_step": finding.next_step,
         "hermes.finding.subject": finding.subject,
         "hermes.finding.cause_id": finding.cause_id,
+        "hermes.finding.incident_id": finding.incident_id,
         names.MODEL: finding.model,
         names.JOB_ID: finding.job_id,
         names.JOB_NAME: finding.job_name,

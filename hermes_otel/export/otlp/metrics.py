@@ -6,6 +6,7 @@ from typing import Any
 
 from opentelemetry.exporter.otlp.proto.common.metrics_encoder import encode_metrics
 from opentelemetry.metrics import CallbackOptions, Observation
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.sdk import metrics as sdk
 from opentelemetry.sdk.metrics.export import (
     AggregationTemporality,
@@ -17,7 +18,8 @@ from hermes_otel import __version__
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.metrics.catalogue import ALL, Metric
 from hermes_otel.export.metrics.series import Labels, Series
-from hermes_otel.export.otlp.values import nanoseconds
+from hermes_otel.export.otlp.resource import as_instance
+from hermes_otel.export.otlp.values import add_attributes, nanoseconds
 from hermes_otel.model.attributes import INSTANCE
 
 
@@ -25,7 +27,7 @@ class Instruments:
     """Counters and gauges are read from a snapshot. Histograms are fed as durations come."""
 
     def __init__(self, metrics: Metrics, resource: Resource, *, delta: bool) -> None:
-        self._metrics, self._delta = metrics, delta
+        self._metrics, self._resource, self._delta = metrics, resource, delta
         self._snapshot = Series()
         self._since_ns = nanoseconds(metrics.started)
         summed: list[Any] = [sdk.ObservableCounter, sdk.Histogram]
@@ -65,7 +67,7 @@ class Instruments:
             for point in message.sum.data_points:
                 point.start_time_unix_nano = min(since_ns, point.time_unix_nano)
                 self._since_ns = point.time_unix_nano if self._delta else since_ns
-        return request.SerializeToString()
+        return _by_instance(request, self._resource).SerializeToString()
 
     def _observe(self, metric: Metric, _: CallbackOptions) -> Iterator[Observation]:
         for labels, point in self._snapshot.points.get(metric, {}).items():
@@ -76,4 +78,32 @@ class Instruments:
 
     def _attributes(self, metric: Metric, labels: Labels) -> dict[str, str]:
         # The instance is on the resource too, but not every backend makes a label of that.
-        return dict(zip((INSTANCE, *metric.labels), (self._metrics.instance, *labels), strict=True))
+        return metric.labelled(labels, self._metrics.instance)
+
+
+def _by_instance(
+    request: ExportMetricsServiceRequest, resource: Resource
+) -> ExportMetricsServiceRequest:
+    """The SDK knows one resource, but each named home is one of its own."""
+    [whole] = request.resource_metrics
+
+    def points(message: Any) -> Any:
+        return getattr(message, message.WhichOneof("data")).data_points
+
+    def instance_of(point: Any) -> str:
+        return str(next(one.value.string_value for one in point.attributes if one.key == INSTANCE))
+
+    instances = {instance_of(p) for one in whole.scope_metrics[0].metrics for p in points(one)}
+    if len(instances) == 1:
+        return request
+    split = ExportMetricsServiceRequest()
+    for instance in sorted(instances):
+        group = split.resource_metrics.add()
+        add_attributes(group.resource.attributes, as_instance(resource, instance).attributes)
+        scoped = group.scope_metrics.add(scope=whole.scope_metrics[0].scope)
+        for message in whole.scope_metrics[0].metrics:
+            if own := [point for point in points(message) if instance_of(point) == instance]:
+                scoped.metrics.append(message)
+                del points(scoped.metrics[-1])[:]
+                points(scoped.metrics[-1]).extend(own)
+    return split

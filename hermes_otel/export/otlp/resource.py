@@ -17,6 +17,17 @@ def resource_for(instance: str) -> Resource:
     return defaults.merge(OTELResourceDetector().detect()).merge(Resource({INSTANCE: instance}))
 
 
+def as_instance(resource: Resource, instance: object) -> Resource:
+    """The sidecar's resource, for the records of a home that may have a name of its own."""
+    own = resource.attributes.get(INSTANCE)
+    if not instance or instance == own:
+        return resource
+    renamed = [
+        key for key in (INSTANCE, "service.instance.id") if resource.attributes.get(key) == own
+    ]
+    return resource.merge(Resource(dict.fromkeys(renamed, str(instance))))
+
+
 def request_without_records() -> bytes:
     """Valid for each signal: their requests are laid out alike."""
     request = ExportTraceServiceRequest()

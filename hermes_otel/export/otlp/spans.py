@@ -7,7 +7,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1 import trace_pb2 as otlp
 from opentelemetry.sdk.resources import Resource
 
-from hermes_otel.export.otlp.resource import describe_sender
+from hermes_otel.export.otlp.resource import as_instance, describe_sender
 from hermes_otel.export.otlp.values import add_attributes, encodable, nanoseconds, set_value
 from hermes_otel.model import attributes as names
 from hermes_otel.model.span import Kind, Status, Timing
@@ -20,12 +20,14 @@ STATUS = "hermes.status"
 
 def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
     request = ExportTraceServiceRequest()
-    group = request.resource_spans.add()
-    scoped = group.scope_spans.add()
-    describe_sender(group, scoped, resource)
-    add = scoped.spans.add
+    by_instance: dict[object, otlp.ScopeSpans] = {}
     for span in spans:
-        message = add(
+        instance = span.attributes.get(names.INSTANCE)
+        if (scoped := by_instance.get(instance)) is None:
+            group = request.resource_spans.add()
+            scoped = by_instance[instance] = group.scope_spans.add()
+            describe_sender(group, scoped, as_instance(resource, instance))
+        message = scoped.spans.add(
             trace_id=bytes.fromhex(span.trace_id),
             span_id=bytes.fromhex(span.span_id),
             parent_span_id=bytes.fromhex(span.parent_id or ""),
@@ -42,7 +44,7 @@ def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
         message.MergeFromString(b"".join(parts))
         if span.content:
             add_attributes(message.attributes, span.content)
-    return request.SerializeToString() if scoped.spans else b""
+    return request.SerializeToString()
 
 
 @lru_cache(maxsize=2048, typed=True)

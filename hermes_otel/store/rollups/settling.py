@@ -87,7 +87,7 @@ def _charges(update: Update, since_ts: float) -> Iterator[Charge]:
     for series, entries in update.entries.items():
         quote, whose = (
             update.quotes.get((series.name, series.detail)),
-            (series.profile, series.name),
+            (series.instance, series.profile, series.name),
         )
         for entry in (entry for entry in entries if entry[0] >= since_ts):
             used = int(entry[4]), int(entry[5]), int(entry[6])
