@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
+from functools import cache
 from typing import Any, get_type_hints
 
 from hermes_otel.assemble.grace import SILENCE_S
@@ -26,6 +27,7 @@ from hermes_otel.redact.redactor import Redactor
 _LONG_SILENCE_S = 600  # twice the longest pause between Hermes' reconnection attempts
 _GIVEN_UP_S = SILENCE_S - 60  # the clock may tick just before silent work is given up
 
+_annotations = cache(get_type_hints)
 _Handlers = list[tuple[str, Callable[..., None]]]  # each with the name of its rule
 
 
@@ -119,7 +121,7 @@ class Detectors:
         return self._parts.take_changes()
 
     def _start(self, make: type[Rule], context: RuleContext) -> None:
-        rule, shape = make(context), get_type_hints(make)["state"]
+        rule, shape = make(context), _annotations(make)["state"]
         if shape is not Any:
             rule.state = self._parts.restore(rule.name, shape, rule.migrations)
         for kind, handler in rule.lines().items():

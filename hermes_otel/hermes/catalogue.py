@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from hermes_otel.hermes.lines import (
@@ -92,6 +93,11 @@ def read_line(
     return LogEvent(ts, stamp, level, tag, logger, message, position)
 
 
+@cache
+def _kinds_under(bases: tuple[type[LogEvent], ...]) -> list[type[LogEvent]]:
+    return [kind for kind in KINDS if issubclass(kind, bases)]
+
+
 def on(
     handler: Callable[Concatenate[Event, Arguments], Result], *kinds: type[Event]
 ) -> dict[str, Callable[Concatenate[LogEvent, Arguments], Result]]:
@@ -99,4 +105,4 @@ def on(
 
     A base class such as `ToolEnded` stands for all of its kinds.
     """
-    return {kind.kind: handler for kind in KINDS if issubclass(kind, kinds)}  # type: ignore[misc]
+    return {kind.kind: handler for kind in _kinds_under(kinds)}  # type: ignore[misc]

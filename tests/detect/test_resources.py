@@ -99,7 +99,10 @@ DAMAGED = "state.db schema is malformed (x) — attempting automatic repair"
     [
         ([LOCKED], []),
         ([LOCKED] * 3, ["transcript_lost"]),
-        (["Session DB append_message failed: database or disk is full"], ["transcript_lost"]),
+        (
+            ["Session DB append_message failed: database or disk is full"],
+            ["disk_full", "transcript_lost"],
+        ),
         (["SQLite session store not available: database is locked"], ["transcript_lost"]),
         (["Session DB compression split failed — new session will NOT be"], ["transcript_lost"]),
         ([DAMAGED], ["transcript_lost"]),
