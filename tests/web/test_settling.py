@@ -1,18 +1,22 @@
 """Tokens and cost equal Hermes' own totals, and lie where the calls were."""
 
 import json
+import re
 import sqlite3
+import time
 from contextlib import closing
 
 import msgspec
 import pytest
 
 from hermes_otel.cli.reading import read
+from hermes_otel.export.metrics.metrics import Metrics
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model import attributes as a
 from hermes_otel.model.prices import Price, Prices
 from hermes_otel.model.usage import UsageTotal
 from hermes_otel.store import migrations, rollups
+from hermes_otel.store.batch import Batch
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.scratch import scratch_store
 from hermes_otel.store.store import DATABASE, connect
@@ -98,6 +102,19 @@ def test_a_chat_that_resumes_after_retention_does_not_spend_its_past_today(serve
     later = START + 40 * DAY
     served.commit([call("m", later, tokens=(7, 0))], usage=[total(107, 2, last=later + 1)])
     assert served.api("page/overview", since=later - DAY)["spend"]["input_tokens"] == 7
+
+
+def test_a_live_side_call_and_a_recorded_cost_reach_the_metrics_once(served):
+    now = time.time()
+    metrics = Metrics("acme", served.health, list)
+    usage = [total(100, first=now, cost_usd=0.5), total(30, first=now, task="title_generation")]
+    for spans in ([call("m", now)], []):
+        stored = served.store.commit(Batch(home="home", spans=spans, usage=usage))
+        metrics.observe(stored.spans, stored.findings, stored.splits, stored.charges)
+    text = metrics.prometheus_text().decode()
+    (used,) = re.findall(r'^hermes_model_tokens_total.*"input".* (\S+)$', text, re.M)
+    assert float(used) == 130
+    assert re.findall(r"^hermes_model_cost_usd_total.* (\S+)$", text, re.M) == ["0.5"]
 
 
 def test_a_new_price_applies_to_history_and_a_removed_one_is_unknown_again(served):

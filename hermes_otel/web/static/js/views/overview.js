@@ -40,8 +40,8 @@ export function render(data, state) {
     banner,
     totals(data),
     charts(data),
-    h("div.pair", findings, h("div.stack", running, slowestTools(data.tools))),
-    whereTimeWent(data),
+    h("div.pair", findings, running),
+    h("div.pair", whereTimeWent(data), slowestTools(data.tools)),
     spending(data),
   ];
 }
