@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hermes_otel.detect.rules.source_blind import UPGRADE
 from hermes_otel.doctor.blindness import check_agreement, open_blindness
 from hermes_otel.doctor.check import Check, Section
+from hermes_otel.doctor.languages import check_languages
 from hermes_otel.doctor.logs import check_logs, check_zone
 from hermes_otel.doctor.tail import read_tail
 from hermes_otel.feed.status import StatusReader
@@ -77,7 +78,7 @@ def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
         if layout.database:
             readable, schema = _database(database, db, access)
             usable = readable.status == "ok" and access != "off"
-            checks += [readable, _version(schema)]
+            checks += [readable, _version(schema), *(check_languages(db) if usable else ())]
         tail = read_tail(layout.logs) if layout.logs else None
         if tail and (layout.home or tail.files):
             changed = (one for one in blindness if one.next_step.startswith(UPGRADE))

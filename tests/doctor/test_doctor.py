@@ -55,6 +55,20 @@ def test_a_sound_set_up_passes_and_nothing_is_written(doctor, tmp_path):
     assert snapshot(tmp_path) == before
 
 
+def test_the_share_of_replies_in_a_language_that_is_not_read_is_given(doctor, home):
+    assert doctor()["languages"]["found"].startswith("0% of the last ")
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        answers = "role = 'assistant' AND tool_calls IS NULL"
+        ids = [one for (one,) in db.execute(f"SELECT id FROM messages WHERE {answers}")]
+        for one in ids[:3]:
+            db.execute("UPDATE messages SET content = 'メールを送りました。' WHERE id = ?", (one,))
+
+    check = doctor()["languages"]
+
+    assert check["status"] == "warn"
+    assert check["found"].startswith(f"{3 / len(ids):.0%} of the last {len(ids)} replies")
+
+
 def test_every_home_and_profile_is_reported_within_80_columns(recording, tmp_path):
     profiles, old = recording("0.19.0-profile").home, recording("0.13.0-gateway").home
     (profiles / "profiles/new\x1b[2J").mkdir()

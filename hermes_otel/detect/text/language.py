@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from hermes_otel.detect.text.lazy import lazy
 
 FOLDER = Path(__file__).with_name("languages")
+CODES = sorted(path.stem for path in FOLDER.glob("*.toml"))
 _PART = re.compile(r"\{([a-z_]+)\}")
 _ANY_VERB = "⟨[^⟩]*⟩"
 _CONTEXT_CHARS = 100
@@ -98,5 +99,6 @@ class Language:
 @cache
 def load(code: str) -> Language | None:
     """The language with this code, or None if it has no file."""
-    path = FOLDER / f"{code}.toml"
-    return Language(tomllib.loads(path.read_text(encoding="utf-8"))) if path.exists() else None
+    if code not in CODES:
+        return None
+    return Language(tomllib.loads((FOLDER / f"{code}.toml").read_text(encoding="utf-8")))

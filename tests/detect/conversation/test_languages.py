@@ -6,10 +6,8 @@ import pytest
 
 from hermes_otel.detect.claims.actions import DESCRIPTIONS
 from hermes_otel.detect.text.identify import code_of, language_of
-from hermes_otel.detect.text.language import FOLDER, Verb, load
+from hermes_otel.detect.text.language import CODES, FOLDER, Verb, load
 from tests.detect.conversation.sessions import kinds
-
-CODES = sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 def read(code):
