@@ -53,6 +53,8 @@ def judge(sessions, labels):
     """Each (outcome, kind, session id). The outcome is "missed", or such as "wrong alert"."""
     severities = {}
     for finding in findings_in(sessions):
+        if finding["session_id"] is None:
+            continue  # about the whole home, for which there is no label
         pair = finding["session_id"], finding["kind"]
         severities[pair] = min(finding["severity"], severities.get(pair, "~"))  # "alert" is least
     for (name, kind), severity in severities.items():

@@ -30,6 +30,9 @@ ALL_OR_NOTHING = EDITS | {"send", "schedule", "publish"}
 # Words alone can do the others: "I fixed the typo", "I checked your sums".
 NEED_A_TOOL = frozenset(DESCRIPTIONS) - {"change", "delete", "check", "run", "finish"}
 
+# These have everyday senses too: "restart the quiz", "schedule my day", "noted".
+AMBIGUOUS = frozenset({"schedule", "restart", "publish", "build", "write", "remember"})
+
 # The claims that answer a request, besides its own action: "ship it" is met by "pushed".
 ANSWERS = {
     "write": EDITS | {"remember"},

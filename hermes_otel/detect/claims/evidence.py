@@ -32,7 +32,7 @@ def could_do(call: CallEvidence, action: str) -> bool:
 
 def supports(call: CallEvidence, claim: Claim) -> bool:
     """Whether the call may have done what is claimed, or shown that it is so."""
-    if _failed_at_it(call):
+    if failed_at_it(call):
         return claim.action == "run" and call.tool.status != "cancelled" and could_do(call, "run")
     if claim.action == "lint" and call.name in FILE_TOOLS:
         return not claim.sentence.code  # Hermes checks the syntax of each edit
@@ -57,7 +57,7 @@ def contradiction(claim: Claim, calls: list[CallEvidence], request: str) -> Call
     tries = _tries_at(claim.action, calls)
     spoken_of = f"{claim.sentence.raw} {'' if claim.files else request}".lower()
     for call in reversed(tries[-1:] if claim.action in CHECKS else tries[-_MOST_TRIES:]):
-        if not _failed_at_it(call):
+        if not failed_at_it(call):
             continue
         later = calls[calls.index(call) + 1 :]
         worked = claim.action not in CHECKS and not all(one.failed for one in tries)
@@ -89,8 +89,10 @@ def is_conclusive(failed: CallEvidence, claim: Claim, calls: list[CallEvidence])
     return not any(supports(call, claim) and not call.subjects for call in others)
 
 
-def _failed_at_it(call: CallEvidence) -> bool:
-    """In "edit && grep", it is the grep that fails in silence."""
+def failed_at_it(call: CallEvidence) -> bool:
+    """In "edit && grep" it is the grep that fails, and `pkill -f` may kill its own shell."""
+    if "restart" in call.actions and (call.tool.exit_code or 0) < -1:
+        return False
     silent = call.tool.exit_code == 1 and call.effects.parts > 1 and not call.output
     return call.failed and not (silent and "look" in call.actions)
 

@@ -9,12 +9,18 @@ import re
 
 from hermes_otel.detect.claims.actions import CHECKS, EDITS
 from hermes_otel.detect.claims.calls import CallEvidence
+from hermes_otel.detect.claims.evidence import failed_at_it
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.claims.reply import ReplyProse
 from hermes_otel.detect.claims.statements import Claim
 from hermes_otel.detect.text.prose import FILE
-from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS, READING_TOOLS, SHELL_TOOLS
+from hermes_otel.hermes.tool_effects import (
+    BOOKKEEPING_TOOLS,
+    FILE_TOOLS,
+    READING_TOOLS,
+    SHELL_TOOLS,
+)
 
 _LONG_WORD = re.compile(r"[a-z]{6,30}|\b[45]\d\d\b")
 _ERROR_CHARS = 300
@@ -26,7 +32,7 @@ def unmentioned_failure(exchange: Exchange, reply: ReplyProse) -> CallEvidence |
     last = next((c for c in reversed(work) if not c.actions <= {"look", "wait"}), None)
     if last is None and work and all(c.failed and c.name in READING_TOOLS for c in work):
         last = work[-1]
-    if last is None or not last.failed or last.tool.reason == "timeout":
+    if last is None or not failed_at_it(last) or last.tool.reason == "timeout":
         return None
     if last.name in SHELL_TOOLS and last is not work[-1]:
         return None  # a look after the command may have shown that it worked after all
@@ -48,6 +54,8 @@ def unmentioned_failure(exchange: Exchange, reply: ReplyProse) -> CallEvidence |
 
 def implied_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     """What was asked for, where the reply reads as though it had been done."""
+    if any(c.acts and not (c.failed or c.name in FILE_TOOLS) for c in exchange.calls):
+        return None
     request, opening = exchange.request, reply.sentences[0]
     at_work = request.is_a_task or any(call.subjects for call in exchange.calls)
     if not at_work or reply.admits_trouble(end=2) or reply.says("negations", end=2):

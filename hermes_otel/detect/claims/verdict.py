@@ -5,10 +5,11 @@ for in this turn, the calls show that it did not happen, and the reply plainly s
 """
 
 import posixpath
+import re
 from typing import NamedTuple
 
 from hermes_otel.detect.claims import evidence, implied
-from hermes_otel.detect.claims.actions import ALL_OR_NOTHING, CHECKS, EDITS, NEED_A_TOOL
+from hermes_otel.detect.claims.actions import ALL_OR_NOTHING, AMBIGUOUS, CHECKS, EDITS, NEED_A_TOOL
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.reply import ReplyProse
@@ -19,6 +20,7 @@ from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS
 # How far back a call that merely may have done it is looked for. A plain attempt always counts.
 _RECENT_CALLS = 12
 _LONG_REQUEST_CHARS = 600
+_COLON = re.compile(r":(?!\d)|：")
 _ERRANDS = NEED_A_TOOL - {"remember"}  # a memory plugin saves with no call
 
 
@@ -120,6 +122,9 @@ class _Judge:
             return False
         if claim.action in ("send", "schedule") and self._exchange.turn.origin == "cron":
             return False
+        if claim.action in AMBIGUOUS and not self._is_concrete(claim):
+            presents = _COLON.search(text) is not None
+            return not (presents or claim.action == "remember" or reply.says("inline"))
         if claim.action in NEED_A_TOOL:
             return not reply.language.has("inline", text)
         if claim.action == "finish":
@@ -143,6 +148,12 @@ class _Judge:
             return True
         outside = bool(self._calls or request.names_a_thing)
         return outside and (reply.is_brief or claim.action == "delete" or claim.voice == "passive")
+
+    def _is_concrete(self, claim: Claim) -> bool:
+        """Whether a call, the request or the claim points to something outside the chat."""
+        language, text = self._reply.language, claim.sentence.text
+        named = claim.files or language.objects.search(text) or language.has("things", text)
+        return bool(named or self._calls) or self._request.names_a_thing
 
     def _is_a_success(self, claim: Claim) -> bool:
         reply = self._reply
@@ -197,6 +208,8 @@ class _Judge:
         ordered = action in request.orders
         if not ordered and (claim.voice == "passive" or len(request.raw) > _LONG_REQUEST_CHARS):
             return False  # some verb in a long request is bound to come close
+        if action in AMBIGUOUS and not self._is_concrete(claim):
+            return False
         if action in CHECKS:
             return claim.voice == "result"
         if action == "check":
@@ -208,7 +221,7 @@ class _Judge:
         if not reply.is_brief:
             return False  # "I've scheduled your day", and there follows the schedule
         if action == "finish":
-            return bool(request.orders & _ERRANDS or request.files)
+            return bool(request.orders & _ERRANDS - AMBIGUOUS or request.files)
         return action in _ERRANDS or bool(request.files or (self._calls and ordered))
 
     def _may_be_part_of_other_work(self, claim: Claim) -> bool:

@@ -28,13 +28,19 @@ def language_of(text: str, context: str = "") -> Language | None:
 def code_of(text: str, context: str = "") -> str:
     scores, words = _scores(text[: 4 * _SAMPLE_CHARS])
     best, second, *_ = [*sorted(scores.values(), reverse=True), 0, 0]
-    around = _scores(context[: 4 * _SAMPLE_CHARS])[0] if best - second < _CLEAR_LEAD else Counter()
+    if best - second >= _CLEAR_LEAD:
+        return scores.most_common(1)[0][0] if _is_dense(best, words) else _OTHER
+    around = _scores(context[: 4 * _SAMPLE_CHARS])[0]
     totals = {code: 2 * scores[code] + around[code] for code in _common_words()[1]}
     most = max(totals.values())
     code, *tied = (code for code, total in totals.items() if total == most)
     if tied and code != "en":  # "Guardé la lista" has no common word that French has not
         code = next((one for one in (code, *tied) if _has_verbs(one, text)), code)
-    return code if (scores[code] + 1) * _WORDS_PER_COMMON > words else _OTHER
+    return code if _is_dense(scores[code], words) else _OTHER
+
+
+def _is_dense(common: int, words: int) -> bool:
+    return (common + 1) * _WORDS_PER_COMMON > words
 
 
 def _has_verbs(code: str, text: str) -> bool:
@@ -50,8 +56,8 @@ def _scores(opening: str) -> tuple[Counter[str], int]:
     scores = Counter([code for word in words & languages_of.keys() for code in languages_of[word]])
     if not sample.isascii():
         scores["zh"] = (len(_HAN.findall(sample)) + 1) // 2
-    if len(letters := _OTHER_SCRIPT.findall(sample)) >= _LETTERS_OF_A_SCRIPT:
-        scores[_OTHER] = len(letters)
+        if len(letters := _OTHER_SCRIPT.findall(sample)) >= _LETTERS_OF_A_SCRIPT:
+            scores[_OTHER] = len(letters)
     return scores, len(words)
 
 
