@@ -19,7 +19,7 @@ from hermes_otel.sources.logfiles import LogFile
 
 MAX_RECORD_BYTES = 4 << 20
 # Every backup is open to the merge at once, so each is sampled before it is read in earnest.
-_FIRST_READ, _FULL_READ = 2 << 10, 512 << 10
+_FIRST_READ, _FULL_READ, _QUICK_READ = 2 << 10, 512 << 10, 4 << 20
 # Hermes writes a record in one call, so the rest of one is there within moments or never.
 _CONTINUATION_WAIT_S = 0.1
 _FOREIGN_LINES = 8  # more than an error or a preview is likely to quote
@@ -66,7 +66,8 @@ class LogFileReader(EventBuffer[LogEvent]):
         if not (data or self.file.unread):
             return
         if self.file.unread:
-            data += self.file.read(max(self._read_size, len(data)))
+            early = min(_QUICK_READ, self.conditions_only_until - self.file.position)
+            data += self.file.read(max(self._read_size, len(data), early))
             self._read_size = min(self._read_size * 4, _FULL_READ)
             if len(data) > len(self._carry):
                 self._grew_at = wall

@@ -34,6 +34,7 @@ from hermes_otel.hermes.transcripts import (
     Transcript,
     session_in_name,
     to_transcripts,
+    unknown_roles,
 )
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
@@ -182,6 +183,9 @@ class TranscriptStore:
                 found = True
                 if not in_database(transcript.session["id"]):
                     self._put(transcript, modified)
+                    if skipped := unknown_roles(transcript):
+                        problem = f"{path}: skipped {skipped} messages with an unknown role"
+                        warn_and_count(self._counts, "unknown_roles", problem, skipped)
             found = found or is_blank(path)  # Hermes makes the file before it has a message
         except OSError as error:
             warn_and_count(self._counts, "unreadable_files", unreadable(path, error))

@@ -25,6 +25,7 @@ _COPIED_COLUMNS = (
     "_compressed_summary",
     "message_uid",
 )
+_ROLES = ("user", "assistant", "tool", "system", "developer", "session_meta", None)
 NOT_TRANSCRIPTS = frozenset(("sessions.json",))
 
 
@@ -33,6 +34,11 @@ class Transcript(NamedTuple):
     messages: list[Document]
     # Of two transcripts of one session, the higher rank is the better, and then the longer.
     rank: int
+
+
+def unknown_roles(transcript: Transcript) -> int:
+    """How many of its messages will be passed over, since nobody can tell who wrote them."""
+    return sum(message["role"] not in _ROLES for message in transcript.messages)
 
 
 def session_in_name(file_name: str) -> str:
@@ -146,7 +152,7 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
         {
             "id": ids[position] if own_ids else position,
             "session_id": session_id,
-            "role": message.get("role"),
+            "role": _role(message.get("role")),
             "timestamp": _epoch(message.get("timestamp"), to_epoch),
             "content": content_text(message.get("content")),
             "tool_calls": message.get("tool_calls") or None,
@@ -164,6 +170,10 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
         or _time_in_id(session_id, to_epoch)
     )
     return Transcript(session | {"id": session_id, "started_at": started}, rows, rank)
+
+
+def _role(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _objects(value: object) -> list[Document]:

@@ -9,16 +9,23 @@ from pathlib import Path
 
 import pytest
 
+from hermes_otel.cli.reading import read
+from hermes_otel.detect.engine import Detectors
+from hermes_otel.detect.kind import Draft
+from hermes_otel.detect.location import at_span
+from hermes_otel.detect.rule import Rule
+from hermes_otel.detect.rules.turn.iteration_limit import KIND
 from hermes_otel.feed.message_source import DATABASE_WAIT_S
 from hermes_otel.hermes.state_db import HermesDb
+from hermes_otel.model.health import Health
 from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.sources import connection
-from hermes_otel.sources.database import Database
+from hermes_otel.sources.database import Database, DatabaseError
 from hermes_otel.sources.shortening import MARK, shortened
 from hermes_otel.web import healthz
 from tests.feed.test_database import contents, hermes_connection, measured
 from tests.support.homes import Home
-from tests.support.pipelines import Live, spans_of, tools_by_id
+from tests.support.pipelines import FAR_FUTURE, Live, settings, spans_of, tools_by_id
 
 
 @pytest.fixture
@@ -182,3 +189,26 @@ def test_a_cut_leaves_no_part_of_a_word():
         assert "Zq7x" not in shortened(
             f"{' ' * gap}{secret}{' ' * 900}{secret}{' ' * (gap - 105)}", 200
         )
+
+
+def test_a_rule_that_cannot_look_up_earlier_work_raises_nothing(home, monkeypatch):
+    class NoEarlierWork(Rule):
+        name, kinds = "no_earlier_work", (KIND,)
+
+        def on_turn(self, turn):
+            if not turn.other_tools():
+                self.findings.report(Draft(KIND, "Nothing came before.", []), at_span(turn.span))
+
+    def findings():
+        batches = read(home.path, settings(), now=FAR_FUTURE, health=health)
+        return [one for batch in batches for one in batch.findings]
+
+    def fail(*arguments, **options):
+        raise DatabaseError("cannot read it")
+
+    health = Health()
+    monkeypatch.setitem(Detectors.__init__.__kwdefaults__, "rules", [NoEarlierWork])
+    assert len(findings()) == 1
+    monkeypatch.setattr(HermesDb, "excerpts_of", fail)
+    assert findings() == []
+    assert (health.counts["failed_lookups"], health.counts["internal_errors"]) == (1, 0)

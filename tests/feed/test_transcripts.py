@@ -169,3 +169,11 @@ def test_what_is_too_large_is_refused_without_being_loaded(tmp_path, template, i
     tracemalloc.stop()
     assert ([one["id"] for one in documents], reports) == (ids, ["oversized_records"])
     assert peak < 4 << 20
+
+
+def test_a_role_may_be_in_any_case_and_an_unknown_one_is_reported(tmp_path):
+    messages = [one | {"role": f" {one['role'].title()} "} for one in TURN] + [{"role": "narrator"}]
+    health, [session] = Health(), SHAPES["export.jsonl"]
+    spans = spans_of(save(tmp_path / "a.jsonl", [session | {"messages": messages}]), health=health)
+    assert spans == spans_of(save(tmp_path / "b.jsonl", [session]))
+    assert health.counts["unknown_roles"] == 1

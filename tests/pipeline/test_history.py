@@ -85,3 +85,18 @@ def test_a_question_about_the_last_day_knows_a_condition_that_began_long_before(
     whole = Health()
     list(read(home.path, settings(), health=whole))
     assert health.counts["log_lines"] < whole.counts["log_lines"] / 2
+
+
+def test_a_history_that_is_given_up_leaves_no_progress_behind(home):
+    saved, health = {}, Health()
+    config = make_config(settings(tz="UTC"), [], health, capture="metadata", stateful=False)
+    with closing(Follower([home.path], config, resuming(config, lambda _: {}))) as follower:
+        while not any(key.startswith("history/") for key in saved):
+            for batch in follower.batches():
+                saved |= batch.progress
+        assert health.knows_present
+        assert health.catching_up
+        for batch in [*follower.give_up_history(), *follower.batches()]:
+            saved |= batch.progress
+    assert not health.catching_up
+    assert not [key for key, state in saved.items() if state and key.startswith("history")]
