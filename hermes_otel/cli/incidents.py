@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import click
@@ -12,13 +11,13 @@ import click
 from hermes_otel.cli import options
 from hermes_otel.incidents.incident import STATES, Incident
 from hermes_otel.incidents.verdict import Choice
-from hermes_otel.model.durations import format_duration, parse_moment
+from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.load import load
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.store import open_for_incidents
-from hermes_otel.views.terminal import printable
+from hermes_otel.views.incidents import describe
 
 _ACTIONS: dict[str, Choice] = {
     "ack": "acknowledged",
@@ -84,20 +83,8 @@ def _starting_with(given: str, incidents: list[Incident]) -> Incident:
 
 
 def _describe(incident: Incident, now: float) -> str:
-    lead = incident.lead
-    colour = _COLOURS[incident.severity] if incident.is_current(now) else None
-    severity = click.style(f"{incident.severity:<9}", fg=colour)
-    end_ts = incident.resolved_ts or (now if incident.ongoing else incident.last_ts)
-    facts = [f"{datetime.fromtimestamp(incident.opened_ts):%Y-%m-%d %H:%M}"]
-    if end_ts - incident.opened_ts >= 1:
-        facts[0] += f" for {format_duration(end_ts - incident.opened_ts)}"
-    facts += [f"{incident.count} finding{'s' * (incident.count > 1)}", lead.instance]
-    if lead.profile != "default":
-        facts.append(f"profile {lead.profile}")
-    lines = [lead.summary, " · ".join(facts)]
-    if incident.consequences:
-        counted = (f"{kind} ×{count}" for kind, count in incident.consequences.items())
-        lines.append(f"Led to: {', '.join(counted)}")
-    lines += filter(None, [incident.resolution])
-    heading = f"{incident.id}  {incident.state.replace('_', ' '):<14}{severity}{lead.kind}"
-    return "\n  ".join([heading, *map(printable, lines)])
+    heading, *lines = describe(incident, now)
+    if incident.is_current(now):
+        severity = incident.severity
+        heading = heading.replace(severity, click.style(severity, fg=_COLOURS[severity]), 1)
+    return "\n  ".join([heading, *lines])

@@ -16,6 +16,7 @@ COMMANDS = {
     "ignore": "Ignore matching findings for good",
     "mute": "Silence matching alerts for a while",
     "test-alert": "Send a test alert to each notifier",
+    "mcp": "Let Hermes ask about its own health, as an MCP server",
     "service": "Install the sidecar as a systemd user unit or a launchd agent",
     "provision": "Create or update a backend's dashboards and alert rules",
 }

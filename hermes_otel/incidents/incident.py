@@ -59,6 +59,10 @@ class Incident(Struct, kw_only=True):
     def is_current(self, now: float) -> bool:
         return self.state == "open" and (self.ongoing or now - self.last_ts < CURRENT_S)
 
+    def urgency(self, now: float) -> tuple[int, float]:
+        """The current ones rank highest, by severity; then the newest."""
+        return SEVERITIES.index(self.severity) if self.is_current(now) else -1, self.last_ts
+
     def public(self, now: float) -> dict[str, object]:
         """The documented JSON form."""
         own = {name: getattr(self, name) for name in self.__struct_fields__ if name not in _PRIVATE}

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from hermes_otel.incidents.incident import CURRENT_S, Incident
 from hermes_otel.incidents.verdict import Choice, Verdict
-from hermes_otel.model.finding import SEVERITIES, Finding
+from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Capture
 from hermes_otel.redact.safe import SafeFinding, finding_metadata, stored_finding
 from hermes_otel.store.lists import IGNORE_RULES, VERDICTS
@@ -38,11 +38,7 @@ class Incidents:
         where = f"first_ts < :until AND (end_ts IS NULL OR end_ts >= :since) AND {OWNED}"
         found = self._stored(where, scope.parameters)
         found += [one for one in self._expired() if _is_in(one, scope)]
-
-        def order(one: Incident) -> tuple[int, float]:
-            return SEVERITIES.index(one.severity) if one.is_current(now) else -1, one.last_ts
-
-        return sorted(map(self._judged, found), key=order, reverse=True)
+        return sorted(map(self._judged, found), key=lambda one: one.urgency(now), reverse=True)
 
     def current(self, now: float, scope: Scope | None = None) -> list[Incident]:
         """What the banner and the gauges count, whatever the scope's range."""

@@ -30,7 +30,8 @@ _SPENDING_COLUMNS: _Columns = {
 }
 
 
-def table(rows: Sequence[Row], by: By, width: int) -> Iterator[Text]:
+def table(rows: Sequence[Row], by: By, width: int, limit: int | None = None) -> Iterator[Text]:
+    """The notes are about all rows, also those past the `limit`."""
     noun, with_spend = _NOUNS[GROUPINGS[by].kind], GROUPINGS[by].kind != "tool"
     first = _timings(noun)
     rest = _SPENDING_COLUMNS if with_spend else _TOOL_COLUMNS
@@ -48,7 +49,7 @@ def table(rows: Sequence[Row], by: By, width: int) -> Iterator[Text]:
         room = max(len(by), min(longest_name, room_beside(columns)))
         titles = (_GAP + title.rjust(widths[title]) for title in columns)
         yield Text(by.upper().ljust(room) + "".join(titles), "bold")
-        for row in rows:
+        for row in rows[:limit]:
             line = Text(_name(row, by))
             if line.cell_len > room:
                 yield from wrapped(line, width)

@@ -32,6 +32,10 @@ class AmbiguousError(InputError):
         self.matches = matches
 
 
+class NoSuchSessionError(InputError):
+    pass
+
+
 class Choice:
     """Reads the input once, and again only if what is chosen had left memory by the end."""
 
@@ -71,7 +75,7 @@ class Choice:
             raise AmbiguousError(wanted, matches)
         story = next(iter(self.stories(matches)), None)
         if story is None:
-            raise InputError(
+            raise NoSuchSessionError(
                 f"no session id holds {wanted!r}. Check PATH, --since and --chat;"
                 " 'hermes-otel stats --by session' lists every session."
             )

@@ -1,7 +1,7 @@
 """Spans as the lines of a tree, each with its duration and its place in the trace's time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from rich.text import Text
 
@@ -18,9 +18,10 @@ _LEAST_TEXT = 24  # columns that indentation never takes
 _QUOTED_LINES = 2
 
 
-def draw(story: Story, width: int) -> Iterator[Text]:
+def draw(story: Story, width: int, only: Set[str] | None = None) -> Iterator[Text]:
+    """With `only`, the spans that have these ids, and no bars. The figures are still of all."""
     yield from heading(story, width)
-    yield from _Tree(story, width).lines()
+    yield from _Tree(story, width, only).lines()
     if notes := legend(story):
         yield Text()
         for note in notes:
@@ -28,8 +29,9 @@ def draw(story: Story, width: int) -> Iterator[Text]:
 
 
 class _Tree:
-    def __init__(self, story: Story, width: int) -> None:
-        timed = any(span.timing != "unknown" for span in story.spans)
+    def __init__(self, story: Story, width: int, only: Set[str] | None) -> None:
+        self._only = only
+        timed = only is None and any(span.timing != "unknown" for span in story.spans)
         self._width, self._bar_width = width, width // 6 if timed else 0
         known = {span.span_id for span in story.spans}
         self._findings: defaultdict[str | None, list[Finding]] = defaultdict(list)
@@ -43,8 +45,8 @@ class _Tree:
             self._bounds[span.trace_id] = start, max(end, span.end_ts)
 
     def lines(self) -> Iterator[Text]:
-        roots = self._children[None]
-        day = numbers.local_time(roots[0].start_ts, "%F")
+        roots = self._shown(self._children[None])
+        day = numbers.local_time(self._children[None][0].start_ts, "%F")
         for root in roots:
             before, day = day, numbers.local_time(root.start_ts, "%F")
             when = numbers.local_time(root.start_ts, "%T" if day == before else "%F %T")
@@ -71,8 +73,9 @@ class _Tree:
             for finding in findings:
                 yield from self._finding(finding, notes_indent)
         indent = indent[: self._width - self._bar_width - _DURATION_WIDTH - _LEAST_TEXT]
-        for child in children:
-            last = child is children[-1] and not reply
+        shown = self._shown(children)
+        for child in shown:
+            last = child is shown[-1] and not reply
             yield from self._branch(
                 child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  ")
             )
@@ -81,6 +84,9 @@ class _Tree:
             yield from self._note(indent, mark, Text(f'"{reply}"'), _QUOTED_LINES)
             for finding in findings:  # most are about what the reply says
                 yield from self._finding(finding, indent + "   ")
+
+    def _shown(self, spans: list[Span]) -> list[Span]:
+        return [span for span in spans if self._only is None or span.span_id in self._only]
 
     def _row(self, span: Span, lead: str) -> Text:
         duration = phrases.duration(span).rjust(_DURATION_WIDTH)
@@ -93,7 +99,7 @@ class _Tree:
 
     def _bar(self, span: Span) -> Text:
         start, end = self._bounds[span.trace_id]
-        if span.timing == "unknown" or end <= start:
+        if span.timing == "unknown" or end <= start or not self._bar_width:
             return Text()
         scale = self._bar_width / (end - start)
         first = min(round((span.start_ts - start) * scale), self._bar_width - 1)
