@@ -5,6 +5,7 @@ COMMANDS = {
     "run": "Follow a Hermes home: store, serve, export and alert",
     "demo": "Run on a bundled sample, replayed live",
     "doctor": "Check the set-up and say how to mend it",
+    "status": "Say whether everything is healthy now",
     "attach": "Watch running sessions live",
     "tree": "Show a session as a tree, with durations and findings",
     "stats": "Show counts, error rates, percentiles, tokens and cost",

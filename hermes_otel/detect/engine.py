@@ -116,6 +116,10 @@ class Detectors:
         """Findings that are new or have changed since the last call."""
         return self._findings.take()
 
+    def rule(self, name: str) -> Rule | None:
+        """None if it could not start."""
+        return self._rules.get(name)
+
     def state(self) -> object | None:
         """What to give back as `saved` after a restart, or None if that has not changed."""
         return self._parts.take_changes()

@@ -289,7 +289,8 @@ class Feed:
             if table.key not in self._tables:
                 cursor = self._restore(table.key, TableCursor)
                 source = TableSource(table, self._open(table.path), cursor, self._counts)
-                source.skip_to(self.period.start)
+                if source.name != "cron":  # a short table, with each job's last success
+                    source.skip_to(self.period.start)
                 self._tables[table.key] = source
                 self._sources.append(source)
 
@@ -329,7 +330,7 @@ class Feed:
 
 
 def _is_lasting(event: Event) -> bool:
-    """A table has already left out the facts that were over before the period."""
+    """A table has already left out the facts that were over before the period, but for runs."""
     return tells_of_a_condition(event) if isinstance(event, LogEvent) else type(event) is not Row
 
 

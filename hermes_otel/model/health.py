@@ -5,6 +5,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
+from hermes_otel.model.check import Check
+
 SourceName: TypeAlias = Literal[
     "home", "logs", "database", "transcripts", "cron", "kanban", "history"
 ]
@@ -40,6 +42,7 @@ class Health(Struct):
     paused: str | None = None  # why nothing is being read, such as a full disk
     sample: bool = False  # the data is the bundled demo
     sources: dict[str, SourceHealth] = {}
+    checks: dict[str, list[Check]] = {}  # by profile, as its pipeline last observed them
     destinations: dict[str, DestinationHealth] = {}
     # Every oddity by name, such as "unknown_lines": whatever is skipped or dropped is counted.
     counts: Counter[str] = field(default_factory=Counter)

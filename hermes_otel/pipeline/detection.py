@@ -4,12 +4,14 @@ from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
 from hermes_otel.hermes.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts
 from hermes_otel.hermes.logs import is_routine
+from hermes_otel.model.check import Check
 from hermes_otel.model.events import LogEvent
-from hermes_otel.model.facts import Fact
+from hermes_otel.model.facts import Fact, JobRun
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.span import Span
+from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
 from hermes_otel.pipeline.config import PipelineConfig
 
@@ -18,6 +20,8 @@ class Detection:
     def __init__(self, layout: Layout, config: PipelineConfig, saved: bytes | None) -> None:
         # Imported here: `spans` runs no detectors, and should not pay for loading them.
         from hermes_otel.detect.engine import Detectors
+        from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
+        from hermes_otel.status.evidence import RULES_WITH_EVIDENCE, Evidence
 
         self._layout = layout
         self._detectors = Detectors(
@@ -28,7 +32,12 @@ class Detection:
             redactor=config.gate.redactor,
             counts=config.health.counts,
             saved=saved,
+            rules=RULES_WITH_EVIDENCE,
         )
+        evidence = self._detectors.rule(Evidence.name)
+        self._evidence = evidence if isinstance(evidence, Evidence) else None
+        self._gateway = self._detectors.rule(GatewayDown.name)
+        self._status = HomeStatus()
 
     def line(self, event: LogEvent, place: Place | None) -> None:
         if event.kind or not is_routine(event):
@@ -36,6 +45,11 @@ class Detection:
 
     def fact(self, fact: Fact) -> None:
         self._detectors.on_fact(fact)
+
+    def earlier_run(self, fact: JobRun) -> None:
+        """It is from before the period that is read, so it is only remembered."""
+        if self._evidence is not None:
+            self._evidence.on_fact(fact)
 
     def finished(self, work: Turn | Span) -> None:
         if isinstance(work, Turn):
@@ -55,7 +69,18 @@ class Detection:
             log_ends=feed.logs.ends,
             woke_ts=woke_ts,
         )
-        self._detectors.on_clock(moment, feed.status())
+        self._status = feed.status()
+        self._detectors.on_clock(moment, self._status)
+
+    def checks(self, now: float, *, judged: bool) -> list[Check]:
+        """As of the last tick. `judged`: the clock of that tick had reached `now`."""
+        from hermes_otel.status.observed import Observer
+
+        if self._evidence is None or self._gateway is None:
+            return []
+        return Observer(self._evidence, self._gateway.state, self._status, now).checks(
+            judged=judged
+        )
 
     def take(self) -> list[Finding]:
         return self._detectors.take()

@@ -170,7 +170,7 @@ class Follower:
         self._close(followed)
         for name in (*followed.pipeline.feed.health, "history"):
             self._config.health.sources.pop(f"{home}:{name}", None)
-        return Batch(home=followed.pipeline.name, open_spans=[])
+        return Batch(home=followed.pipeline.name, open_spans=[], checks=[])
 
     def _adopt(self, layout: Layout, home: Path, time: Time) -> Iterator[Batch]:
         if any(name_of(layout) == pipeline.name for pipeline in self.pipelines):

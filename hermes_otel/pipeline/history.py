@@ -170,6 +170,7 @@ class History:
         if batch is None:
             return []
         batch.spans = [span for span in batch.spans if span.end_ts < until]
+        batch.checks = None
         batch.log_records = [record for record in batch.log_records if record.ts < until]
         batch.findings = [one for one in batch.findings if _is_over(one, until)]
         self._keys |= batch.progress.keys()

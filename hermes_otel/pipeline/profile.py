@@ -14,8 +14,9 @@ from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart, JobEvent
 from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
+from hermes_otel.model.check import Check
 from hermes_otel.model.events import LEVELS, LogEvent, Row
-from hermes_otel.model.facts import Fact, ModelUsage
+from hermes_otel.model.facts import Fact, JobRun, ModelUsage
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
@@ -29,6 +30,7 @@ from hermes_otel.store.batch import Batch
 
 _TRANSCRIPTS_PER_STEP = 100
 _TICK_S = 5.0
+_PRESENT_S = 30.0  # the input's clock is this close to the wall's, once it has caught up
 _FOLLOW_UP_S = 0.05
 # SQLite shows a commit to readers a moment after the write that woke us.
 _FOLLOW_UP_FOR_S = 0.3
@@ -91,6 +93,8 @@ class ProfilePipeline:
         self._next_tick = self._changed_at = time.steady
         self._open_work_changed = True
         self._wanted_from = -NEVER
+        self._checks: list[Check] = []
+        self._checks_changed = self._reached_present = False
         self._early: dict[str, Finding] | None = None  # held back until `_wanted_from` is reached
         self.on_line: OnLine | None = None
         self.more = True  # whether another step would get further at once
@@ -126,7 +130,7 @@ class ProfilePipeline:
                 # Nobody will wait to see whether a delivery that has just been made fails.
                 assembler.advance(now + (grace.DELIVERY_S if writer is Writer.PAUSED else 0))
                 self._hand_over()
-                self._tick(now)
+                self._tick(now, now)
                 if writer is Writer.GONE:
                     assembler.finish_all()
                 else:
@@ -203,6 +207,10 @@ class ProfilePipeline:
                     if self._detection is not None:
                         self._detection.line(event, None)
                     continue
+                if time < start and isinstance(event, JobRun):
+                    if self._detection is not None:
+                        self._detection.earlier_run(event)
+                    continue
                 if time > assembler.due:
                     assembler.reach(time)
                     self._hand_over()
@@ -263,7 +271,7 @@ class ProfilePipeline:
             self._hand_over()
         if now is not None and time.steady >= self._next_tick:
             self._next_tick = time.steady + _TICK_S
-            self._tick(now)
+            self._tick(now, time.epoch)
 
     def _take_transcripts(self, now: float, writer: Writer) -> bool:
         """Returns whether more are waiting."""
@@ -279,11 +287,18 @@ class ProfilePipeline:
                 return True
         return False
 
-    def _tick(self, now: float) -> None:
+    def _tick(self, now: float, wall_ts: float) -> None:
         self._assembler.check_leases(now)
         self._hand_over()
         if self._detection is not None:
             self._detection.tick(now, self._assembler.open_work(), self.feed, self._clock.woke_ts)
+            self._reached_present |= wall_ts - now < _PRESENT_S
+            with self._boundary:
+                self._note_checks(self._detection.checks(wall_ts, judged=self._reached_present))
+
+    def _note_checks(self, checks: list[Check]) -> None:
+        if checks != self._checks:
+            self._checks, self._checks_changed = checks, True
 
     def _hand_over(self) -> None:
         finished = self._assembler.output.finished
@@ -322,12 +337,15 @@ class ProfilePipeline:
             self._open_work_changed = False
             with self._boundary:
                 batch.open_spans = gate.spans(self._assembler.open_work().spans)
+        if self._checks_changed:
+            self._checks_changed = False
+            batch.checks = [gate.check(check, *self._owner) for check in self._checks]
         changes = self._changes()
         batch.progress = {
             key: None if state is None else gate.state(state) for key, state in changes.items()
         }
         filled = batch.spans or findings or batch.log_records or batch.open_spans is not None
-        return batch if filled or changes or batch.usage or just_caught_up else None
+        return batch if filled or changes or batch.usage or batch.checks or just_caught_up else None
 
     def _changes(self) -> dict[str, object | None]:
         if not self._resumable:

@@ -41,7 +41,7 @@ class TailPipeline:
         if batch is not None:
             batch.spans = [span for span in batch.spans if span.trace_id in self._whole_traces]
             batch.findings = [one for one in batch.findings if self._is_sure_of(one)]
-            batch.usage, batch.caught_up = [], False
+            batch.usage, batch.checks, batch.caught_up = [], None, False
         return batch
 
     def _is_sure_of(self, finding: Finding) -> bool:

@@ -7,6 +7,7 @@ from typing import cast
 import msgspec
 
 from hermes_otel.model import attributes
+from hermes_otel.model.check import Check
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.record import LogRecord
@@ -129,6 +130,17 @@ class Gate:
         """A name as it is stored."""
         self._fresh_labels()
         return self._ids[name]
+
+    def check(self, check: Check, instance: str, profile: str) -> Check:
+        """With its owner. Its summary is in the sidecar's own words, and names nothing."""
+        labels = self._fresh_labels()
+        return msgspec.structs.replace(
+            check,
+            name=labels[check.name],
+            instance=labels[instance],
+            profile=labels[profile],
+            job_id=check.job_id and labels[check.job_id],
+        )
 
     def usage(self, usage: UsageTotal) -> SafeUsage:
         fields = (

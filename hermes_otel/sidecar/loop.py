@@ -157,6 +157,8 @@ class Sidecar:
         if self._health.paused is not None:
             self._health.paused = None
             _log.warning("There is room again; carrying on where the store left off.")
+        if batch.checks is not None:  # only now, so that they are never ahead of the findings
+            self._health.checks[batch.home] = batch.checks
         self._progress.spans += len(stored.spans)
         services.observe(stored)
         # A single run delivers at its end: readers beside the writer cost a tenth more CPU,

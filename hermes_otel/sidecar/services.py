@@ -4,15 +4,17 @@ import time
 from contextlib import closing
 
 from hermes_otel.export.metrics import Metrics
+from hermes_otel.export.metrics.standing import Standing
 from hermes_otel.export.service import Exporters
 from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.service import Notifiers
 from hermes_otel.pipeline.config import PipelineConfig
-from hermes_otel.redact.safe import SafeFinding
 from hermes_otel.settings.schema import Settings
 from hermes_otel.sidecar.plan import Plan
+from hermes_otel.status.report import current_status
 from hermes_otel.store.batch import Stored
-from hermes_otel.store.findings import open_conditions
+from hermes_otel.store.queries.incidents import Incidents
+from hermes_otel.store.queries.scope import begin_snapshot
 from hermes_otel.store.store import READ_ERRORS, READ_FAILURES, connect
 from hermes_otel.web.service import WebServer
 
@@ -21,8 +23,8 @@ class Services:
     def __init__(self, plan: Plan, config: PipelineConfig) -> None:
         settings, health = plan.settings, config.health
         self._state_dir = state_dir = settings.state_path
-        self._counts = health.counts
-        self._metrics = Metrics(settings.instance, health, self._open_conditions)
+        self._health, self._instance = health, settings.instance
+        self._metrics = Metrics(settings.instance, health, self._standing)
         self._exporters = Exporters(
             plan.destinations,
             state_dir=state_dir,
@@ -75,13 +77,17 @@ class Services:
         for service in self._all:
             service.stop(max(0.2, deadline - time.monotonic()))
 
-    def _open_conditions(self) -> list[SafeFinding]:
+    def _standing(self) -> Standing:
+        now = time.time()
         try:
             with closing(connect(self._state_dir)) as db:
-                return open_conditions(db)
+                begin_snapshot(db)
+                incidents = Incidents(db, self._state_dir)
+                status = current_status(self._health, incidents, self._instance, now)
+                return Standing(status.checks, incidents.current(now), incidents.open_conditions())
         except READ_FAILURES:
-            self._counts[READ_ERRORS] += 1  # so that the writer checks the store
-            return []
+            self._health.counts[READ_ERRORS] += 1  # so that the writer checks the store
+            return Standing((), None, None)
 
 
 def _home_arguments(settings: Settings) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from hermes_otel.model.check import Check
 from hermes_otel.model.finding import SEVERITIES
 from hermes_otel.model.prices import Prices
 from hermes_otel.model.timesplit import TimeSplit
@@ -35,6 +36,7 @@ class Batch(Struct, kw_only=True):
     findings: list[SafeFinding] = []
     log_records: list[SafeLogRecord] = []
     open_spans: list[SafeSpan] | None = None  # all of this home's, or None if they are unchanged
+    checks: list[Check] | None = None  # likewise. They are of the moment, and are not stored.
     progress: dict[str, SafeState | None] = {}  # None deletes the key
     usage: list[SafeUsage] = []
     prices: Prices | None = None

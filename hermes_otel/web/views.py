@@ -10,6 +10,7 @@ from hermes_otel.web.api import (
     overview,
     session,
     sessions,
+    status,
     tools,
     traces,
 )
@@ -33,7 +34,7 @@ VIEWS = (
     View("/incidents/{id}", "incident", incidents.ROUTES),
     View("/models", "models", models.ROUTES),
 )
-API_ROUTES = (*frame.ROUTES, *(route for view in VIEWS for route in view.api))
+API_ROUTES = (*frame.ROUTES, *status.ROUTES, *(route for view in VIEWS for route in view.api))
 
 
 def as_script() -> str:

@@ -8,6 +8,7 @@ import msgspec
 from hermes_otel.export import check as probing
 from hermes_otel.export.destinations import resolve
 from hermes_otel.export.metrics import Metrics
+from hermes_otel.export.metrics.standing import Standing
 from hermes_otel.export.service import Exporters
 from hermes_otel.export.settings import ExportSettings
 from hermes_otel.model.finding import Finding
@@ -76,7 +77,7 @@ def log_record(level="WARNING", event="api_failed", text="LOGGED WORDS"):
 
 
 def metrics():
-    source = Metrics("acme", Health(), list)
+    source = Metrics("acme", Health(), Standing)
     source.observe([span(0)], [])
     return source
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from hermes_otel.export.metrics import Metrics
+from hermes_otel.export.metrics.standing import Standing
 from hermes_otel.export.otlp import spans as encoding
 from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.model.health import Health
@@ -247,7 +248,7 @@ def test_the_preferred_temporality_is_used_and_an_outage_loses_no_count(
     setenv(
         OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=preference, OTEL_METRIC_EXPORT_INTERVAL=5
     )
-    source = Metrics("acme", Health(), list)
+    source = Metrics("acme", Health(), Standing)
     with rig.running(otlp_endpoint=receiver.url, metrics=source) as exporters:
         for status, requests in ((200, 2), (503, 15), (200, 2), (503, 2), (200, 2)):
             receiver.status, enough = status, len(receiver.attempts) + requests

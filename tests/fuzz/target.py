@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 import msgspec
 
 from hermes_otel.export.metrics import Metrics
+from hermes_otel.export.metrics.standing import Standing
 from hermes_otel.export.otlp import spans as otlp
 from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.feed.source import Writer
@@ -38,7 +39,7 @@ class Target:
     def feed(self, data):
         """Returns the spans. Raises if any stage does, or if what comes out is unsound."""
         self._path.write_bytes(data)
-        spans, metrics = [], Metrics("test", Health(), list)
+        spans, metrics = [], Metrics("test", Health(), Standing)
         self._db.execute("BEGIN")
         try:
             for batch in self._batches():

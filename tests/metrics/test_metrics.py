@@ -3,14 +3,17 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
 from prometheus_client.parser import text_string_to_metric_families
 
 from hermes_otel.export.metrics import Metrics, catalogue
+from hermes_otel.export.metrics.standing import Standing
 from hermes_otel.export.otlp.metrics import Instruments
 from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.model import attributes
+from hermes_otel.model.check import Check
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import DestinationHealth, Health, SourceHealth
 from hermes_otel.model.span import Span
@@ -23,8 +26,12 @@ START = 1_784_626_931.204
 class Sidecar:
     def __init__(self):
         self.now, self.health, self.open = START, Health(catching_up=False), []
-        self.metrics = Metrics("acme", self.health, lambda: self.open, lambda: self.now)
+        self.checks = []
+        self.metrics = Metrics("acme", self.health, self.standing, lambda: self.now)
         self.instruments = Instruments(self.metrics, resource_for("acme"), delta=False)
+
+    def standing(self):
+        return Standing(self.checks, (), self.open)
 
     def sees(self, *items):
         spans = [item for item in items if isinstance(item, Span)]
@@ -82,6 +89,8 @@ def busy(sidecar):
     turn = span("turn", {})
     sidecar.metrics.observe([turn], [], {turn.span_id: TimeSplit(600, 300, 0, 100)})
     sidecar.open.append(finding(id="f2", kind="gateway_down", condition=True))
+    job = Check(type="job", name="backup", state="ok", summary="", last_ok_ts=START)
+    sidecar.checks.append(replace(job, instance="acme", profile="default"))
     sidecar.health.counts["unknown_lines"] = 3
     sidecar.health.sources["a"] = SourceHealth(profile="default", source="logs")
     sidecar.health.destinations["a"] = DestinationHealth(name="signoz", last_success_ts=START)

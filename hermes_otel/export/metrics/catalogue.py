@@ -7,6 +7,7 @@ from msgspec import Struct
 from hermes_otel.model.attributes import (
     ERROR_TYPE,
     INSTANCE,
+    JOB_NAME,
     MODEL,
     PLATFORM,
     PROFILE,
@@ -126,7 +127,29 @@ RECENT_FINDINGS: Final = Metric(
     "hermes.findings.recent", "gauge", "One-off findings raised in the last 15 minutes.", _FINDING
 )
 OPEN_FINDINGS: Final = Metric(
-    "hermes.findings.open", "gauge", "Conditions that have not cleared, however old.", _FINDING
+    "hermes.findings.open",
+    "gauge",
+    "Conditions that have neither cleared nor been closed.",
+    _FINDING,
+)
+OPEN_INCIDENTS: Final = Metric(
+    "hermes.incidents.open",
+    "gauge",
+    "Incidents that are open, and going on or seen within a day.",
+    (PROFILE, "hermes.finding.severity"),
+)
+CHECK_STATE: Final = Metric(
+    "hermes.check.state",
+    "gauge",
+    "0 ok, 1 paused, 2 stopped, 3 unknown, 4 failing.",
+    (PROFILE, "hermes.check.type", "hermes.check.name"),
+)
+JOB_SUCCESS: Final = Metric(
+    "hermes.job.last_success_timestamp",
+    "gauge",
+    "Unix time at which a job last succeeded. Absent before the first.",
+    (PROFILE, JOB_NAME),
+    "s",
 )
 
 HEARTBEAT: Final = Metric(

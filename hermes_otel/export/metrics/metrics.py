@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from hermes_otel.export.metrics.activity import Activity
 from hermes_otel.export.metrics.health import add_health
 from hermes_otel.export.metrics.series import DurationListener, Series, printable
+from hermes_otel.export.metrics.standing import Standing, add_standing
 from hermes_otel.model.health import Health
 from hermes_otel.model.timesplit import TimeSplit
 from hermes_otel.model.usage import Charge
@@ -25,12 +26,12 @@ class Metrics:
         self,
         instance: str,
         health: Health,
-        open_findings: Callable[[], Iterable[SafeFinding]],
+        standing: Callable[[], Standing],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.instance = printable(instance)
         self._health = health
-        self._open_findings = open_findings
+        self._standing = standing
         self._clock = clock
         self.started = clock()
         self._activity = Activity(instance)
@@ -71,12 +72,15 @@ class Metrics:
 
     def snapshot(self) -> Series:
         now = self._clock()
+        standing, health = self._standing(), self._health
         # Halfway through the history, an outage of last month has begun and not yet ended.
-        conditions = None if self._health.catching_up else list(self._open_findings())
+        if health.catching_up and not health.knows_present:
+            standing = standing._replace(incidents=None, conditions=None)
         owners = [
             (source.instance, source.profile) for source in list(self._health.sources.values())
         ]
         with self._lock:
-            series = self._activity.snapshot(now, owners, conditions)
+            series = self._activity.snapshot(now, owners, standing.conditions)
+        add_standing(series, standing)
         add_health(series, self._health, self.instance, self.started, now)
         return series

@@ -51,6 +51,10 @@ class McpGaveUp(McpEvent):
 class McpUnparked(McpEvent):
     """It works again, or has been taken out of the settings."""
 
+    @property
+    def removed(self) -> bool:
+        return "disabled or gone" in self.message
+
 
 @line(_MCP + r": attempting revival")
 class McpReviving(McpEvent):

@@ -22,6 +22,15 @@ SELECT body FROM incident_members JOIN findings ON id = finding_id
 WHERE incident_id = ? AND incident_members.ts >= ? ORDER BY incident_members.ts DESC, is_cause
 LIMIT ? OFFSET ?
 """
+# Every condition that lasts; and of the events that await a success, the last of each incident.
+_UNCLEARED = """
+SELECT body FROM findings WHERE condition AND resolved_ts IS NULL OR id IN (
+    SELECT finding_id FROM (
+        SELECT finding_id, max(ts) FROM incident_members
+        WHERE awaits IS NOT NULL AND cleared_ts IS NULL GROUP BY awaits, incident_id
+    )
+) ORDER BY ts
+"""
 
 
 class Incidents:
@@ -46,6 +55,22 @@ class Incidents:
         if scope is not None:
             lately = replace(lately, instance=scope.instance, profile=scope.profile)
         return [one for one in self.in_scope(lately, now) if one.is_current(now)]
+
+    def uncleared(self) -> list[tuple[SafeFinding, Incident]]:
+        """The findings that still stand, whatever people have said of them. The oldest first."""
+        findings = [stored_finding(body) for (body,) in self._db.execute(_UNCLEARED)]
+        known = self.by_id({one.incident_id for one in findings if one.incident_id})
+        return [(one, known[one.incident_id]) for one in findings if one.incident_id in known]
+
+    def open_conditions(self) -> list[SafeFinding]:
+        """The conditions that last, but for those that a person has closed or ignored."""
+        return [
+            finding
+            for finding, incident in self.uncleared()
+            if finding.condition
+            and incident.state in ("open", "acknowledged")
+            and not self.is_ignored(finding)
+        ]
 
     def by_id(self, ids: Collection[str]) -> dict[str, Incident]:
         found = self._stored("id IN (SELECT value FROM json_each(:ids))", {"ids": as_json([*ids])})

@@ -27,7 +27,7 @@ KIND = Kind(
     caused_by=NO_ANSWER,
     caused_during=("gateway_down",),
 )
-_NO_RESULT = (
+NO_RESULT = (
     *REASONS,
     "empty_response",
     "context_overflow",
@@ -51,7 +51,7 @@ class CronFailed(CronRunRule):
     def on_turn(self, turn: Turn) -> None:
         """Hermes logs "completed successfully" for a run whose turn produced nothing."""
         reason = turn.span.attributes.get(ERROR_TYPE)
-        if turn.origin == "cron" and reason in _NO_RESULT:
+        if turn.origin == "cron" and reason in NO_RESULT:
             where = in_trace(at_span(turn.span))
             where.span_id = turn.span.parent_id or where.span_id
             error = (turn.span.content or {}).get(ERROR_MESSAGE, "")

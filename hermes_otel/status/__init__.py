@@ -1,0 +1,1 @@
+"""Is everything healthy now? `report.current_status` is the one answer."""
