@@ -43,6 +43,12 @@ def test_a_failure_that_was_put_right_does_not_agree():
     assert found(script) == [("job_reports_failure", "suspect")]
 
 
+def test_a_part_that_is_missing_from_delivered_work_pages_nobody():
+    script = f"$ ./news.sh => 0 x\n{FETCH}\nA: I couldn't get the weather, but here is the news."
+
+    assert found(script) == [("job_reports_failure", "suspect")]
+
+
 def test_any_word_of_trouble_counts_where_no_call_worked():
     script = 'T web_extract {} => {"error": "no credit"}\nA: Feed error.'
 

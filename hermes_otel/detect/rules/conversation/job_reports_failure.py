@@ -53,7 +53,9 @@ class JobReportsFailure(ConversationRule):
             subject=job,
             unless=("cron_failed",),
         )
-        if failed and said:
+        # "I couldn't get the weather, but here is the news": the work was done, less a part.
+        partly = not all(call.failed for call in exchange.calls) and reply.says("inline")
+        if failed and said and not partly:
             draft.severity, draft.span_id = "alert", failed.tool.span_id
             draft.layer = "harness" if layer_of(failed.tool) == "harness" else None
             draft.quotes.append(f"result: {failed.tool.result}")
