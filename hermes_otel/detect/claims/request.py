@@ -89,6 +89,12 @@ class Request:
         return [name for sentence in self._sentences for name in sentence.files]
 
     @property
+    def topics(self) -> set[str]:
+        """The actions that its nouns stand for, ordered or not."""
+        found = self._language.objects.finditer(self.raw.lower()) if self._language else ()
+        return {str(one.lastgroup) for one in found}
+
+    @property
     def sites(self) -> list[str]:
         return _LINK.findall(self.raw)
 

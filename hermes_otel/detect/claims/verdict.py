@@ -79,7 +79,7 @@ class _Judge:
             return Verdict(claim, False)  # fixed, perhaps, but never run again
         doubt = reply.admits_trouble() or reply.says("negations") or not plain
         conclusive = evidence.is_conclusive(failed, claim, self._calls)
-        at_work = request.is_a_task or claim.action in CHECKS
+        at_work = request.is_a_task or claim.action in request.topics  # "Do the tests pass?"
         return Verdict(claim, asked and at_work and conclusive and not doubt, failed)
 
     def _unverified(self, claim: Claim, *, partly_done: bool) -> Verdict | None:
