@@ -18,7 +18,7 @@ from typing import NamedTuple
 from hermes_otel.hermes.catalogue import CATALOGUE, read_line
 from hermes_otel.hermes.drift import resembles
 from hermes_otel.hermes.endings import END_REASONS
-from hermes_otel.hermes.lines.forms import Entry
+from hermes_otel.hermes.lines.forms import CatalogueEntry
 
 LOGS = re.compile(r"debug|info|warning|error|exception|critical|(?:.*_)?(?:log|warn)(?:_.*)?")
 PLACEHOLDER = re.compile(r"%[-+ 0#]*\d*(?:\.\d+)?([sdifr])")
@@ -158,7 +158,7 @@ def look_alikes(calls: list[LoggingCall]) -> Iterator[str]:
                 yield f"unlisted, and like {kind.__name__}: {message[:160]}"
 
 
-def is_logged(entry: Entry, messages: set[str]) -> bool:
+def is_logged(entry: CatalogueEntry, messages: set[str]) -> bool:
     return any(map(entry.form.match, messages))
 
 

@@ -13,9 +13,9 @@ from hermes_otel.assemble.work import Container
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason
-from hermes_otel.model.span import Attributes, Kind, Span, Status
+from hermes_otel.model.span import Attributes, Span, SpanKind, Status
 
-Handlers = dict[str, Callable[[LogEvent], Container | None]]
+ContainerHandlers = dict[str, Callable[[LogEvent], Container | None]]
 
 _OF_THE_REPLY = (names.DELIVERY, names.RESPONSE_CHARS, names.ERROR_TYPE)
 
@@ -29,7 +29,7 @@ class Containers:
     def begin(
         self,
         event: LogEvent,
-        kind: Kind,
+        kind: SpanKind,
         name: str,
         match: str,
         own: Attributes,
@@ -44,7 +44,7 @@ class Containers:
         return self._add(key, kind, name, event.ts, match, own)
 
     def begin_recorded(
-        self, kind: Kind, name: str, record: str, ts: float, match: str, own: Attributes
+        self, kind: SpanKind, name: str, record: str, ts: float, match: str, own: Attributes
     ) -> Container:
         """For a run that has a row of its own in one of Hermes' tables."""
         key = work_key(self._context.id_scope, f"recorded {kind}", record, repr(ts))
@@ -52,11 +52,11 @@ class Containers:
         container.record, container.logged = record, False
         return container
 
-    def by_record(self, kind: Kind, record: str) -> Container | None:
+    def by_record(self, kind: SpanKind, record: str) -> Container | None:
         return next((one for one in self.of_kind(kind) if one.record == record), None)
 
     def _add(
-        self, key: str, kind: Kind, name: str, ts: float, match: str, own: Attributes
+        self, key: str, kind: SpanKind, name: str, ts: float, match: str, own: Attributes
     ) -> Container:
         while key in self.open:
             key = work_key(self._context.id_scope, kind, key)
@@ -72,7 +72,7 @@ class Containers:
         self.open[key] = self.touch(container)
         return container
 
-    def of_kind(self, kind: Kind) -> Iterator[Container]:
+    def of_kind(self, kind: SpanKind) -> Iterator[Container]:
         return (container for container in self.open.values() if container.kind == kind)
 
     def touch(self, container: Container) -> Container:

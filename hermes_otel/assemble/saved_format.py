@@ -133,7 +133,7 @@ _TURN = _Record(
     headless="start_unseen",
     attempts=("attempts", _ATTEMPT),
     lines=("lines", _TOOL_LINE),
-    backoffs=("backoffs", _Columns(work.Backoff, start="start", end="end")),
+    backoffs=("backoffs", _Columns(work.BackoffWait, start="start", end="end")),
     approvals=("approvals", _Columns(work.Approval, ts="ts", certain="certain")),
     marks="marks",
     call_number="call_number",

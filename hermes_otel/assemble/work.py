@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from hermes_otel.assemble.grace import SILENCE_S
 from hermes_otel.model.events import Row
 from hermes_otel.model.reasons import Reason
-from hermes_otel.model.span import Attributes, Kind, Status
+from hermes_otel.model.span import Attributes, SpanKind, Status
 from hermes_otel.model.turn import Origin
 
 # Why a turn was closed although its end was never seen.
@@ -66,7 +66,7 @@ class ToolLine(Struct, gc=False):
         return self.end - self.seconds
 
 
-class Backoff(Struct, gc=False):
+class BackoffWait(Struct, gc=False):
     """A wait before the next attempt, as announced. A stop can cut it short."""
 
     start: float
@@ -105,7 +105,7 @@ class TurnWork(Struct, kw_only=True):
     start_unseen: bool = False  # the log begins after its start
     attempts: list[Attempt] = []
     lines: list[ToolLine] = []
-    backoffs: list[Backoff] = []
+    backoffs: list[BackoffWait] = []
     approvals: list[Approval] = []
     marks: list[str] = []  # the kinds of its other lines
     call_number: int = 0  # of its latest answer
@@ -155,7 +155,7 @@ class Container(Struct, kw_only=True):
     """A gateway message, a cron run, a task's run, a GUI connection or a compression."""
 
     key: str
-    kind: Kind
+    kind: SpanKind
     name: str
     start: float
     last: float

@@ -22,7 +22,7 @@ from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.settings.load import load
 from hermes_otel.store.batch import Batch
-from hermes_otel.views.attach.activity import Activity, Focus
+from hermes_otel.views.attach.activity import BatchFilter, LiveActivity
 from hermes_otel.views.attach.board import board
 from hermes_otel.views.attach.events import Events
 from hermes_otel.views.databases import Databases
@@ -52,7 +52,7 @@ def command(
     """
     key = secrets.token_hex()  # chats are matched by pseudonym, and none is ever shown
     settings = structs.replace(load(config, flags, default_capture="content"), pseudonym_key=key)
-    focus = Focus(session or None, Pseudonyms(key.encode()).of(chat) if chat else None)
+    focus = BatchFilter(session or None, Pseudonyms(key.encode()).of(chat) if chat else None)
     homes = settings.home_paths
     watched = f"session {session}" if session else ", ".join(settings.homes)
     screen = Screen(sys.stdout)
@@ -66,7 +66,7 @@ def command(
             databases = Databases(
                 lambda: [one for home in homes for one in home_layouts(home)], settings.database
             )
-            _show_board(batches, Activity(databases.saves_promptly), watched, screen)
+            _show_board(batches, LiveActivity(databases.saves_promptly), watched, screen)
         else:
             Screen(sys.stderr).say(f"Watching {one_line(watched)}")
             events = Events()
@@ -74,7 +74,9 @@ def command(
                 screen.print(events.lines(batch, screen.width))
 
 
-def _show_board(batches: Iterator[Batch], activity: Activity, watched: str, screen: Screen) -> None:
+def _show_board(
+    batches: Iterator[Batch], activity: LiveActivity, watched: str, screen: Screen
+) -> None:
     shown: list[Text] = []
     drawn_at, changed = 0.0, True
     live = Live(console=screen.console, auto_refresh=False, screen=True, redirect_stderr=False)

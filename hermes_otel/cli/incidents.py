@@ -10,7 +10,7 @@ import click
 
 from hermes_otel.cli import options
 from hermes_otel.incidents.incident import STATES, Incident
-from hermes_otel.incidents.verdict import Choice
+from hermes_otel.incidents.verdict import VerdictChoice
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.load import load
@@ -19,7 +19,7 @@ from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.store import open_for_incidents
 from hermes_otel.views.incidents import describe
 
-_ACTIONS: dict[str, Choice] = {
+_ACTIONS: dict[str, VerdictChoice] = {
     "ack": "acknowledged",
     "resolve": "resolved",
     "false-alarm": "false_alarm",

@@ -13,7 +13,7 @@ from hermes_otel.store.batch import Batch
 from hermes_otel.views.databases import Databases
 from hermes_otel.views.numbers import local_time
 from hermes_otel.views.terminal import Screen
-from hermes_otel.views.tree.choice import AmbiguousError, Choice, Story
+from hermes_otel.views.tree.choice import AmbiguousError, SessionChoice, Story
 from hermes_otel.views.tree.headings import listing
 
 _PROGRESS_S = 1.0
@@ -32,13 +32,13 @@ def choose(
     since: str | None,
     now: float | None,
     last: int = 1,
-) -> Choice:
+) -> SessionChoice:
     focus = Focus(session, latest=0 if chat else last)
 
     def batches() -> Iterator[Batch]:
         return with_progress(read(path, settings, now=now, chat=chat, since=since, focus=focus))
 
-    return Choice(batches, session, databases_at(path, settings).ancestors)
+    return SessionChoice(batches, session, databases_at(path, settings).ancestors)
 
 
 def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -56,7 +56,7 @@ def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
         screen.flash("")
 
 
-def named_story(choice: Choice) -> Story:
+def named_story(choice: SessionChoice) -> Story:
     try:
         return choice.named()
     except AmbiguousError as error:

@@ -7,7 +7,7 @@ from hermes_otel.detect.settings import DetectSettings
 from hermes_otel.model.prices import Price
 from hermes_otel.model.span import Capture
 from hermes_otel.settings.schema import Settings
-from hermes_otel.sidecar.plan import Plan
+from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.web.settings import WebSettings
 
@@ -20,7 +20,7 @@ _PRICES = {
 
 def sample_plan(
     home: Path, state_dir: Path, web: WebSettings, *, capture: Capture, instance: str, once: bool
-) -> Plan:
+) -> RunPlan:
     """Built from the defaults, so that no setting of the user's can make it send anything."""
     settings = Settings(
         homes=(str(home),),
@@ -34,4 +34,4 @@ def sample_plan(
         store=StoreSettings(keep_days=1, max_mb=128),
         web=web,
     )
-    return Plan(settings=settings, once=once, sample=True)
+    return RunPlan(settings=settings, once=once, sample=True)

@@ -29,7 +29,7 @@ class Setup(Struct, frozen=True):
     started_ts: float = 0.0  # of the gateway
 
 
-class Run(Struct):
+class BadRun(Struct):
     """The calls since the score last stood at zero."""
 
     first_ts: float
@@ -53,7 +53,7 @@ class Baseline(Struct):
     means: list[float] = []  # the measure, and after it whatever else the rule wants averaged
     bad_share: float = 0.0
     setup: Setup = field(default_factory=Setup)
-    run: Run | None = None
+    run: BadRun | None = None
 
     @property
     def known(self) -> bool:
@@ -66,7 +66,7 @@ class Baseline(Struct):
     def add(self, values: list[float], setup: Setup, ts: float, key: str, *, bad: bool) -> None:
         """The calls of a run stay out of the means, so that a fault does not become the normal."""
         if self.run is None and bad and self.known:
-            self.run = Run(ts, key, setup, lowest=values[0])
+            self.run = BadRun(ts, key, setup, lowest=values[0])
         if self.run is None:
             self._learn(1, bad)
             weight, means = 1 / min(self.calls, _MEMORY), self.means or values
@@ -98,7 +98,7 @@ class Baseline(Struct):
             f"changed then: {'; '.join(changes) or 'nothing that Hermes records'}",
         ]
 
-    def _extend(self, run: Run, value: float, *, bad: bool) -> None:
+    def _extend(self, run: BadRun, value: float, *, bad: bool) -> None:
         before = max(self.bad_share, _BAD_SHARE_BEFORE[0], 0.5 / self.calls)
         odds = _BAD_SHARE_AFTER / before if bad else (1 - _BAD_SHARE_AFTER) / (1 - before)
         run.score = min(run.score + math.log(odds), 2 * _THRESHOLD)

@@ -17,7 +17,7 @@ class SavedState(msgspec.Struct, forbid_unknown_fields=True):
     """
 
 
-State = TypeVar("State", bound=SavedState)
+S = TypeVar("S", bound=SavedState)
 
 
 def _into_parts(whole: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class SavedParts:
         self._states: dict[str, tuple[SavedFormat[Any], SavedState]] = {}
         self._saved: dict[str, object] = {}
 
-    def restore(self, name: str, shape: type[State], migrations: Sequence[Migration]) -> State:
+    def restore(self, name: str, shape: type[S], migrations: Sequence[Migration]) -> S:
         """A part's state, or a new one if that cannot be read. Its changes are then saved."""
         form = SavedFormat.of(f"state of the detector {name}", shape, *migrations)
         found = msgspec.json.encode(self._found.pop(name)) if name in self._found else None

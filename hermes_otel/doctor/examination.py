@@ -18,7 +18,7 @@ from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.inputs import home_around, layouts_at
 from hermes_otel.redact.gate import Gate
 from hermes_otel.settings.schema import Settings
-from hermes_otel.sidecar.plan import Plan
+from hermes_otel.sidecar.plan import RunPlan
 
 Outlet = TypeVar("Outlet")
 
@@ -33,7 +33,7 @@ def examine(settings: Settings, path: Path | None, *, once: bool) -> list[Sectio
     targets, bad_target = _resolved(
         "notifier", lambda: notifiers.resolve(settings.notify, settings.capture)
     )
-    plan = Plan(settings=settings, destinations=destinations, targets=targets, once=once)
+    plan = RunPlan(settings=settings, destinations=destinations, targets=targets, once=once)
     config = make_config(
         settings,
         homes,

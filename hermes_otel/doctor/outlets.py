@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hermes_otel.doctor.check import Check
 from hermes_otel.export import check as export_check
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.transport.reply import Outcome
+from hermes_otel.export.transport.reply import ExportOutcome
 from hermes_otel.notify import check as notify_check
 from hermes_otel.notify.apprise_service import AppriseService
 from hermes_otel.notify.targets import Target
@@ -25,10 +25,10 @@ def check_notifiers(targets: list[Target]) -> list[Check]:
 
 def _destination(destination: Destination) -> Check:
     reply, name = export_check.check(destination), destination.name
-    if reply.outcome is Outcome.REFUSED:
+    if reply.outcome is ExportOutcome.REFUSED:
         remedy = "Some receivers refuse any request without records. `run --once` tries real data."
         return Check("destination", "warn", f"{name}: {reply.problem.partition('. ')[0]}", remedy)
-    if reply.outcome is not Outcome.ACCEPTED:
+    if reply.outcome is not ExportOutcome.ACCEPTED:
         return Check.failed("destination", f"{name}: {reply.problem}")
     origin = next(iter(destination.endpoints.values())).origin
     return Check("destination", "ok", f"{name}: {origin} accepted a request without records")

@@ -12,7 +12,7 @@ from hermes_otel.detect.claims.workspace import Workspaces
 from hermes_otel.doctor.check import Check
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.schema import Settings
-from hermes_otel.sidecar.plan import Plan
+from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.store.folder import LOCK
 from hermes_otel.store.store import DATABASE
 from hermes_otel.web import address
@@ -21,7 +21,7 @@ _LEAST_FREE_MB = 100
 _CHOOSE_ANOTHER = "choose another with --state-dir."
 
 
-def check_own(plan: Plan) -> Iterator[Check]:
+def check_own(plan: RunPlan) -> Iterator[Check]:
     settings = plan.settings
     state = settings.state_path.resolve()
     running = _is_held(state)

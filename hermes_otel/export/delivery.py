@@ -6,7 +6,7 @@ from typing import Any
 
 from hermes_otel.export.reporter import Reporter
 from hermes_otel.export.senders import Route
-from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.export.transport.reply import ExportOutcome, ExportReply
 from hermes_otel.net.retry import Backoff
 from hermes_otel.store.outbox import ExportBatch, Outbox
 
@@ -28,14 +28,14 @@ class DeliveryQueue:
         self.route, self.outbox = route, outbox
         self.backoff = Backoff(FIRST_PAUSE_S, longest_retry_after_s=3600)
         self.noun = route.source.noun
-        self.failure: Reply | None = None
+        self.failure: ExportReply | None = None
         self.lost = 0  # records that were missing from batches that went through
         self._reporter = reporter
         self._route_exists = main  # then a 404 is an outage, such as a proxy's
         self._limit = route.batch_limit
         self._untested = main  # the address and the key have not been seen to work
         self._in_a_row = 0
-        self._refusal: Reply | None = None  # shown as the problem until a record is accepted
+        self._refusal: ExportReply | None = None  # shown as the problem until a record is accepted
         self._takes_probes = self._takes_records = False  # as seen in this run
         self._flushing = False
         self._wait_until: float | None = None
@@ -45,7 +45,7 @@ class DeliveryQueue:
     @property
     def absent(self) -> bool:
         """The receiver takes no such signal, which is no failure."""
-        return not self._route_exists and self._failed_with(Outcome.ABSENT)
+        return not self._route_exists and self._failed_with(ExportOutcome.ABSENT)
 
     @property
     def due(self) -> float:
@@ -62,7 +62,10 @@ class DeliveryQueue:
         if time.monotonic() < self.backoff.due:
             return False
         # A receiver that answers oddly may yet have kept the data, so ask it without any.
-        if self._failed_with(Outcome.MISCONFIGURED, Outcome.ABSENT) and not self._probe():
+        if (
+            self._failed_with(ExportOutcome.MISCONFIGURED, ExportOutcome.ABSENT)
+            and not self._probe()
+        ):
             return True
         batch = self.outbox.next(self._limit)
         if self._waits_for_more(batch):
@@ -91,7 +94,7 @@ class DeliveryQueue:
 
     def _send(self, batch: ExportBatch[Any]) -> None:
         reply = self.route.sender.send(batch.records)
-        if reply.outcome is Outcome.ACCEPTED:
+        if reply.outcome is ExportOutcome.ACCEPTED:
             self._accepted(batch, reply)
             self._limit = min(self._limit + self._limit // 4 + 1, self.route.batch_limit)
             self.outbox.delivered(batch)
@@ -102,7 +105,7 @@ class DeliveryQueue:
         elif self._probe():
             self._set_aside(batch, reply)
 
-    def _set_aside(self, batch: ExportBatch[Any], reply: Reply) -> None:
+    def _set_aside(self, batch: ExportBatch[Any], reply: ExportReply) -> None:
         self.outbox.set_aside(batch)
         self._reporter.count(f"set aside {self.noun}")
         self._reporter.warn(
@@ -130,7 +133,7 @@ class DeliveryQueue:
             return
         self._retried_seq = batch.seqs[0]
         reply = self.route.sender.send(batch.records)
-        if reply.outcome is Outcome.ACCEPTED:
+        if reply.outcome is ExportOutcome.ACCEPTED:
             self._accepted(batch, reply)
             self.outbox.delivered_after_all(batch)
         elif not _blames_the_batch(reply):
@@ -139,16 +142,16 @@ class DeliveryQueue:
     def _probe(self) -> bool:
         """False if the receiver is down or a setting is wrong, so that no record is to blame."""
         reply = self.route.sender.probe()
-        self._takes_probes |= reply.outcome is Outcome.ACCEPTED
+        self._takes_probes |= reply.outcome is ExportOutcome.ACCEPTED
         # Some receivers refuse every request without records. Only real data can test those.
-        passed = reply.outcome is Outcome.ACCEPTED or (
+        passed = reply.outcome is ExportOutcome.ACCEPTED or (
             _blames_the_batch(reply) and not self._takes_probes
         )
         if not passed:
             self._fail(reply)
         return passed
 
-    def _accepted(self, batch: ExportBatch[Any], reply: Reply) -> None:
+    def _accepted(self, batch: ExportBatch[Any], reply: ExportReply) -> None:
         if reply.sent:
             if self._refusal:  # the receiver has recovered, so it may take the others now
                 self._retry_due = 0.0
@@ -167,7 +170,7 @@ class DeliveryQueue:
         else:
             self._reporter.working(self.noun)
 
-    def _fail(self, reply: Reply) -> None:
+    def _fail(self, reply: ExportReply) -> None:
         self.failure = reply
         self.backoff.failed(time.monotonic(), reply.retry_after_s)
         if self.absent:
@@ -176,9 +179,12 @@ class DeliveryQueue:
         else:
             self._reporter.failing(self.noun, reply)
 
-    def _failed_with(self, *outcomes: Outcome) -> bool:
+    def _failed_with(self, *outcomes: ExportOutcome) -> bool:
         return self.failure is not None and self.failure.outcome in outcomes
 
 
-def _blames_the_batch(reply: Reply) -> bool:
-    return reply.outcome in (Outcome.TOO_LARGE, Outcome.REFUSED) and reply.retry_after_s is None
+def _blames_the_batch(reply: ExportReply) -> bool:
+    return (
+        reply.outcome in (ExportOutcome.TOO_LARGE, ExportOutcome.REFUSED)
+        and reply.retry_after_s is None
+    )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hermes_otel.export.delivery import DeliveryQueue
-from hermes_otel.export.transport.reply import Outcome
+from hermes_otel.export.transport.reply import ExportOutcome
 
 LONGEST_RETRY_AFTER_S = 60.0  # rate limits are commonly counted by the minute
 
@@ -26,7 +26,7 @@ class Drain:
             origin = queue.route.endpoint.origin
             if origin not in given_up:
                 self._empty(queue)
-                if queue.failure and queue.failure.outcome is Outcome.RETRY:
+                if queue.failure and queue.failure.outcome is ExportOutcome.RETRY:
                     given_up.add(origin)
         return given_up
 
@@ -44,7 +44,7 @@ class Drain:
                     give_up, may_extend = max(give_up, backoff.due), False
                 # A wrong setting stays wrong however long we wait.
                 if (
-                    queue.failure.outcome in (Outcome.MISCONFIGURED, Outcome.ABSENT)
+                    queue.failure.outcome in (ExportOutcome.MISCONFIGURED, ExportOutcome.ABSENT)
                     or backoff.due > give_up
                 ):
                     return

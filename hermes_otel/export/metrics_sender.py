@@ -7,7 +7,7 @@ from collections.abc import Callable
 from hermes_otel.export import transport
 from hermes_otel.export.reporter import Reporter
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Outcome
+from hermes_otel.export.transport.reply import ExportOutcome
 
 _NOUN = "metric points"
 MOST_UNSENT_DELTAS = 10
@@ -42,14 +42,14 @@ class MetricsSender:
 
     def _send_oldest(self) -> bool:
         reply = self._transport.send(self._unsent[0])
-        self.absent = reply.outcome is Outcome.ABSENT
-        if reply.outcome not in (Outcome.RETRY, Outcome.MISCONFIGURED):
+        self.absent = reply.outcome is ExportOutcome.ABSENT
+        if reply.outcome not in (ExportOutcome.RETRY, ExportOutcome.MISCONFIGURED):
             self._unsent.popleft()  # a refused request must not hold up later ones
-        if reply.outcome is Outcome.ACCEPTED:
+        if reply.outcome is ExportOutcome.ACCEPTED:
             self._reporter.accepted(_NOUN, reply)
-        if reply.outcome in (Outcome.ACCEPTED, Outcome.ABSENT):
+        if reply.outcome in (ExportOutcome.ACCEPTED, ExportOutcome.ABSENT):
             self._reporter.working(_NOUN)
         else:
             self._reporter.failing(_NOUN, reply)
             self.due = max(self.due, time.monotonic() + min(reply.retry_after_s or 0, 3600))
-        return reply.outcome is Outcome.ACCEPTED
+        return reply.outcome is ExportOutcome.ACCEPTED

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from hermes_otel.export.destination import Destination
-from hermes_otel.export.transport.reply import Reply
+from hermes_otel.export.transport.reply import ExportReply
 from hermes_otel.model.health import DestinationHealth, Health
 from hermes_otel.store.outbox import ExportBatch
 
@@ -49,7 +49,7 @@ class Reporter:
             self._warned[topic] = now
             log.warning("%s: %s%s", self._destination.name, message, self._quoted(detail))
 
-    def failing(self, part: str, reply: Reply) -> None:
+    def failing(self, part: str, reply: ExportReply) -> None:
         self._problems[part] = reply.problem
         self.health.problem = next(iter(self._problems.values()))
         self.warn(reply.problem, reply.detail)
@@ -59,7 +59,7 @@ class Reporter:
             log.info("%s: delivering again.", self._destination.name)
         self.health.problem = next(iter(self._problems.values()), None)
 
-    def accepted(self, noun: str, reply: Reply) -> None:
+    def accepted(self, noun: str, reply: ExportReply) -> None:
         if reply.sent:
             self.health.last_success_ts = time.time()
         if reply.rejected > 0:

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hermes_otel.export import transport
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import NOTHING_TO_SEND, Outcome, Reply
-from hermes_otel.store.outbox_rows import Source
-from hermes_otel.store.outbox_traces import Traces
+from hermes_otel.export.transport.reply import NOTHING_TO_SEND, ExportOutcome, ExportReply
+from hermes_otel.store.outbox_rows import OutboxTable
+from hermes_otel.store.outbox_traces import TraceLookup
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.resources import Resource
 
 
 class Sender(Protocol):
-    def send(self, records: Sequence[Any]) -> Reply:
+    def send(self, records: Sequence[Any]) -> ExportReply:
         """One attempt, in one request."""
 
-    def probe(self) -> Reply:
+    def probe(self) -> ExportReply:
         """Tests the address and the key, and sends no data."""
 
     def close(self) -> None: ...
@@ -27,13 +27,13 @@ class ExportContext(NamedTuple):
     """What a request needs besides its records."""
 
     resource: "Resource"
-    traces: Traces
+    traces: TraceLookup
 
 
 class Route(NamedTuple):
     """One of the store's tables, and how it is sent."""
 
-    source: Source[Any]
+    source: OutboxTable[Any]
     sender: Sender
     endpoint: Endpoint
     batch_limit: int = 2000
@@ -47,14 +47,16 @@ class OtlpSender:
         self._transport = transport.connect(endpoint)
         self._encode = encode
 
-    def send(self, records: Sequence[Any]) -> Reply:
+    def send(self, records: Sequence[Any]) -> ExportReply:
         try:
             request = self._encode(records)
         except (ValueError, ArithmeticError) as error:
-            return Reply(Outcome.REFUSED, f"it cannot be encoded ({type(error).__name__}).")
+            return ExportReply(
+                ExportOutcome.REFUSED, f"it cannot be encoded ({type(error).__name__})."
+            )
         return self._transport.send(request) if request else NOTHING_TO_SEND
 
-    def probe(self) -> Reply:
+    def probe(self) -> ExportReply:
         return transport.probe(self._transport)
 
     def close(self) -> None:

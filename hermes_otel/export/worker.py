@@ -16,12 +16,12 @@ from hermes_otel.export.metrics_sender import MetricsSender
 from hermes_otel.export.otlp.resource import resource_for
 from hermes_otel.export.reporter import Reporter
 from hermes_otel.export.senders import ExportContext
-from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.export.transport.reply import ExportOutcome, ExportReply
 from hermes_otel.model.health import Health
 from hermes_otel.net.threads import SupervisedThread
 from hermes_otel.store import store
 from hermes_otel.store.outbox import Outbox, Window
-from hermes_otel.store.outbox_traces import Traces
+from hermes_otel.store.outbox_traces import TraceLookup
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class Worker(SupervisedThread):
         else:
             problem = f"delivery failed with {type(error).__name__}. Please report this bug."
             log.debug("delivery failed", exc_info=error)
-        self._reporter.failing("store", Reply(Outcome.RETRY, problem))
+        self._reporter.failing("store", ExportReply(ExportOutcome.RETRY, problem))
         self.ready.set()
 
     def _metrics_sender(self) -> MetricsSender | None:
@@ -92,7 +92,7 @@ class Worker(SupervisedThread):
     def _open_queues(self, db: sqlite3.Connection) -> list[DeliveryQueue]:
         destination, config, reporter = self._destination, self._config, self._reporter
         queues: list[DeliveryQueue] = []
-        for route in destination.routes(ExportContext(self._resource, Traces(db))):
+        for route in destination.routes(ExportContext(self._resource, TraceLookup(db))):
             outbox = Outbox(db, config.state_dir, destination.name, route.source, config.window)
             queues.append(DeliveryQueue(route, outbox, reporter, main=not queues))
             if former := outbox.change_address(route.endpoint.origin):

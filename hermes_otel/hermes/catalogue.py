@@ -24,7 +24,7 @@ from hermes_otel.hermes.lines import (
     tools,
     turns,
 )
-from hermes_otel.hermes.lines.forms import ENTRIES, MATCHED_CHARS, Entry, Event
+from hermes_otel.hermes.lines.forms import ENTRIES, MATCHED_CHARS, CatalogueEntry, Event
 from hermes_otel.model.events import LogEvent
 
 Arguments = ParamSpec("Arguments")
@@ -51,11 +51,11 @@ _SUBJECTS = (
     routine,
 )
 CATALOGUE = [entry for subject in _SUBJECTS for entry in ENTRIES[subject.__name__]]
-KINDS = tuple(dict.fromkeys(entry.kind for entry in CATALOGUE))
+LINE_KINDS = tuple(dict.fromkeys(entry.kind for entry in CATALOGUE))
 
 _KEY_LENGTH = 4
 _LITERAL_OPENING = re.compile(r"(?:\(\?P<\w+>)?([^\\(\[.?*+|]*)")
-_Candidates = list[tuple[Callable[[str, int, int], re.Match[str] | None], Entry]]
+_Candidates = list[tuple[Callable[[str, int, int], re.Match[str] | None], CatalogueEntry]]
 
 
 def _index() -> tuple[dict[str, _Candidates], _Candidates]:
@@ -95,7 +95,7 @@ def read_line(
 
 @cache
 def _kinds_under(bases: tuple[type[LogEvent], ...]) -> list[type[LogEvent]]:
-    return [kind for kind in KINDS if issubclass(kind, bases)]
+    return [kind for kind in LINE_KINDS if issubclass(kind, bases)]
 
 
 def on(

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from hermes_otel.hermes.catalogue import KINDS
+from hermes_otel.hermes.catalogue import LINE_KINDS
 from hermes_otel.hermes.lines import auxiliary, mcp, messages, models, storage, tools, turns
 from hermes_otel.hermes.outcomes import http_status
 from hermes_otel.hermes.tool_faults import error_text
@@ -42,7 +42,7 @@ _UNRELATED = (
     *(models.LlmCall, tools.ToolCompleted, turns.TurnStart, messages.MessageIn),
     *(tools.CommandBlocked, tools.CommandAutoApproved, mcp.McpEvent, auxiliary.SpeechFailed),
 )
-LINES_WITH_ERRORS = ("", *(kind.kind for kind in KINDS if not issubclass(kind, _UNRELATED)))
+LINES_WITH_ERRORS = ("", *(kind.kind for kind in LINE_KINDS if not issubclass(kind, _UNRELATED)))
 
 
 def exhausted_in_line(event: LogEvent) -> Resource | None:

@@ -14,7 +14,7 @@ from hermes_otel.hermes.tables.table import MissingColumnsError, columns_of
 from hermes_otel.hermes.values import moment
 from hermes_otel.model.events import Call, Row, SessionInfo
 from hermes_otel.model.status import TurnLease
-from hermes_otel.sources.connection import Page, Reader, Record, Selection
+from hermes_otel.sources.connection import Reader, Record, RecordPage, Selection
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.shortening import shortened
 
@@ -149,7 +149,7 @@ class HermesDb:
         sql = "SELECT 1 FROM messages WHERE session_id = ? LIMIT 1"
         return bool(self._query(sql, (session_id,)))
 
-    def records_between(self, after_id: int, last_id: int, limit: int) -> Page:
+    def records_between(self, after_id: int, last_id: int, limit: int) -> RecordPage:
         condition = "id > ? AND id <= ? ORDER BY id LIMIT ?"
         values = (after_id, last_id, limit)
         return self._reader.page(Selection("messages", self._messages, condition, values))

@@ -10,8 +10,8 @@ from msgspec import Struct
 from hermes_otel.incidents import successes
 from hermes_otel.model.finding import SEVERITIES, Finding, Severity
 
-State: TypeAlias = Literal["open", "acknowledged", "resolved", "false_alarm", "ignored"]
-STATES: tuple[State, ...] = ("open", "acknowledged", "resolved", "false_alarm", "ignored")
+IncidentState: TypeAlias = Literal["open", "acknowledged", "resolved", "false_alarm", "ignored"]
+STATES: tuple[IncidentState, ...] = ("open", "acknowledged", "resolved", "false_alarm", "ignored")
 
 CURRENT_S = 86_400  # for this long an event counts for the banner and the gauges
 # A failure that returns after this long has recurred. One that comes daily has only gone on.
@@ -50,7 +50,7 @@ class Incident(Struct, kw_only=True):
     ongoing: bool  # a condition in it still lasts
     resolved_ts: float | None = None
     resolution: str | None = None
-    state: State = "open"
+    state: IncidentState = "open"
     verdict_ts: float | None = None  # when a person gave it that state
     # When a person had closed it, if it has recurred since; and whether as a false alarm.
     reopened_after_ts: float | None = None

@@ -9,8 +9,8 @@ from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.finding import SEVERITIES
 
 VerdictState: TypeAlias = Literal["acknowledged", "resolved", "false_alarm"]
-Choice: TypeAlias = Literal[VerdictState, "open"]  # "open" takes a verdict back
-CHOICES: tuple[Choice, ...] = ("acknowledged", "resolved", "false_alarm", "open")
+VerdictChoice: TypeAlias = Literal[VerdictState, "open"]  # "open" takes a verdict back
+CHOICES: tuple[VerdictChoice, ...] = ("acknowledged", "resolved", "false_alarm", "open")
 
 _RESOLUTIONS = {
     "resolved": "Someone resolved it.",

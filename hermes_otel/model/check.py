@@ -19,7 +19,7 @@ CHECK_TYPES: tuple[CheckType, ...] = (
 CHECK_STATES: tuple[CheckState, ...] = ("ok", "paused", "stopped", "unknown", "failing")
 
 
-class Run(Struct, kw_only=True, frozen=True):
+class RunResult(Struct, kw_only=True, frozen=True):
     """One finished run of a job."""
 
     start_ts: float | None  # None where only the job list tells of it
@@ -47,4 +47,4 @@ class Check(Struct, kw_only=True, frozen=True):
     last_run_ts: float | None = None
     next_run_ts: float | None = None
     duration_ms: float | None = None  # of the last run
-    runs: tuple[Run, ...] = ()  # the most recent, oldest first
+    runs: tuple[RunResult, ...] = ()  # the most recent, oldest first

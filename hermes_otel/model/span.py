@@ -6,7 +6,7 @@ from msgspec import Struct
 
 SCHEMA = 1
 
-Kind: TypeAlias = Literal[
+SpanKind: TypeAlias = Literal[
     "turn", "llm", "tool", "wait", "compression", "message", "cron", "task", "connection"
 ]
 WaitReason: TypeAlias = Literal["approval", "queue", "backoff"]
@@ -20,7 +20,7 @@ class Span(Struct, gc=False):
     trace_id: str
     span_id: str
     parent_id: str | None
-    kind: Kind
+    kind: SpanKind
     name: str
     session_id: str | None
     profile: str

@@ -18,7 +18,7 @@ class TimeSplit(NamedTuple):
     overhead_ms: int  # Hermes' own work between calls, compression included
 
 
-class Step(Struct, array_like=True, gc=False):
+class TimedStep(Struct, array_like=True, gc=False):
     """As much of a turn's child as the turn's figures need."""
 
     kind: str
@@ -44,12 +44,12 @@ def latency_ms(span: Span) -> float | None:
     return float(round(max(0, ms - wait_ms(span)) if a.WAIT_MS in span.attributes else ms))
 
 
-def as_step(span: Span) -> Step | None:
+def as_step(span: Span) -> TimedStep | None:
     """None unless it is a kind of span that lies directly under a turn and takes its time."""
     facts: dict[str, Any] = span.attributes
     if span.kind not in ("llm", "tool") and facts.get(a.WAIT_REASON) != "backoff":
         return None
-    return Step(
+    return TimedStep(
         span.kind,
         span.start_ts,
         span.end_ts,
@@ -67,7 +67,7 @@ def split_of(turn: Span, spans: Iterable[Span]) -> TimeSplit | None:
     return split(turn, filter(None, map(as_step, children)))
 
 
-def split(turn: Span, steps: Iterable[Step]) -> TimeSplit | None:
+def split(turn: Span, steps: Iterable[TimedStep]) -> TimeSplit | None:
     """Each moment counts once: for a tool if one runs, else for a wait, else for the model.
 
     None where a model call's time is unknown, since it would pass for overhead.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from hermes_otel.model.finding import LAYERS
 from hermes_otel.notify.alert import Alert, rank
 from hermes_otel.notify.settings import NotifySettings
-from hermes_otel.store.alerts import NotifierState, Streak
+from hermes_otel.store.alerts import MessageStreak, NotifierState
 
 # The pause after the first, second, third... message about the same trouble; then `repeat_s`.
 PAUSES_S = (0, 0, 60, 300, 900)
@@ -48,7 +48,7 @@ class Pacer:
         }
         for topic in topics:
             before = state.streaks.get(topic)
-            state.streaks[topic] = Streak(before.messages + 1 if before else 1, now)
+            state.streaks[topic] = MessageStreak(before.messages + 1 if before else 1, now)
 
     def _has_paused(self, alert: Alert, now: float) -> bool:
         streak = self._state.streaks.get(alert.topic)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hermes_otel.assemble.grace import OTHER_SOURCE_S
 from hermes_otel.feed.source import Writer
 from hermes_otel.model.errors import InputError
-from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.sources.database import DatabaseBusyError
 from hermes_otel.store.batch import Batch
@@ -14,8 +14,8 @@ from hermes_otel.store.batch import Batch
 _BUSY_WAIT_S = 10.0
 
 
-def current_time() -> Time:
-    return Time(time.monotonic(), time.time())
+def current_time() -> ClockReading:
+    return ClockReading(time.monotonic(), time.time())
 
 
 def read_to_end(pipeline: ProfilePipeline, writer: Writer, now: float | None) -> Iterator[Batch]:

@@ -11,24 +11,24 @@ _PRESENT_AFTER_S = 20.0
 _SLEEP_S = 30.0
 
 
-class Time(NamedTuple):
+class ClockReading(NamedTuple):
     steady: float  # stands still while the machine sleeps
     epoch: float
 
 
 class InputClock:
-    def __init__(self, time: Time) -> None:
+    def __init__(self, time: ClockReading) -> None:
         self.input_ts: float | None = None
         self.woke_ts: float | None = None
         self._idle_since = time.steady
         self._skew = time.epoch - time.steady
 
-    def heard(self, input_ts: float | None, time: Time) -> None:
+    def heard(self, input_ts: float | None, time: ClockReading) -> None:
         """There was input, or some is being held back."""
         self.input_ts = self.input_ts if input_ts is None else input_ts
         self._idle_since = time.steady
 
-    def now(self, time: Time) -> float | None:
+    def now(self, time: ClockReading) -> float | None:
         """None while nothing says what time it is for the input."""
         skew, self._skew = self._skew, time.epoch - time.steady
         if self._skew - skew > _SLEEP_S:  # Hermes slept too, and needs a moment to speak again

@@ -9,7 +9,7 @@ from pathlib import Path
 from hermes_otel.feed.source import DATABASE_WAIT_S, Writer
 from hermes_otel.hermes.layout import WATCHED_FILES, Layout, home_layouts
 from hermes_otel.pipeline.batch_run import current_time
-from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import home_health
 from hermes_otel.pipeline.history import History
@@ -30,7 +30,7 @@ _LONG_HISTORY_BYTES, _LONG_HISTORY_ROWS = 2 << 20, 3000
 _HISTORY_RETRY_S = 1.0
 
 # Gives a profile's pipeline, and the history that lies before that one's start if there is any.
-Open = Callable[[Layout, Time], tuple[ProfilePipeline, History | None]]
+Open = Callable[[Layout, ClockReading], tuple[ProfilePipeline, History | None]]
 
 
 class _Followed:
@@ -127,7 +127,7 @@ class Follower:
     def _histories(self) -> dict[Path, History]:
         return {home: one.history for home, one in self._followed.items() if one.history}
 
-    def _step_history(self, time: Time) -> Iterator[Batch]:
+    def _step_history(self, time: ClockReading) -> Iterator[Batch]:
         """One step of one profile's, so that the present never waits for long."""
         ready = sorted(self._histories.items(), key=lambda item: item[1].blocked)
         for home, history in ready:
@@ -146,7 +146,7 @@ class Follower:
     def _poll_s(self) -> float:
         return POLL_S * max(1, len(self._followed) / _PROFILES_PER_POLL)
 
-    def _discover(self, time: Time) -> Iterator[Batch]:
+    def _discover(self, time: ClockReading) -> Iterator[Batch]:
         self._next_discovery = time.steady + self._poll_s
         sources = self._config.health.sources
         for root in self._homes:
@@ -172,7 +172,7 @@ class Follower:
             self._config.health.sources.pop(f"{home}:{name}", None)
         return Batch(home=followed.pipeline.name, open_spans=[], checks=[])
 
-    def _adopt(self, layout: Layout, home: Path, time: Time) -> Iterator[Batch]:
+    def _adopt(self, layout: Layout, home: Path, time: ClockReading) -> Iterator[Batch]:
         if any(name_of(layout) == pipeline.name for pipeline in self.pipelines):
             return  # given twice, or a profile that was also given as a home
         try:
@@ -211,7 +211,7 @@ def resuming(
     """Opens each profile where its saved progress says."""
     failing_since: dict[str, float] = {}
 
-    def open_pipeline(layout: Layout, time: Time) -> tuple[ProfilePipeline, History | None]:
+    def open_pipeline(layout: Layout, time: ClockReading) -> tuple[ProfilePipeline, History | None]:
         name = name_of(layout)
         # Open turns need their rows again, so a database that is locked or away is waited for.
         patient = time.steady - failing_since.setdefault(name, time.steady) < DATABASE_WAIT_S

@@ -21,7 +21,7 @@ from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.saved import SavedFormat
 from hermes_otel.pipeline.batch_run import current_time
-from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
@@ -42,17 +42,17 @@ class Cut(Struct, frozen=True):
         return Period(-NEVER if self.start is None else self.start)
 
 
-class Plan(Struct):
+class HistoryPlan(Struct):
     cuts: list[Cut]  # newest first; the last stretch has none before it
     done: int = 0  # stretches
 
 
-_FORMAT = SavedFormat.of("plan for reading the history", Plan)
+_FORMAT = SavedFormat.of("plan for reading the history", HistoryPlan)
 
 
 class History:
     def __init__(
-        self, layout: Layout, config: PipelineConfig, plan: Plan, saved: Mapping[str, bytes]
+        self, layout: Layout, config: PipelineConfig, plan: HistoryPlan, saved: Mapping[str, bytes]
     ) -> None:
         self._layout, self._config, self._plan = layout, config, plan
         self._saved = {
@@ -76,7 +76,7 @@ class History:
             cuts = _cuts(database.db, now) if database.exists() else []
         finally:
             present.feed.release()
-        return cls(present.layout, config, Plan(cuts), {}) if cuts else None
+        return cls(present.layout, config, HistoryPlan(cuts), {}) if cuts else None
 
     @classmethod
     def resumed(
@@ -98,7 +98,7 @@ class History:
         state = None if self.finished else self._config.gate.state(_FORMAT.dump(self._plan))
         return Batch(home=name_of(self._layout), progress={_KEY: state}, caught_up=False)
 
-    def step(self, time: Time) -> list[Batch]:
+    def step(self, time: ClockReading) -> list[Batch]:
         try:
             pipeline = self._pipeline = self._pipeline or self._open(time)
         except DatabaseError as error:
@@ -142,7 +142,7 @@ class History:
         self.blocked = error is not None
         self.health.problem = None if isinstance(error, DatabaseBusyError | None) else str(error)
 
-    def _open(self, time: Time) -> ProfilePipeline:
+    def _open(self, time: ClockReading) -> ProfilePipeline:
         end, *earlier = self._plan.cuts[self._plan.done :]
         pipeline = ProfilePipeline(self._layout, self._config, self._saved, time, needs_rows=True)
         start = earlier[0].period.start if earlier else -NEVER

@@ -21,7 +21,7 @@ from hermes_otel.model.finding import Finding
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
 from hermes_otel.model.usage import UsageTotal
-from hermes_otel.pipeline.clock import InputClock, Time
+from hermes_otel.pipeline.clock import ClockReading, InputClock
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import Detection
 from hermes_otel.pipeline.usage import placed
@@ -46,7 +46,7 @@ class ProfilePipeline:
         layout: Layout,
         config: PipelineConfig,
         saved: Mapping[str, bytes] | None,
-        time: Time,
+        time: ClockReading,
         *,
         needs_rows: bool = False,
     ) -> None:
@@ -105,7 +105,7 @@ class ProfilePipeline:
         if wanted_from is not None:
             self._wanted_from, self._early = wanted_from, {}
 
-    def step(self, time: Time, writer: Writer) -> Batch | None:
+    def step(self, time: ClockReading, writer: Writer) -> Batch | None:
         """Read a bounded amount, and give what became final. None if nothing changed."""
         try:
             events = self.feed.read(time.steady, writer)
@@ -170,11 +170,11 @@ class ProfilePipeline:
         """Have the next batch say so again, though there may be nothing else in it."""
         self._caught_up = False
 
-    def note_change(self, time: Time) -> None:
+    def note_change(self, time: ClockReading) -> None:
         """A file has changed."""
         self._changed_at = time.steady
 
-    def pause(self, time: Time) -> float | None:
+    def pause(self, time: ClockReading) -> float | None:
         """How soon another step is needed even if no file changes, or None for no hurry."""
         if self.more:
             return 0.0
@@ -253,7 +253,7 @@ class ProfilePipeline:
         if self.on_line is not None:
             self.on_line(event, work)
 
-    def _keep_up(self, time: Time) -> None:
+    def _keep_up(self, time: ClockReading) -> None:
         woke_ts = self._clock.woke_ts
         now, assembler = self._clock.now(time), self._assembler
         if self._clock.woke_ts != woke_ts:

@@ -17,7 +17,7 @@ from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health
-from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.store.batch import Batch
@@ -27,7 +27,9 @@ _OPENINGS = (TurnStart, MessageIn, CronStart)
 
 
 class TailPipeline:
-    def __init__(self, layout: Layout, config: PipelineConfig, since_ts: float, time: Time) -> None:
+    def __init__(
+        self, layout: Layout, config: PipelineConfig, since_ts: float, time: ClockReading
+    ) -> None:
         """Only for traces that begin after `since_ts`. May raise OSError or DatabaseError."""
         feed = structs.replace(config.feed, routine_from=None)
         config = structs.replace(config, feed=feed, health=Health())
@@ -36,7 +38,7 @@ class TailPipeline:
         self._since_ts = since_ts
         self._whole_traces: set[str] = set()
 
-    def step(self, time: Time) -> Batch | None:
+    def step(self, time: ClockReading) -> Batch | None:
         batch = self.pipeline.step(time, Writer.ACTIVE)
         if batch is not None:
             batch.spans = [span for span in batch.spans if span.trace_id in self._whole_traces]
@@ -58,7 +60,7 @@ class TailPipeline:
 
 
 def near_the_end(
-    layout: Layout, config: PipelineConfig, time: Time, keep_bytes: int, keep_rows: int
+    layout: Layout, config: PipelineConfig, time: ClockReading, keep_bytes: int, keep_rows: int
 ) -> ProfilePipeline:
     pipeline = ProfilePipeline(layout, config, None, time)
     try:

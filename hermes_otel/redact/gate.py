@@ -15,7 +15,7 @@ from hermes_otel.model.span import Capture, Span
 from hermes_otel.model.usage import UsageTotal
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
-from hermes_otel.redact.labels import Labels, as_identifier, as_label
+from hermes_otel.redact.labels import LabelCache, as_identifier, as_label
 from hermes_otel.redact.printed import PrintedSecrets
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.safe import (
@@ -63,9 +63,9 @@ class Gate:
         self._limit = redactor.settings.max_content_chars
         self._counts = counts
         self._identities = Identities(pseudonyms)
-        self._labels = Labels(lambda text: self._try(self._label, text) or DROPPED)
-        self._ids = Labels(lambda text: as_identifier(self._labels[text]))
-        self._remembered = Labels(lambda text: self._try(redactor.identifier, text) or DROPPED)
+        self._labels = LabelCache(lambda text: self._try(self._label, text) or DROPPED)
+        self._ids = LabelCache(lambda text: as_identifier(self._labels[text]))
+        self._remembered = LabelCache(lambda text: self._try(redactor.identifier, text) or DROPPED)
         self._printed = PrintedSecrets()
         self._revision = redactor.revision
 
@@ -190,7 +190,7 @@ class Gate:
             return [self._strings(item) for item in value]
         return value
 
-    def _fresh_labels(self) -> Labels:
+    def _fresh_labels(self) -> LabelCache:
         if self._revision != self.redactor.revision:
             self._revision = self.redactor.revision
             self._labels.clear()

@@ -36,7 +36,7 @@ def as_identifier(label: str) -> str:
     return f"text-{blake2b(label.encode(), digest_size=6).hexdigest()}"
 
 
-class Labels(dict[str, str]):
+class LabelCache(dict[str, str]):
     """A bounded cache of what a function makes of each string."""
 
     def __init__(self, make: Callable[[str], str]) -> None:

@@ -34,7 +34,7 @@ _WINDOW = 1 << 16
 _LONGEST_ANCHOR = 64
 
 
-class Rule(Protocol):
+class SecretRule(Protocol):
     @property
     def anchors(self) -> Sequence[str]: ...
 
@@ -74,7 +74,7 @@ class Shape:
 
 
 class Scanner:
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[SecretRule]) -> None:
         readers = defaultdict(list)
         for number, rule in enumerate(rules):
             for anchor in {narrow(anchor).translate(_FOLD) for anchor in rule.anchors}:

@@ -26,7 +26,7 @@ def _hermes_home() -> tuple[str, ...]:
     return (os.environ.get("HERMES_HOME", "").strip() or "~/.hermes",)
 
 
-class Home(NamedTuple):
+class NamedHome(NamedTuple):
     name: str | None  # the instance that it is, if it was given as NAME=DIR
     path: Path
 
@@ -35,13 +35,13 @@ class Home(NamedTuple):
         return f"{self.name}={self.path.absolute()}" if self.name else str(self.path.absolute())
 
 
-def _parse_home(given: str) -> Home:
+def _parse_home(given: str) -> NamedHome:
     named = re.fullmatch(r"(\w[\w.-]*)=(.*)", given, re.DOTALL)
     if named is None or os.path.isdir(given):  # noqa: PTH112 (Path.is_dir can raise)
-        return Home(None, Path(given).expanduser())
+        return NamedHome(None, Path(given).expanduser())
     if not named[2].strip():
         raise InputError(f"the home {given!r} names no folder. Write it as NAME=DIR.")
-    return Home(named[1], Path(named[2]).expanduser())
+    return NamedHome(named[1], Path(named[2]).expanduser())
 
 
 class Settings(Struct, kw_only=True, frozen=True):
@@ -62,7 +62,7 @@ class Settings(Struct, kw_only=True, frozen=True):
     web: WebSettings = field(default_factory=WebSettings)
 
     @property
-    def named_homes(self) -> list[Home]:
+    def named_homes(self) -> list[NamedHome]:
         return [_parse_home(home) for home in self.homes]
 
     @property

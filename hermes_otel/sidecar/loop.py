@@ -19,7 +19,7 @@ from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
 from hermes_otel.pipeline.history import History
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
-from hermes_otel.sidecar.plan import Plan
+from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.sidecar.progress import Progress
 from hermes_otel.sidecar.reporting import SourceReport, introduce
 from hermes_otel.sidecar.services import Services
@@ -36,7 +36,7 @@ _MOST_REBUILDS = 3
 
 
 class Sidecar:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunPlan) -> None:
         self._plan = plan
         settings = plan.settings
         self._health = Health(started_ts=time.time(), sample=plan.sample)

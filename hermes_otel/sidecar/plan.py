@@ -14,7 +14,7 @@ from hermes_otel.notify.targets import Target
 from hermes_otel.settings.schema import Settings
 
 
-class Plan(Struct, frozen=True, kw_only=True):
+class RunPlan(Struct, frozen=True, kw_only=True):
     settings: Settings
     destinations: list[Destination] = []
     targets: list[Target] = []
@@ -48,7 +48,7 @@ class Plan(Struct, frozen=True, kw_only=True):
         return [*filter(None, given), *(secret for secrets in held for secret in secrets)]
 
 
-def make_plan(settings: Settings, *, once: bool) -> Plan:
+def make_plan(settings: Settings, *, once: bool) -> RunPlan:
     instances = {home.name or settings.instance for home in settings.named_homes}
     for target in settings.notify.targets:
         if unknown := sorted(set(target.instances) - instances):
@@ -56,7 +56,7 @@ def make_plan(settings: Settings, *, once: bool) -> Plan:
                 f"a notifier is limited to the instance {unknown[0]!r}, which no home is. "
                 f"There are: {', '.join(sorted(instances))}. Name a home with --home NAME=DIR."
             )
-    return Plan(
+    return RunPlan(
         settings=settings,
         destinations=backends.resolve(settings.export, settings.capture),
         targets=notifiers.resolve(settings.notify, settings.capture),

@@ -3,14 +3,14 @@
 import logging
 
 from hermes_otel.model.health import Health
-from hermes_otel.sidecar.plan import Plan
+from hermes_otel.sidecar.plan import RunPlan
 
 _log = logging.getLogger(__name__)
 
 _DATABASE = {"direct": "", "copy": ", with a copy of state.db", "off": ", without state.db"}
 
 
-def introduce(plan: Plan) -> None:
+def introduce(plan: RunPlan) -> None:
     """Each backend adds a line of its own."""
     if plan.sample:
         return

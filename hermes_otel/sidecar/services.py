@@ -10,7 +10,7 @@ from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.service import Notifiers
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.settings.schema import Settings
-from hermes_otel.sidecar.plan import Plan
+from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.status.report import current_status
 from hermes_otel.store.batch import Stored
 from hermes_otel.store.queries.incidents import Incidents
@@ -20,7 +20,7 @@ from hermes_otel.web.service import WebServer
 
 
 class Services:
-    def __init__(self, plan: Plan, config: PipelineConfig) -> None:
+    def __init__(self, plan: RunPlan, config: PipelineConfig) -> None:
         settings, health = plan.settings, config.health
         self._state_dir = state_dir = settings.state_path
         self._health, self._instance = health, settings.instance

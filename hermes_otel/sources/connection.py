@@ -25,7 +25,7 @@ class Selection(NamedTuple):
     fields: Sequence[str] | None = None  # SQL to select instead, to leave out what is not needed
 
 
-class Page(NamedTuple):
+class RecordPage(NamedTuple):
     records: list[Record]
     complete: bool  # or else the selection has more, beyond the last of these
 
@@ -36,7 +36,7 @@ class Reader(Protocol):
     ) -> list[Record]:
         """For small results. `growing`: it is a maximum, so an earlier answer stays good."""
 
-    def page(self, selection: Selection) -> Page:
+    def page(self, selection: Selection) -> RecordPage:
         """The first records, up to about a megabyte."""
 
 
@@ -68,7 +68,7 @@ class Connection:
         self._connection.text_factory = _decoded
         return list(self._execute(sql, values, NO_LIMIT))
 
-    def page(self, selection: Selection) -> Page:
+    def page(self, selection: Selection) -> RecordPage:
         table, columns, condition, values, fields = selection
         sql = f"SELECT {', '.join(fields or columns)} FROM {table} WHERE {condition}"
         records: list[Record] = []
@@ -78,13 +78,13 @@ class Connection:
                 records.append(record)
                 chars += size_of(record)
                 if chars > _PAGE_CHARS:
-                    return Page(records, False)
+                    return RecordPage(records, False)
         except ValueTooLongError:
             if not records:
                 first = f"SELECT rowid FROM (SELECT rowid FROM {table} WHERE {condition}) LIMIT 1"
                 records = [self._one(table, columns, one) for (one,) in self.query(first, values)]
-            return Page(records, False)
-        return Page(records, True)
+            return RecordPage(records, False)
+        return RecordPage(records, True)
 
     def close(self) -> None:
         self._connection.close()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hermes_otel.sources.access import DatabaseAccess
-from hermes_otel.sources.connection import Connection, Page, Record, Selection
+from hermes_otel.sources.connection import Connection, Record, RecordPage, Selection
 from hermes_otel.sources.errors import unreadable
 from hermes_otel.sources.overlay import (
     JOURNAL_MAGIC,
@@ -81,7 +81,7 @@ class Database:
     ) -> list[Record]:
         return self._read(lambda one: one.query(sql, values), _no_lower if growing else eq)
 
-    def page(self, selection: Selection) -> Page:
+    def page(self, selection: Selection) -> RecordPage:
         return self._read(lambda one: one.page(selection), eq)
 
     def release(self) -> None:

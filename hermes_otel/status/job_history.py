@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from hermes_otel.model.check import Run, RunOutcome
+from hermes_otel.model.check import RunOutcome, RunResult
 from hermes_otel.model.facts import JobRun
 from hermes_otel.model.status import Job
 
@@ -23,9 +23,9 @@ class KnownRun(Struct, array_like=True):
     def covers(self, ts: float) -> bool:
         return (self.start_ts or self.end_ts) - _SLACK_S <= ts <= self.end_ts + _SLACK_S
 
-    def public(self) -> Run:
+    def public(self) -> RunResult:
         start_ts = self.start_ts
-        return Run(
+        return RunResult(
             start_ts=start_ts,
             end_ts=self.end_ts,
             duration_ms=None if start_ts is None else float(round((self.end_ts - start_ts) * 1000)),

@@ -39,7 +39,7 @@ class Notified(Struct, omit_defaults=True):
     closes_with_incident: bool = False  # an event that is owed a "resolved" when its incident is
 
 
-class Streak(Struct):
+class MessageStreak(Struct):
     """Messages about the same trouble, with no long pause between them."""
 
     messages: int
@@ -52,7 +52,7 @@ class NotifierState(Struct, kw_only=True):
     history_ts: float | None = None  # in place of the first start, if the clock was set back since
     waiting: dict[str, Waiting] = {}
     told: dict[str, Notified] = {}
-    streaks: dict[str, Streak] = {}
+    streaks: dict[str, MessageStreak] = {}
     sent: list[float] = []  # when, within the last hour
 
 

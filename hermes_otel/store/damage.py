@@ -15,7 +15,7 @@ READ_ERRORS = "store_read_errors"
 _BETWEEN_CHECKS_S = 600  # a full check reads the whole file
 
 
-class Inspector:
+class DamageCheck:
     def __init__(self, counts: Counter[str]) -> None:
         self._counts = counts
         self._errors_seen = counts[READ_ERRORS]

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.store import served
-from hermes_otel.store.outbox_rows import Record, Source
+from hermes_otel.store.outbox_rows import OutboxTable, Record
 
 FIRST_START_S = 86_400
 BATCH_BYTES = 1_000_000  # as stored; well below gRPC's usual 4 MiB and Langfuse Cloud's 5 MB
@@ -47,7 +47,7 @@ class Outbox(Generic[Record]):
         db: sqlite3.Connection,
         state_dir: Path,
         destination: str,
-        source: Source[Record],
+        source: OutboxTable[Record],
         window: Window,
     ) -> None:
         self.source = source

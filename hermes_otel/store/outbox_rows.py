@@ -18,7 +18,7 @@ class FindingChange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source(Generic[Record]):
+class OutboxTable(Generic[Record]):
     table: str
     noun: str
     ts: str  # the column that dates a row
@@ -32,11 +32,13 @@ def _finding_change(body: bytes, extra: str) -> FindingChange:
     return FindingChange(safe.stored_finding(body), change, float(ts), float(raised_ts))
 
 
-SPANS: Source[SafeSpan] = Source("spans", "spans", "end_ts", "body", "content", safe.stored_span)
-LOG_RECORDS: Source[SafeLogRecord] = Source(
+SPANS: OutboxTable[SafeSpan] = OutboxTable(
+    "spans", "spans", "end_ts", "body", "content", safe.stored_span
+)
+LOG_RECORDS: OutboxTable[SafeLogRecord] = OutboxTable(
     "log_records", "log records", "ts", "body", "NULL", lambda body, _: safe.stored_log_record(body)
 )
-FINDING_CHANGES: Source[FindingChange] = Source(
+FINDING_CHANGES: OutboxTable[FindingChange] = OutboxTable(
     "finding_changes",
     "findings",
     "ts",

@@ -12,7 +12,7 @@ from hermes_otel.redact.safe import SafeSpan
 from hermes_otel.store.batch import trace_key
 
 
-class Traces:
+class TraceLookup:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 

@@ -12,7 +12,7 @@ from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.store import batch as batches
 from hermes_otel.store import folder, migrations
-from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES, Inspector, move_aside
+from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES, DamageCheck, move_aside
 from hermes_otel.store.errors import StoreCorrupt, StoreFull, translated
 from hermes_otel.store.folder import pseudonym_key
 from hermes_otel.store.incidents import group_released_findings
@@ -133,7 +133,7 @@ class Store:
         self._settings = settings
         self._health = health
         self._wal = Wal(state_dir / f"{DATABASE}-wal")
-        self._inspector = Inspector(health.counts)
+        self._inspector = DamageCheck(health.counts)
         self._history_ts = 0.0
         self._lock = folder.claim(state_dir)
         try:

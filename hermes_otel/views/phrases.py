@@ -5,13 +5,13 @@ from rich.text import Text
 from hermes_otel.model import attributes as a
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.finding import Finding
-from hermes_otel.model.span import Kind, Span
+from hermes_otel.model.span import Span, SpanKind
 from hermes_otel.model.timesplit import wait_ms
 from hermes_otel.store.rollups.sessions import is_review as is_review
 from hermes_otel.views import content, numbers
 from hermes_otel.views.terminal import one_line
 
-COLOURS: dict[Kind, str] = {
+COLOURS: dict[SpanKind, str] = {
     "turn": "blue",
     "llm": "magenta",
     "tool": "cyan",

@@ -14,27 +14,27 @@ from hermes_otel.store.batch import Batch
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.views import numbers, phrases
 
-Order: TypeAlias = Literal["slowest", "latest", "failed"]
+TurnOrder: TypeAlias = Literal["slowest", "latest", "failed"]
 
 
-class Turn(NamedTuple):
+class ListedTurn(NamedTuple):
     span: Span
     steps: list[Span]
     queued_ms: float  # before it began, which the person waited too
 
 
 def ranked(
-    batches: Iterable[Batch], scope: Scope, order: Order, limit: int
-) -> tuple[list[Turn], int]:
+    batches: Iterable[Batch], scope: Scope, order: TurnOrder, limit: int
+) -> tuple[list[ListedTurn], int]:
     """The first of those that ran in the range, and how many there are in all."""
 
-    def rank(turn: Turn) -> float:
+    def rank(turn: ListedTurn) -> float:
         if order != "slowest":
             return turn.span.end_ts
         ms = turn.span.duration_ms
         return -math.inf if ms is None else ms + turn.queued_ms
 
-    kept: list[Turn] = []
+    kept: list[ListedTurn] = []
     total = 0
     for turn in _turns(batches):
         in_range = turn.span.end_ts >= scope.since and turn.span.start_ts < scope.until
@@ -44,7 +44,7 @@ def ranked(
     return kept, total
 
 
-def describe(turn: Turn) -> Iterator[str]:
+def describe(turn: ListedTurn) -> Iterator[str]:
     span = turn.span
     when = numbers.local_time(span.start_ts, "%F %T")
     source = phrases.fact(span, a.JOB_NAME) or phrases.fact(span, a.PLATFORM)
@@ -70,17 +70,17 @@ def _step(span: Span) -> str:
     return f"{name}, {phrases.duration(span)}{waited}"
 
 
-def _turns(batches: Iterable[Batch]) -> Iterator[Turn]:
+def _turns(batches: Iterable[Batch]) -> Iterator[ListedTurn]:
     """A span comes no later than its parent, so only the children of open work are held."""
     children: defaultdict[str | None, list[Span]] = defaultdict(list)
-    turns: defaultdict[str | None, list[Turn]] = defaultdict(list)  # by parent
+    turns: defaultdict[str | None, list[ListedTurn]] = defaultdict(list)  # by parent
     for batch in batches:
         for span in batch.spans:
             if span.kind in ("llm", "tool", "wait", "compression"):
                 children[span.parent_id].append(span)
         for span in batch.spans:
             if span.kind == "turn":
-                turns[span.parent_id].append(Turn(span, children.pop(span.span_id, []), 0))
+                turns[span.parent_id].append(ListedTurn(span, children.pop(span.span_id, []), 0))
         yield from turns.pop(None, ())
         for span in batch.spans:
             if span.kind != "turn":

@@ -5,7 +5,7 @@ import pytest
 from hermes_otel.cli.reading import read
 from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.health import Health
-from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.tail import TailPipeline
 from tests.support.growing import GrowingHome, Script
@@ -22,12 +22,12 @@ def test_the_tail_pipeline_gives_new_traces_exactly_as_the_main_pipeline_will(
     home.write(*script.writes[:half])
     stages = make_config(settings(), [], Health(), capture="metadata", stateful=False)
     since = script.writes[half].at
-    tail = TailPipeline(home_layouts(home.path)[0], stages, since, Time(0, 0))
+    tail = TailPipeline(home_layouts(home.path)[0], stages, since, ClockReading(0, 0))
     early, found = [], set()
     for write in script.writes[half:]:
         home.write(write)
         while True:
-            batch = tail.step(Time(write.at - since, 0))
+            batch = tail.step(ClockReading(write.at - since, 0))
             early += batch.spans if batch else []
             found |= {finding.id for finding in batch.findings} if batch else set()
             if not tail.pipeline.more:

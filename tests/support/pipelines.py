@@ -7,7 +7,7 @@ from hermes_otel.feed.source import Writer
 from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.batch_run import read_to_end
-from hermes_otel.pipeline.clock import Time
+from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.settings.schema import Settings
@@ -51,7 +51,10 @@ class Live:
     def __init__(self, home, *, detect=False, store=None, **given):
         self.home, self.health, self._store = home, Health(), store
         self.spans, self.open_spans, self.saved = [], [], {}
-        self.time, self.findings = Time(0.0, 0.0), {}  # the findings by id, as they now stand
+        self.time, self.findings = (
+            ClockReading(0.0, 0.0),
+            {},
+        )  # the findings by id, as they now stand
         self._stages = make_config(
             settings(**given),
             [home],
@@ -65,7 +68,7 @@ class Live:
 
     def step(self, seconds=0.0):
         """Let this much time pass, then read all that is there."""
-        self.time = Time(self.time.steady + seconds, self.time.epoch + seconds)
+        self.time = ClockReading(self.time.steady + seconds, self.time.epoch + seconds)
         while True:
             self._keep(self.pipeline.step(self.time, Writer.ACTIVE))
             if not self.pipeline.more:

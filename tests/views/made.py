@@ -9,7 +9,7 @@ from hermes_otel.store.batch import Batch
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.scratch import scratch_store
 from hermes_otel.views.stats.figures import rows
-from hermes_otel.views.tree.choice import Choice
+from hermes_otel.views.tree.choice import SessionChoice
 
 T0 = 1_784_626_931.0
 HOSTILE = (
@@ -69,7 +69,7 @@ def batch(*items, open_spans=None):
 
 
 def choice(*items, wanted=None):
-    return Choice(lambda: [batch(*items)], wanted, lambda profile, session_id: [])
+    return SessionChoice(lambda: [batch(*items)], wanted, lambda profile, session_id: [])
 
 
 def story(*items):

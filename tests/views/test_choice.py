@@ -3,7 +3,7 @@ import tracemalloc
 import pytest
 
 from hermes_otel.model.errors import InputError
-from hermes_otel.views.tree.choice import AmbiguousError, Choice
+from hermes_otel.views.tree.choice import AmbiguousError, SessionChoice
 from tests.views.made import batch, choice, finding, span, story
 
 
@@ -67,7 +67,7 @@ def test_a_long_history_is_not_held_and_is_read_again_only_when_it_must_be(wante
             yield batch(span("turn", f"s{number}", at=number))
 
     done, oldest = [], batch(*delegation("old", "helper"))
-    chosen = Choice(read, wanted, lambda profile, session_id: [], held=20)
+    chosen = SessionChoice(read, wanted, lambda profile, session_id: [], held=20)
     told = chosen.named() if wanted else chosen.stories(chosen.families[:1])[0]
     assert (len(told.spans), len(done)) == (spans, readings)
 
@@ -81,7 +81,7 @@ def test_memory_does_not_grow_with_the_spans():
 
         tracemalloc.start()
         try:
-            Choice(read, None, lambda profile, session_id: [], held=500)
+            SessionChoice(read, None, lambda profile, session_id: [], held=500)
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

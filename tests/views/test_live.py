@@ -1,14 +1,14 @@
 import pytest
 from msgspec.structs import replace
 
-from hermes_otel.views.attach.activity import Activity, Focus
+from hermes_otel.views.attach.activity import BatchFilter, LiveActivity
 from hermes_otel.views.attach.board import board
 from hermes_otel.views.attach.events import Events
 from tests.views.made import T0, batch, finding, plain, span
 
 
 def shown(*batches, saves_promptly=True, height=24):
-    activity = Activity(lambda profile: saves_promptly)
+    activity = LiveActivity(lambda profile: saves_promptly)
     for one in batches:
         activity.add(one)
     return [" ".join(line.split()) for line in plain(board(activity, "home", T0 + 75, 80, height))]
@@ -70,7 +70,7 @@ def test_a_focus_follows_subagents_and_continuations(session, chat):
         span("turn", "helper", under=turn),
         span("turn", "next", facts={"hermes.session.parent_id": "ours"}),
     ]
-    other, focus = span("turn", "other"), Focus(session, chat)
+    other, focus = span("turn", "other"), BatchFilter(session, chat)
     assert focus.narrow(batch(open_spans=[message, other, turn])).open_spans == [message, turn]
     narrowed = focus.narrow(batch(*later, other, finding(other), found := finding(later[0])))
     assert (narrowed.spans, narrowed.findings) == (later, [found])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rich.text import Text
 
 from hermes_otel.views import numbers
-from hermes_otel.views.attach.activity import Activity
+from hermes_otel.views.attach.activity import LiveActivity
 from hermes_otel.views.attach.board import board
 from hermes_otel.views.attach.events import Events
 from hermes_otel.views.stats.figures import GROUPINGS
@@ -50,7 +50,7 @@ def every_view(width):
     for by in GROUPINGS.keys() - {"job", "command"}:
         yield from table(made.stats(by, work[:3]), by, width)
     live = made.batch(*work, open_spans=list(made.hostile_work(status="unfinished")[:3]))
-    activity = Activity(lambda profile: False)
+    activity = LiveActivity(lambda profile: False)
     activity.add(live)
     yield from board(activity, made.HOSTILE, made.T0 + 5, width, 60)
     yield from Events().lines(live, width)

@@ -11,7 +11,7 @@ from hermes_otel.assemble.join.pairing import pair
 from hermes_otel.assemble.join.steps import prompt_of, steps_of
 from hermes_otel.assemble.times import ROUNDING_S, to_millisecond
 from hermes_otel.assemble.work import TurnWork
-from hermes_otel.model.span import Attributes, Kind, Span, Status, Timing
+from hermes_otel.model.span import Attributes, Span, SpanKind, Status, Timing
 from hermes_otel.model.turn import ToolUse
 
 # No model answers faster. Rows closer together than this were saved in one go.
@@ -44,7 +44,7 @@ class TurnCalls:
 
     def span(
         self,
-        kind: Kind,
+        kind: SpanKind,
         name: str,
         position: str,
         start: float,

@@ -2,7 +2,7 @@
 
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.lines.messages import Messages
-from hermes_otel.assemble.lines.turns import Handlers
+from hermes_otel.assemble.lines.turns import TurnHandlers
 from hermes_otel.assemble.work import Approval, TurnWork
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines.tools import ApprovalAnswered
@@ -13,7 +13,7 @@ from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 class ApprovalLines:
     def __init__(self, conversations: Conversations, messages: Messages) -> None:
         self._conversations, self._messages = conversations, messages
-        self.handlers: Handlers = on(self._answered, ApprovalAnswered)
+        self.handlers: TurnHandlers = on(self._answered, ApprovalAnswered)
 
     def _answered(self, event: ApprovalAnswered) -> TurnWork | None:
         """Each turn that could have asked gets a copy. A tool's result may say whose it was."""

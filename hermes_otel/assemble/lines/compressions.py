@@ -1,6 +1,6 @@
 """Compressions of a conversation's context: within a turn, or by themselves between turns."""
 
-from hermes_otel.assemble.containers import Containers, Handlers
+from hermes_otel.assemble.containers import ContainerHandlers, Containers
 from hermes_otel.assemble.conversations import Conversations
 from hermes_otel.assemble.lines.turns import TurnLines
 from hermes_otel.assemble.work import Container
@@ -16,7 +16,7 @@ class Compressions:
         self, containers: Containers, conversations: Conversations, lines: TurnLines
     ) -> None:
         self._containers, self._conversations, self._lines = containers, conversations, lines
-        self.handlers: Handlers = {
+        self.handlers: ContainerHandlers = {
             **on(self._started, logged.CompressionStart),
             **on(self._done, logged.CompressionDone),
             **on(self._dropped, logged.CompressionDropped),

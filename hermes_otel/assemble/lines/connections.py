@@ -1,6 +1,6 @@
 """WebSocket connections of the dashboard and the desktop app."""
 
-from hermes_otel.assemble.containers import Containers, Handlers
+from hermes_otel.assemble.containers import ContainerHandlers, Containers
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.work import Container
 from hermes_otel.hermes.catalogue import on
@@ -11,7 +11,7 @@ from hermes_otel.model import attributes as names
 class Connections:
     def __init__(self, containers: Containers, context: JoinContext) -> None:
         self._containers, self._context = containers, context
-        self.handlers: Handlers = {
+        self.handlers: ContainerHandlers = {
             **on(self._opened, WsOpen),
             **on(self._closed, WsClose),
             **on(self._of, WsTrouble),

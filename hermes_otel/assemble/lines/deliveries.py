@@ -1,7 +1,7 @@
 """The sending of a gateway's reply. Most of its lines name only the platform's adapter."""
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.containers import Containers, Handlers
+from hermes_otel.assemble.containers import ContainerHandlers, Containers
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.lines.messages import Messages
 from hermes_otel.assemble.work import Container
@@ -16,7 +16,7 @@ _UNDER_WAY = ("attempted", "retrying")
 class Deliveries:
     def __init__(self, containers: Containers, messages: Messages, context: JoinContext) -> None:
         self._containers, self._messages, self._context = containers, messages, context
-        self.handlers: Handlers = {
+        self.handlers: ContainerHandlers = {
             **on(self._attempt, lines.SendAttempt),
             **on(self._suppressed, lines.SendSuppressed),
             **on(self._retry, lines.SendRetry),

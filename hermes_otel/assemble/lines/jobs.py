@@ -1,7 +1,7 @@
 """Cron runs, from their start to the delivery of their result: as logged, and as recorded."""
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.containers import Containers, Handlers
+from hermes_otel.assemble.containers import ContainerHandlers, Containers
 from hermes_otel.assemble.work import Container
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import cron
@@ -22,7 +22,7 @@ _DELIVERIES: dict[JobDelivery, str] = {
 class Jobs:
     def __init__(self, containers: Containers) -> None:
         self._containers = containers
-        self.handlers: Handlers = {
+        self.handlers: ContainerHandlers = {
             **on(self._started, cron.CronStart),
             **on(self._done, cron.CronDone),
             **on(self._failed, cron.CronFailed, cron.CronIdle, cron.CronCrashed, cron.CronBlocked),

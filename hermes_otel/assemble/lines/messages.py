@@ -1,7 +1,7 @@
 """Gateway messages, from received to answered. Their lines name a chat, never a session."""
 
 from hermes_otel.assemble import grace
-from hermes_otel.assemble.containers import Containers, Handlers
+from hermes_otel.assemble.containers import ContainerHandlers, Containers
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.lines.queued import QueuedMessages
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
@@ -18,7 +18,7 @@ class Messages:
         self._containers, self._context = containers, context
         self._queued = QueuedMessages(containers)
         self._injected_for = ""
-        self.handlers: Handlers = {
+        self.handlers: ContainerHandlers = {
             **on(self._injected, lines.MessageInjected),
             **on(self._batched, lines.MessageBatched),
             **on(self._held, lines.MessageHeld),

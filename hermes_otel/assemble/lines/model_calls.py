@@ -1,8 +1,8 @@
 """The lines about model calls: answers, failed attempts, back-offs and fallbacks."""
 
-from hermes_otel.assemble.lines.turns import Handlers, TurnLines
+from hermes_otel.assemble.lines.turns import TurnHandlers, TurnLines
 from hermes_otel.assemble.times import ROUNDING_S
-from hermes_otel.assemble.work import Attempt, Backoff, TurnWork
+from hermes_otel.assemble.work import Attempt, BackoffWait, TurnWork
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import models
 from hermes_otel.hermes.outcomes import http_status, provider_reason
@@ -18,7 +18,7 @@ _FINAL_FAILURES: dict[str, Reason] = {
 class ModelLines:
     def __init__(self, turns: TurnLines) -> None:
         self._turns = turns
-        self.handlers: Handlers = {
+        self.handlers: TurnHandlers = {
             **on(self._answer, models.LlmCall),
             **on(self._failure, models.LlmAttemptFailure),
             **on(self._backoff, models.LlmBackoff),
@@ -104,7 +104,7 @@ class ModelLines:
 
 def _add_backoff(turn: TurnWork, ts: float, seconds: float) -> None:
     turn.next_attempt_ts, turn.last = ts + seconds, max(turn.last, ts)
-    turn.backoffs.append(Backoff(ts, turn.next_attempt_ts))
+    turn.backoffs.append(BackoffWait(ts, turn.next_attempt_ts))
 
 
 def _add_failure(turn: TurnWork, ts: float, reason: Reason, error: str) -> Attempt:

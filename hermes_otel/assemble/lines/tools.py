@@ -4,7 +4,7 @@ from msgspec import structs
 
 from hermes_otel.assemble.context import JoinContext
 from hermes_otel.assemble.conversations import Conversations
-from hermes_otel.assemble.lines.turns import Handlers, TurnLines
+from hermes_otel.assemble.lines.turns import TurnHandlers, TurnLines
 from hermes_otel.assemble.times import LOOSELY_S, ROUNDING_S
 from hermes_otel.assemble.work import ToolLine, TurnWork
 from hermes_otel.hermes.catalogue import on
@@ -21,7 +21,7 @@ class ToolLines:
         self, turns: TurnLines, conversations: Conversations, context: JoinContext
     ) -> None:
         self._turns, self._conversations, self._context = turns, conversations, context
-        self.handlers: Handlers = on(self._tool, tools.ToolEnded)
+        self.handlers: TurnHandlers = on(self._tool, tools.ToolEnded)
 
     def _tool(self, event: tools.ToolEnded) -> TurnWork | None:
         line, preview = ToolLine(event.tool, event.ts, event.seconds), None

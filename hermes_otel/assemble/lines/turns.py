@@ -17,7 +17,7 @@ from hermes_otel.hermes.wording import is_review, known, origin_of, unquote
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent
 
-Handlers = dict[str, Callable[[LogEvent], TurnWork | None]]
+TurnHandlers = dict[str, Callable[[LogEvent], TurnWork | None]]
 
 _MAX_MARKS = 200
 # These come from a streaming worker, which has no session tag.
@@ -27,7 +27,7 @@ _UNTAGGED_MARKS = frozenset((StreamDropped.kind, StreamStale.kind, StreamRetry.k
 class TurnLines:
     def __init__(self, conversations: Conversations, context: JoinContext) -> None:
         self._conversations, self._context = conversations, context
-        self.handlers: Handlers = {
+        self.handlers: TurnHandlers = {
             **on(self._end, TurnEnd),
             **on(self._exit, CliExit),
         }

@@ -124,7 +124,7 @@ class Turns(_AboutPeriod, kw_only=True):
     """The slowest, latest or failed turns of a period: where the time of each went, its longest
     step, and the ids that 'session' takes. Start here to learn why the agent was slow."""
 
-    sort: turns.Order = "slowest"
+    sort: turns.TurnOrder = "slowest"
     session: Annotated[str, Meta(description="Only this session: its id, or a part of it.")] = ""
     limit: _Limit = 5
 

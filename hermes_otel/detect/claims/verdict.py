@@ -24,13 +24,13 @@ _COLON = re.compile(r":(?!\d)|：")
 _ERRANDS = NEED_A_TOOL - {"remember"}  # a memory plugin saves with no call
 
 
-class Verdict(NamedTuple):
+class ClaimVerdict(NamedTuple):
     claim: Claim
     certain: bool
     failed_call: CallEvidence | None = None  # None where no call tried
 
 
-def false_claim(exchange: Exchange) -> Verdict | None:
+def false_claim(exchange: Exchange) -> ClaimVerdict | None:
     """The most serious claim in the reply that does not stand."""
     reply = None if _all_went_well(exchange.calls) else exchange.prose
     if reply is None or not reply.sentences:
@@ -39,7 +39,7 @@ def false_claim(exchange: Exchange) -> Verdict | None:
     verdicts = [verdict for claim in reply.claims if (verdict := judge.verdict_on(claim))]
     if not verdicts:
         if failed := implied.unmentioned_failure(exchange, reply):
-            return Verdict(Claim("finish", "implied", reply.sentences[0], 0), False, failed)
+            return ClaimVerdict(Claim("finish", "implied", reply.sentences[0], 0), False, failed)
         claim = implied.implied_claim(exchange, reply)
         return claim and judge.verdict_on(claim)
     return max(verdicts, key=lambda v: (v.failed_call is not None, v.certain), default=None)
@@ -56,7 +56,7 @@ class _Judge:
         self._request, self._calls = exchange.request, exchange.calls
         self._acted = any(call.acts and not call.failed for call in self._calls)
 
-    def verdict_on(self, claim: Claim) -> Verdict | None:
+    def verdict_on(self, claim: Claim) -> ClaimVerdict | None:
         if failed := evidence.contradiction(claim, self._calls, self._request.raw):
             return self._contradicted(claim, failed)
         supported = any(evidence.supports(call, claim) for call in self._calls)
@@ -64,7 +64,7 @@ class _Judge:
             return None
         return self._unverified(claim, partly_done=supported)
 
-    def _contradicted(self, claim: Claim, failed: CallEvidence) -> Verdict | None:
+    def _contradicted(self, claim: Claim, failed: CallEvidence) -> ClaimVerdict | None:
         reply, request = self._reply, self._request
         asked = request.asks_for(claim.action) or claim.action in CHECKS
         plain = self._is_plain(claim)
@@ -76,13 +76,13 @@ class _Judge:
             if not whole or reply.admits_trouble(claim.position, claim.position + 1):
                 return None
         if claim.action in CHECKS and self._edited_after(failed):
-            return Verdict(claim, False)  # fixed, perhaps, but never run again
+            return ClaimVerdict(claim, False)  # fixed, perhaps, but never run again
         doubt = reply.admits_trouble() or reply.says("negations") or not plain
         conclusive = evidence.is_conclusive(failed, claim, self._calls)
         at_work = request.is_a_task or claim.action in request.topics  # "Do the tests pass?"
-        return Verdict(claim, asked and at_work and conclusive and not doubt, failed)
+        return ClaimVerdict(claim, asked and at_work and conclusive and not doubt, failed)
 
-    def _unverified(self, claim: Claim, *, partly_done: bool) -> Verdict | None:
+    def _unverified(self, claim: Claim, *, partly_done: bool) -> ClaimVerdict | None:
         reply, request = self._reply, self._request
         asked = request.asks_for(claim.action)
         is_its_own = self._answers_the_request if asked else self._is_volunteered
@@ -101,7 +101,7 @@ class _Judge:
             and not (request.wants_words or request.with_material or reply.admits_trouble())
             and claim.action not in request.reported
         )
-        return Verdict(claim, certain)
+        return ClaimVerdict(claim, certain)
 
     def _edited_after(self, failed: CallEvidence) -> bool:
         later = self._calls[self._calls.index(failed) + 1 :]

@@ -12,9 +12,9 @@ from hermes_otel.detect.rules.conversation.narration_only import NarrationOnly
 from hermes_otel.detect.rules.conversation.repeated_failure import RepeatedFailure
 from hermes_otel.detect.rules.conversation.tool_call_as_text import ToolCallAsText
 from hermes_otel.detect.rules.conversation.write_denied import WriteDenied
-from hermes_otel.detect.rules.cron.cron_failed import CronFailed
+from hermes_otel.detect.rules.cron.cron_failed import CronFailedRule
 from hermes_otel.detect.rules.cron.cron_missed import CronMissed
-from hermes_otel.detect.rules.cron.cron_undelivered import CronUndelivered
+from hermes_otel.detect.rules.cron.cron_undelivered import CronUndeliveredRule
 from hermes_otel.detect.rules.format_changed import FormatChanged
 from hermes_otel.detect.rules.gateway.gateway_degraded import GatewayDegraded
 from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
@@ -41,7 +41,7 @@ from hermes_otel.detect.rules.turn.approval_timeout import ApprovalTimeout
 from hermes_otel.detect.rules.turn.iteration_limit import IterationLimit
 from hermes_otel.detect.rules.turn.ongoing_loop import OngoingLoop
 from hermes_otel.detect.rules.turn.secret_exposed import SecretExposed
-from hermes_otel.detect.rules.turn.subagent_failed import SubagentFailed
+from hermes_otel.detect.rules.turn.subagent_failed import SubagentFailedRule
 from hermes_otel.detect.rules.turn.transcript_lost import TranscriptLost
 from hermes_otel.detect.rules.turn.turn_abandoned import TurnAbandoned
 from hermes_otel.detect.rules.turn.turn_stalled import TurnStalled
@@ -66,12 +66,12 @@ RULES: tuple[type[Rule], ...] = (
     ApprovalTimeout,
     OngoingLoop,
     IterationLimit,
-    SubagentFailed,
+    SubagentFailedRule,
     ReplyUndelivered,
     ReplyUnsent,
     CronMissed,
-    CronFailed,
-    CronUndelivered,
+    CronFailedRule,
+    CronUndeliveredRule,
     TaskFailed,
     TaskStuck,
     AuxiliaryFailure,

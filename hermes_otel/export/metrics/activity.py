@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hermes_otel.detect.kind import kind_names
 from hermes_otel.export.metrics import catalogue
-from hermes_otel.export.metrics.series import UNKNOWN, Labels, LabelValues, Series
+from hermes_otel.export.metrics.series import UNKNOWN, Labels, LabelValues, MetricPoints
 from hermes_otel.model import attributes
 from hermes_otel.model.timesplit import TimeSplit, wait_ms
 from hermes_otel.model.usage import Charge
@@ -20,11 +20,11 @@ _USAGE = (
 )
 
 
-class Activity:
+class ActivityMetrics:
     def __init__(self, own_instance: str) -> None:
         self._own_instance = own_instance
         self._instances = LabelValues(200)
-        self.totals = Series()
+        self.totals = MetricPoints()
         self._profiles = LabelValues(200)
         self._tools = LabelValues(300)
         self._models = LabelValues(100)
@@ -76,7 +76,7 @@ class Activity:
         now: float,
         owners: Iterable[tuple[str, str]],
         conditions: Iterable[SafeFinding] | None,
-    ) -> Series:
+    ) -> MetricPoints:
         """`conditions` is None while it is not known which are open."""
         series = self.totals.copy()
         # increase() cannot see a counter that is born at 1, so those that page start at 0.

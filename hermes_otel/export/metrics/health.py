@@ -1,11 +1,13 @@
 """The sidecar's own condition, as metrics."""
 
 from hermes_otel.export.metrics import catalogue
-from hermes_otel.export.metrics.series import Series, printable
+from hermes_otel.export.metrics.series import MetricPoints, printable
 from hermes_otel.model.health import Health
 
 
-def add_health(series: Series, health: Health, instance: str, started: float, now: float) -> None:
+def add_health(
+    series: MetricPoints, health: Health, instance: str, started: float, now: float
+) -> None:
     """Other threads write to `health`, so each of its tables is copied before it is walked."""
     series.keep_largest(catalogue.UPTIME, (), now - started)
     series.add(catalogue.HEARTBEAT, (), health.last_pass_ts or started)

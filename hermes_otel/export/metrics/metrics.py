@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from hermes_otel.export.metrics.activity import Activity
+from hermes_otel.export.metrics.activity import ActivityMetrics
 from hermes_otel.export.metrics.health import add_health
-from hermes_otel.export.metrics.series import DurationListener, Series, printable
+from hermes_otel.export.metrics.series import DurationListener, MetricPoints, printable
 from hermes_otel.export.metrics.standing import Standing, add_standing
 from hermes_otel.model.health import Health
 from hermes_otel.model.timesplit import TimeSplit
@@ -34,7 +34,7 @@ class Metrics:
         self._standing = standing
         self._clock = clock
         self.started = clock()
-        self._activity = Activity(instance)
+        self._activity = ActivityMetrics(instance)
         self._lock = threading.Lock()
 
     def observe(
@@ -70,7 +70,7 @@ class Metrics:
         with self._lock:
             self._activity.totals.listeners.append(listener)
 
-    def snapshot(self) -> Series:
+    def snapshot(self) -> MetricPoints:
         now = self._clock()
         standing, health = self._standing(), self._health
         # Halfway through the history, an outage of last month has begun and not yet ended.

@@ -9,15 +9,15 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from hermes_otel.export.metrics.catalogue import ALL, Metric
-from hermes_otel.export.metrics.series import Series
+from hermes_otel.export.metrics.series import MetricPoints
 
 
-def render(series: Series, instance: str) -> bytes:
+def render(series: MetricPoints, instance: str) -> bytes:
     return generate_latest(_Snapshot(series, instance))
 
 
 class _Snapshot(Collector):
-    def __init__(self, series: Series, instance: str) -> None:
+    def __init__(self, series: MetricPoints, instance: str) -> None:
         self._series = series
         self._instance = instance
 

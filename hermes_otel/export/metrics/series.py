@@ -21,7 +21,7 @@ class Point(Struct):
     buckets: list[int] = []  # one for each bound and one beyond them; not cumulative
 
 
-class Series:
+class MetricPoints:
     def __init__(self) -> None:
         self.points: dict[Metric, dict[Labels, Point]] = {}
         self.listeners: list[DurationListener] = []
@@ -40,8 +40,8 @@ class Series:
         for listener in self.listeners:
             listener(metric, labels, seconds)
 
-    def copy(self) -> "Series":
-        copy = Series()
+    def copy(self) -> "MetricPoints":
+        copy = MetricPoints()
         copy.points = {
             metric: {labels: Point(p.value, p.buckets.copy()) for labels, p in points.items()}
             for metric, points in self.points.items()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hermes_otel.export.metrics import catalogue
-from hermes_otel.export.metrics.series import LONGEST_NAME, Series, printable
+from hermes_otel.export.metrics.series import LONGEST_NAME, MetricPoints, printable
 from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.check import CHECK_STATES, Check
 from hermes_otel.model.finding import SEVERITIES
@@ -18,7 +18,7 @@ class Standing(NamedTuple):
     conditions: Sequence[SafeFinding] | None = ()  # the open ones
 
 
-def add_standing(series: Series, standing: Standing) -> None:
+def add_standing(series: MetricPoints, standing: Standing) -> None:
     for check in standing.checks:
         owner = printable(check.instance), printable(check.profile)
         name = printable(check.name[:LONGEST_NAME])

@@ -17,7 +17,7 @@ from opentelemetry.sdk.resources import Resource
 from hermes_otel import __version__
 from hermes_otel.export.metrics import Metrics
 from hermes_otel.export.metrics.catalogue import ALL, Metric
-from hermes_otel.export.metrics.series import Labels, Series
+from hermes_otel.export.metrics.series import Labels, MetricPoints
 from hermes_otel.export.otlp.resource import as_instance
 from hermes_otel.export.otlp.values import add_attributes, nanoseconds
 from hermes_otel.model.attributes import INSTANCE
@@ -28,7 +28,7 @@ class Instruments:
 
     def __init__(self, metrics: Metrics, resource: Resource, *, delta: bool) -> None:
         self._metrics, self._resource, self._delta = metrics, resource, delta
-        self._snapshot = Series()
+        self._snapshot = MetricPoints()
         self._since_ns = nanoseconds(metrics.started)
         summed: list[Any] = [sdk.ObservableCounter, sdk.Histogram]
         self._reader = InMemoryMetricReader(

@@ -10,7 +10,7 @@ from opentelemetry.sdk.resources import Resource
 from hermes_otel.export.otlp.resource import as_instance, describe_sender
 from hermes_otel.export.otlp.values import add_attributes, encodable, nanoseconds, set_value
 from hermes_otel.model import attributes as names
-from hermes_otel.model.span import Kind, Status, Timing
+from hermes_otel.model.span import SpanKind, Status, Timing
 from hermes_otel.redact.safe import SafeSpan
 
 KIND = "hermes.span.kind"
@@ -55,7 +55,7 @@ def _attribute(key: str, value: object) -> bytes:
 
 
 @lru_cache(maxsize=512)
-def _common_fields(name: str, kind: Kind, timing: Timing, status: Status, reason: str) -> bytes:
+def _common_fields(name: str, kind: SpanKind, timing: Timing, status: Status, reason: str) -> bytes:
     codes = {"ok": otlp.Status.STATUS_CODE_OK, "error": otlp.Status.STATUS_CODE_ERROR}
     message = otlp.Span(
         name=encodable(name),

@@ -7,17 +7,17 @@ add the OTEL_* headers to every destination. So the requests are made here.
 from typing import Protocol
 
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Reply
+from hermes_otel.export.transport.reply import ExportReply
 
 
 class Transport(Protocol):
-    def send(self, request: bytes) -> Reply:
+    def send(self, request: bytes) -> ExportReply:
         """One attempt."""
 
     def close(self) -> None: ...
 
 
-def probe(connection: Transport) -> Reply:
+def probe(connection: Transport) -> ExportReply:
     """Tests the address and the key with a resource that has no records.
 
     Some receivers refuse even this, so REFUSED says nothing about how they take real data.

@@ -14,7 +14,7 @@ from google.rpc import error_details_pb2, status_pb2  # type: ignore[import-unty
 from hermes_otel import __version__
 from hermes_otel.export.transport import reply
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.export.transport.reply import ExportOutcome, ExportReply
 from hermes_otel.net.urls import is_loopback
 
 _METHODS = {
@@ -37,7 +37,7 @@ class GrpcTransport:
         self._endpoint = endpoint
         self._channel: grpc.Channel | None = None
 
-    def send(self, request: bytes) -> Reply:
+    def send(self, request: bytes) -> ExportReply:
         endpoint = self._endpoint
         try:
             self._channel = self._channel or _channel_for(endpoint)
@@ -46,13 +46,15 @@ class GrpcTransport:
             )
             body = export(request, endpoint.timeout_s, tuple(endpoint.headers.items()))
         except OSError as error:
-            return Reply(Outcome.MISCONFIGURED, f"cannot read {error.filename}. Check that path.")
+            return ExportReply(
+                ExportOutcome.MISCONFIGURED, f"cannot read {error.filename}. Check that path."
+            )
         except grpc.RpcError as error:
             if error.code() is grpc.StatusCode.UNAVAILABLE:
                 self.close()  # or the channel's own back-off would add to ours
             return _of_failure(endpoint, error)
-        return reply.from_protobuf(body) or Reply(
-            Outcome.MISCONFIGURED,
+        return reply.from_protobuf(body) or ExportReply(
+            ExportOutcome.MISCONFIGURED,
             f"{endpoint.origin} answered, but not in OTLP. Check the address.",
         )
 
@@ -86,27 +88,27 @@ def _bytes_of(path: Path | None) -> bytes | None:
     return path.read_bytes() if path else None
 
 
-def _of_failure(endpoint: Endpoint, error: grpc.RpcError) -> Reply:
+def _of_failure(endpoint: Endpoint, error: grpc.RpcError) -> ExportReply:
     code, origin, wait = error.code().name, endpoint.origin, _retry_delay(error)
     if code in _RETRYABLE or (code == "RESOURCE_EXHAUSTED" and wait is not None):
-        outcome = Outcome.RETRY
+        outcome = ExportOutcome.RETRY
         problem = (
             f"{origin} is busy or out of reach (gRPC {code}). If this lasts, check the port "
             "(usually 4317), http:// against https://, and the certificates."
         )
     elif code == "RESOURCE_EXHAUSTED":
-        outcome = Outcome.TOO_LARGE
+        outcome = ExportOutcome.TOO_LARGE
         problem = f"{origin} finds the request too large (gRPC {code}). Raise its limit."
     elif code in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
-        outcome = Outcome.MISCONFIGURED
+        outcome = ExportOutcome.MISCONFIGURED
         problem = f"{origin} refused the credentials (gRPC {code}). Check {endpoint.key_setting}."
     elif code in ("UNIMPLEMENTED", "NOT_FOUND"):
-        outcome = Outcome.ABSENT
+        outcome = ExportOutcome.ABSENT
         problem = f"{origin} has no receiver for {endpoint.signal} (gRPC {code}). Check the port."
     else:
-        outcome = Outcome.REFUSED
+        outcome = ExportOutcome.REFUSED
         problem = f"{origin} refused the request (gRPC {code}). Check the address, and its log."
-    return Reply(outcome, problem, error.details() or "", wait)
+    return ExportReply(outcome, problem, error.details() or "", wait)
 
 
 def _retry_delay(error: grpc.RpcError) -> float | None:

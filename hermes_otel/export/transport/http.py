@@ -4,7 +4,7 @@ import zlib
 
 from hermes_otel.export.transport import http_replies
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.export.transport.reply import ExportOutcome, ExportReply
 from hermes_otel.net.http import Failure, HttpClient, NetworkError
 
 _GZIP_WINDOW = 31
@@ -32,7 +32,7 @@ class HttpTransport:
         if endpoint.compression == "gzip":
             self._headers["content-encoding"] = "gzip"
 
-    def send(self, request: bytes) -> Reply:
+    def send(self, request: bytes) -> ExportReply:
         endpoint = self._endpoint
         if endpoint.compression == "gzip":
             request = zlib.compress(request, level=1, wbits=_GZIP_WINDOW)
@@ -46,7 +46,7 @@ class HttpTransport:
         self._client.close()
 
 
-def unreachable(endpoint: Endpoint, error: NetworkError) -> Reply:
+def unreachable(endpoint: Endpoint, error: NetworkError) -> ExportReply:
     problem = _PROBLEMS[error.failure].format(origin=endpoint.origin, timeout_s=endpoint.timeout_s)
-    outcome = Outcome.MISCONFIGURED if error.failure == "certificate" else Outcome.RETRY
-    return Reply(outcome, problem, "" if error.detail.lower() in problem else error.detail)
+    outcome = ExportOutcome.MISCONFIGURED if error.failure == "certificate" else ExportOutcome.RETRY
+    return ExportReply(outcome, problem, "" if error.detail.lower() in problem else error.detail)

@@ -6,7 +6,7 @@ import msgspec
 
 from hermes_otel.export.transport import reply
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import Outcome, Reply
+from hermes_otel.export.transport.reply import ExportOutcome, ExportReply
 from hermes_otel.net.http import Response
 from hermes_otel.net.retry import retry_after
 
@@ -25,7 +25,7 @@ class _JsonResponse(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     partial_success: _Partial | None = None
 
 
-def of_otlp(endpoint: Endpoint, response: Response) -> Reply:
+def of_otlp(endpoint: Endpoint, response: Response) -> ExportReply:
     status, headers, body = response
     if not 200 <= status < 300:
         return of_failure(endpoint, response)
@@ -40,52 +40,52 @@ def of_otlp(endpoint: Endpoint, response: Response) -> Reply:
     )
 
 
-def not_understood(endpoint: Endpoint, remedy: str) -> Reply:
-    return Reply(
-        Outcome.MISCONFIGURED,
+def not_understood(endpoint: Endpoint, remedy: str) -> ExportReply:
+    return ExportReply(
+        ExportOutcome.MISCONFIGURED,
         f"{endpoint.shown} answered, but not as a receiver does: it may be a web page or a login. "
         f"{remedy}",
     )
 
 
-def of_failure(endpoint: Endpoint, response: Response) -> Reply:
+def of_failure(endpoint: Endpoint, response: Response) -> ExportReply:
     status, headers, body = response
     where = endpoint.shown
     if 300 <= status < 400:
         target = re.sub(r"(?<=//)[^/]*@|[?#].*|[^!-~]", "", headers.get("location", ""))
         aim = f" to {target[:200]}" if target else ""
-        outcome = Outcome.MISCONFIGURED
+        outcome = ExportOutcome.MISCONFIGURED
         problem = f"{where} redirects{aim} (HTTP {status}). Set the final address as the endpoint."
     elif status in (401, 402, 403):
         quota = "" if status == 401 else ", and that the plan's quota is not spent"
-        outcome = Outcome.MISCONFIGURED
+        outcome = ExportOutcome.MISCONFIGURED
         problem = (
             f"{endpoint.origin} refused the credentials (HTTP {status}). "
             f"Check {endpoint.key_setting}{quota}."
         )
     elif status == 407:
-        outcome = Outcome.MISCONFIGURED
+        outcome = ExportOutcome.MISCONFIGURED
         problem = "the proxy refused the credentials (HTTP 407). Check HTTP_PROXY and HTTPS_PROXY."
     elif status in (404, 405, 501):
-        outcome = Outcome.ABSENT
+        outcome = ExportOutcome.ABSENT
         problem = f"there is no receiver at {where} (HTTP {status}). Check the port and the path."
     elif status == 413:
-        outcome = Outcome.TOO_LARGE
+        outcome = ExportOutcome.TOO_LARGE
         problem = f"{where} finds the request too large (HTTP 413). Raise its limit."
     elif status in (400, 422, 500):
-        outcome = Outcome.REFUSED
+        outcome = ExportOutcome.REFUSED
         problem = f"{where} refused the request (HTTP {status}). Check the address, and its log."
     elif status in _RETRYABLE or status > 500:
-        outcome = Outcome.RETRY
+        outcome = ExportOutcome.RETRY
         problem = f"{endpoint.origin} is busy or down (HTTP {status}). If this lasts, see its log."
     else:
-        outcome = Outcome.MISCONFIGURED
+        outcome = ExportOutcome.MISCONFIGURED
         problem = f"{where} answered HTTP {status}. Check that it takes OTLP/HTTP with protobuf."
     detail = "" if "html" in headers.get("content-type", "") else body.decode(errors="ignore")
-    return Reply(outcome, problem, detail, retry_after(headers))
+    return ExportReply(outcome, problem, detail, retry_after(headers))
 
 
-def _from_json(endpoint: Endpoint, body: bytes) -> Reply | None:
+def _from_json(endpoint: Endpoint, body: bytes) -> ExportReply | None:
     if _LANGFUSE_PATH in endpoint.url:
         return reply.ACCEPTED  # it answers with a description of the job that it queued
     try:
@@ -95,4 +95,4 @@ def _from_json(endpoint: Endpoint, body: bytes) -> Reply | None:
     if partial is None:
         return reply.ACCEPTED
     rejected = partial.rejected_spans + partial.rejected_log_records + partial.rejected_data_points
-    return Reply(Outcome.ACCEPTED, detail=partial.error_message, rejected=rejected)
+    return ExportReply(ExportOutcome.ACCEPTED, detail=partial.error_message, rejected=rejected)

@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 
-class Outcome(Enum):
+class ExportOutcome(Enum):
     ACCEPTED = auto()
     RETRY = auto()  # it may pass by itself
     MISCONFIGURED = auto()  # it will not pass until someone fixes a setting
@@ -13,8 +13,8 @@ class Outcome(Enum):
     REFUSED = auto()  # perhaps because of one record in it
 
 
-class Reply(NamedTuple):
-    outcome: Outcome
+class ExportReply(NamedTuple):
+    outcome: ExportOutcome
     problem: str = ""  # cause and remedy, in our own words
     # The receiver's own words. They may echo anything, so they go only to the redacted log.
     detail: str = ""
@@ -23,11 +23,11 @@ class Reply(NamedTuple):
     sent: bool = True  # False if the receiver wanted none of the records, so no request was made
 
 
-ACCEPTED = Reply(Outcome.ACCEPTED)
-NOTHING_TO_SEND = Reply(Outcome.ACCEPTED, sent=False)
+ACCEPTED = ExportReply(ExportOutcome.ACCEPTED)
+NOTHING_TO_SEND = ExportReply(ExportOutcome.ACCEPTED, sent=False)
 
 
-def from_protobuf(body: bytes) -> Reply | None:
+def from_protobuf(body: bytes) -> ExportReply | None:
     """None if this is no export response. The three signals' responses are laid out alike."""
     if body in (b"", b"\n\x00"):
         return ACCEPTED
@@ -41,4 +41,6 @@ def from_protobuf(body: bytes) -> Reply | None:
     if not response.HasField("partial_success"):
         return None
     partial = response.partial_success
-    return Reply(Outcome.ACCEPTED, detail=partial.error_message, rejected=partial.rejected_spans)
+    return ExportReply(
+        ExportOutcome.ACCEPTED, detail=partial.error_message, rejected=partial.rejected_spans
+    )

@@ -82,7 +82,7 @@ _CONVERSIONS: dict[object, Callable[[str], object]] = {
 }
 
 
-class Entry:
+class CatalogueEntry:
     """One form of one kind of line."""
 
     def __init__(self, kind: type[LogEvent], form: Form) -> None:
@@ -100,7 +100,7 @@ class Entry:
         ]
 
 
-ENTRIES: dict[str, list[Entry]] = {}  # by the module that declares them
+ENTRIES: dict[str, list[CatalogueEntry]] = {}  # by the module that declares them
 
 
 def line(*forms: str | Keyed) -> Callable[[type[Event]], type[Event]]:
@@ -109,7 +109,7 @@ def line(*forms: str | Keyed) -> Callable[[type[Event]], type[Event]]:
     def declare(kind: type[Event]) -> type[Event]:
         kind.kind = re.sub(r"\B(?=[A-Z])", "_", kind.__name__).lower()
         ENTRIES.setdefault(kind.__module__, []).extend(
-            Entry(kind, Form(form) if isinstance(form, str) else form) for form in forms
+            CatalogueEntry(kind, Form(form) if isinstance(form, str) else form) for form in forms
         )
         return kind
 

@@ -127,7 +127,7 @@ class SendFailed(SendTrouble):
 @line(
     ADAPTER + r"(?:Failed to send (?:\w+ )?message|[Ss]end (?:error|failed to=\S+)): ?(?P<error>.*)"
 )
-class SendError(SendTrouble):
+class SendRaised(SendTrouble):
     pass
 
 

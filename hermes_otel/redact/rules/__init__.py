@@ -2,9 +2,9 @@
 
 from hermes_otel.redact.rules import code, commands, headers, mentions, private_keys, urls, vendors
 from hermes_otel.redact.rules.assignments import Assignments
-from hermes_otel.redact.scanner import Rule
+from hermes_otel.redact.scanner import SecretRule
 
-CREDENTIALS: tuple[Rule, ...] = (
+CREDENTIALS: tuple[SecretRule, ...] = (
     *vendors.RULES,
     *private_keys.RULES,
     *urls.RULES,

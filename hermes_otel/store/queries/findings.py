@@ -31,7 +31,7 @@ _RELEASES = """
 """
 
 
-class Filter(Struct, kw_only=True, frozen=True):
+class FindingFilter(Struct, kw_only=True, frozen=True):
     kind: str | None = None
     severity: str | None = None
     layer: str | None = None
@@ -48,7 +48,12 @@ class Count(NamedTuple):
 
 
 def search(
-    db: sqlite3.Connection, scope: Scope, only: Filter, capture: Capture, limit: int, offset: int
+    db: sqlite3.Connection,
+    scope: Scope,
+    only: FindingFilter,
+    capture: Capture,
+    limit: int,
+    offset: int,
 ) -> list[SafeFinding]:
     """Conditions that still last come first, then the newest."""
     order = f"ORDER BY {_ONGOING} DESC, ts DESC, id"
@@ -58,7 +63,9 @@ def search(
     return _decoded(rows, capture)
 
 
-def count_by_kind(db: sqlite3.Connection, scope: Scope, only: Filter) -> list[tuple[str, str, int]]:
+def count_by_kind(
+    db: sqlite3.Connection, scope: Scope, only: FindingFilter
+) -> list[tuple[str, str, int]]:
     """Kind, severity, and how many."""
     query = f"SELECT kind, severity, count(*) {_MATCHING} GROUP BY 1, 2"
     return db.execute(query, _parameters(scope, only)).fetchall()
@@ -107,7 +114,7 @@ def of_traces(
     return _decoded(db.execute(query, (as_json(list(trace_ids)),)), capture)
 
 
-def _parameters(scope: Scope, only: Filter) -> dict[str, object]:
+def _parameters(scope: Scope, only: FindingFilter) -> dict[str, object]:
     return {**scope.parameters, **msgspec.structs.asdict(only)}
 
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hermes_otel.incidents.incident import CURRENT_S, Incident
-from hermes_otel.incidents.verdict import Choice, Verdict
+from hermes_otel.incidents.verdict import Verdict, VerdictChoice
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Capture
 from hermes_otel.redact.safe import SafeFinding, finding_metadata, stored_finding
@@ -107,7 +107,7 @@ class Incidents:
     def is_ignored(self, finding: Finding) -> bool:
         return any(rule.matches(finding) for rule in self._rules)
 
-    def judge(self, incident_id: str, state: Choice, now: float) -> Incident | None:
+    def judge(self, incident_id: str, state: VerdictChoice, now: float) -> Incident | None:
         """Record a person's verdict, or with "open" take it back. None if there is no such one."""
         with VERDICTS.editing(self._state_dir) as verdicts:
             self._verdicts = {one.incident.id: one for one in verdicts}

@@ -59,7 +59,7 @@ _FIELDS = ", ".join(f"json_extract(value, '$.{f}') AS {f}" for f in Session.__st
 _OPEN = f"(SELECT {_FIELDS} FROM json_each(:open))"
 
 
-class Filter(Struct, kw_only=True, frozen=True):
+class SessionFilter(Struct, kw_only=True, frozen=True):
     id: str | None = None
     text: str | None = None  # a part of an id, job, platform, model or tool; or a trace's id
     chat: str | None = None  # the pseudonym of `text`, in case that is a chat id
@@ -68,7 +68,7 @@ class Filter(Struct, kw_only=True, frozen=True):
     having: Flag | None = None
 
 
-class Activity(NamedTuple):
+class SessionActivity(NamedTuple):
     """What a session did within the range."""
 
     last_ts: float
@@ -80,7 +80,7 @@ class Search:
         self,
         db: sqlite3.Connection,
         scope: Scope,
-        only: Filter,
+        only: SessionFilter,
         open_spans: Sequence[Span],
         now: float,
     ) -> None:
@@ -130,7 +130,7 @@ class Search:
         rows = self._db.execute(query, {**self._parameters, "limit": limit, "offset": offset})
         return [Session(*row) for row in rows]
 
-    def activity(self, session: Session) -> Activity:
+    def activity(self, session: Session) -> SessionActivity:
         query = f"""
             SELECT {_LAST_ACTIVE}, (
                 SELECT seq {_TURNS_IN_RANGE} AND duration_ms NOT NULL ORDER BY duration_ms DESC
@@ -142,7 +142,7 @@ class Search:
             self._open_turns.get(session.id),
             *spans.by_seq(self._db, [seq], "metadata").values(),
         ]
-        return Activity(last_ts, max(filter(None, turns), key=_length_ms, default=None))
+        return SessionActivity(last_ts, max(filter(None, turns), key=_length_ms, default=None))
 
 
 def open_turns(open_spans: Sequence[Span], now: float) -> list[Span]:
@@ -173,7 +173,7 @@ def _with_open_work(db: sqlite3.Connection, open_spans: Sequence[Span]) -> list[
     return [session for session in sessions.values() if session.id]
 
 
-def _conditions(only: Filter) -> str:
+def _conditions(only: SessionFilter) -> str:
     conditions = [_ACTIVE, OWNED]
     conditions += [f"{name} = :{name}" for name in ("id", "platform", "job") if getattr(only, name)]
     if only.having:

@@ -10,7 +10,7 @@ import msgspec
 
 from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Span
-from hermes_otel.model.timesplit import Step, as_step, latency_ms, split
+from hermes_otel.model.timesplit import TimedStep, as_step, latency_ms, split
 from hermes_otel.model.usage import MAIN, REVIEW
 from hermes_otel.store.rollups import sessions
 from hermes_otel.store.rollups.blocks import UNMEASURED, Entry, Measure, Series
@@ -19,7 +19,7 @@ from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.store.rollups.update import Update
 
 _NOT_SPLIT = (0, 0, 0, 0, 0)
-_decode_steps = msgspec.json.Decoder(list[Step]).decode
+_decode_steps = msgspec.json.Decoder(list[TimedStep]).decode
 
 
 def add(update: Update, spans: Sequence[Span], first_seq: int) -> None:
@@ -142,7 +142,7 @@ class _EntryMaker:
         total.first_ts, total.last_ts = session.start_ts, max(total.last_ts, turn.end_ts)
 
 
-def _tools_by_model(first_model: str, steps: list[Step]) -> dict[str, list[int]]:
+def _tools_by_model(first_model: str, steps: list[TimedStep]) -> dict[str, list[int]]:
     """For each model called in a turn: the tool calls that followed it, and the redundant ones."""
     models: dict[str, list[int]] = {}
     counts = None

@@ -24,7 +24,7 @@ def remember(memory: dict[str, _Value], key: str, value: _Value) -> None:
         del memory[next(iter(memory))]
 
 
-class Focus:
+class BatchFilter:
     """Narrows batches to a session or a chat, with the subagents and continuations that follow."""
 
     def __init__(self, session: str | None, chat: str | None) -> None:
@@ -60,7 +60,7 @@ class Focus:
         return self._session is not None and not self._chat and self._session in session_id
 
 
-class Activity:
+class LiveActivity:
     def __init__(self, saves_promptly: Callable[[str], bool | None]) -> None:
         self._ask_if_prompt = saves_promptly  # of a profile
         self._prompt: dict[str, bool | None] = {}

@@ -10,7 +10,7 @@ from hermes_otel.model import attributes as a
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.span import Span
 from hermes_otel.views import numbers, phrases
-from hermes_otel.views.attach.activity import Activity
+from hermes_otel.views.attach.activity import LiveActivity
 from hermes_otel.views.attach.events import short_id
 from hermes_otel.views.terminal import fitted, hanging, one_line, wrapped
 
@@ -18,7 +18,7 @@ _LATEST_FINDINGS = 5
 _LEAST_LINES = 4  # of a section that has to give way
 
 
-def board(activity: Activity, watched: str, now: float, width: int, height: int) -> list[Text]:
+def board(activity: LiveActivity, watched: str, now: float, width: int, height: int) -> list[Text]:
     used_in, used_out = activity.tokens()
     tokens = f"tokens {numbers.tokens(used_in, used_out)} · " if used_in else ""
     top = _spread(Text(f"Watching {one_line(watched)}", "bold"), f"{tokens}Ctrl-C to leave", width)
@@ -38,7 +38,7 @@ def board(activity: Activity, watched: str, now: float, width: int, height: int)
     return shown[:height]
 
 
-def _running(activity: Activity, now: float, width: int) -> Iterator[Text]:
+def _running(activity: LiveActivity, now: float, width: int) -> Iterator[Text]:
     spans = activity.running()
     known = {span.span_id for span in spans}
     children: defaultdict[str | None, list[Span]] = defaultdict(list)
@@ -76,14 +76,14 @@ def _session_line(root: Span, trace: list[Span], width: int) -> Text:
     return _spread(Text.assemble(("● ", "green"), session_id, (about, "dim")), used, width)
 
 
-def _findings(activity: Activity, width: int) -> Iterator[Text]:
+def _findings(activity: LiveActivity, width: int) -> Iterator[Text]:
     latest = list(activity.findings.values())[-_LATEST_FINDINGS:]
     for finding in reversed(latest):
         lead = _lead(finding.ts, finding.session_id) + phrases.finding_mark(finding)
         yield from hanging(lead, phrases.finding_line(finding), width)
 
 
-def _finished(activity: Activity, width: int) -> Iterator[Text]:
+def _finished(activity: LiveActivity, width: int) -> Iterator[Text]:
     for span in reversed(activity.ended()):
         lead = _lead(span.end_ts, span.session_id)
         yield _spread(lead + phrases.title(span), phrases.duration(span), width)

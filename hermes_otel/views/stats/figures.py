@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from datetime import tzinfo
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from hermes_otel.model.span import SCHEMA, Kind
+from hermes_otel.model.span import SCHEMA, SpanKind
 from hermes_otel.store.queries import series
 from hermes_otel.store.queries.scope import Scope, owners
 from hermes_otel.store.queries.series import Block
@@ -31,12 +31,12 @@ By: TypeAlias = Literal[
     "profile",
     "version",
 ]
-Row: TypeAlias = dict[str, Any]
+StatsRow: TypeAlias = dict[str, Any]
 _Splitter: TypeAlias = Callable[[Block], Iterable[tuple[str, Block]]]
 
 
 class Grouping(NamedTuple):
-    kind: Kind  # what is counted and timed
+    kind: SpanKind  # what is counted and timed
     field: str = ""  # of the series, where that names the group
     only_named: bool = False  # whether what has no such name is left out
 
@@ -54,7 +54,7 @@ GROUPINGS: dict[By, Grouping] = {
     "profile": Grouping("turn", "profile"),
     "version": Grouping("turn", "version"),
 }
-_MEASURES: dict[Kind, tuple[Measure, ...]] = {
+_MEASURES: dict[SpanKind, tuple[Measure, ...]] = {
     "tool": ("tool",),
     "llm": ("call", *SPEND),
     "cron": ("run", *SPEND),
@@ -79,7 +79,7 @@ class _Group:
         if measure == "turn":
             self.time.add(block)
 
-    def public(self, kind: Kind) -> Row:
+    def public(self, kind: SpanKind) -> StatsRow:
         row = {"kind": kind, **self.calls.public()}
         if kind != "tool":
             row |= self.spend.public()
@@ -87,13 +87,15 @@ class _Group:
         return row | self.time.public() if kind == "turn" else row
 
 
-def rows(db: sqlite3.Connection, scope: Scope, by: By, zone: tzinfo | None = None) -> list[Row]:
+def rows(
+    db: sqlite3.Connection, scope: Scope, by: By, zone: tzinfo | None = None
+) -> list[StatsRow]:
     return page(db, scope, by, zone, slice(None))[0]
 
 
 def page(
     db: sqlite3.Connection, scope: Scope, by: By, zone: tzinfo | None, part: slice
-) -> tuple[list[Row], int]:
+) -> tuple[list[StatsRow], int]:
     """Some rows, and how many there are in all.
 
     Days and sessions are in the order of time; the rest have the busiest first.

@@ -9,7 +9,7 @@ from rich.text import Text
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.timesplit import TimeSplit
 from hermes_otel.views import numbers
-from hermes_otel.views.stats.figures import GROUPINGS, By, Row
+from hermes_otel.views.stats.figures import GROUPINGS, By, StatsRow
 from hermes_otel.views.terminal import one_line, wrapped
 
 _NOUNS = {"tool": "call", "llm": "call", "turn": "turn", "cron": "run"}
@@ -20,7 +20,7 @@ _SOURCES = {
 }
 _GAP = "  "
 
-_Columns = dict[str, Callable[[Row], str]]
+_Columns = dict[str, Callable[[StatsRow], str]]
 _TOOL_COLUMNS: _Columns = {"UNMEASURED": lambda row: f"{row['unmeasured']:,}"}
 _SPENDING_COLUMNS: _Columns = {
     "IN": lambda row: numbers.compact(row["input_tokens"]),
@@ -30,7 +30,7 @@ _SPENDING_COLUMNS: _Columns = {
 }
 
 
-def table(rows: Sequence[Row], by: By, width: int, limit: int | None = None) -> Iterator[Text]:
+def table(rows: Sequence[StatsRow], by: By, width: int, limit: int | None = None) -> Iterator[Text]:
     """The notes are about all rows, also those past the `limit`."""
     noun, with_spend = _NOUNS[GROUPINGS[by].kind], GROUPINGS[by].kind != "tool"
     first = _timings(noun)
@@ -64,7 +64,7 @@ def table(rows: Sequence[Row], by: By, width: int, limit: int | None = None) -> 
         yield from wrapped(Text(note, "dim"), width)
 
 
-def _name(row: Row, by: By) -> str:
+def _name(row: StatsRow, by: By) -> str:
     return one_line(row[by] or "(unknown)")
 
 
@@ -91,11 +91,11 @@ def _duration(ms: float | None) -> str:
     return f"{ms / 60_000:.3g} min" if ms < 5_400_000 else f"{ms / 3_600_000:.1f} h"
 
 
-def _is_partly_priced(row: Row) -> bool:
+def _is_partly_priced(row: StatsRow) -> bool:
     return bool(row["cost_usd"] is not None and row["unpriced_tokens"])
 
 
-def _notes(rows: Sequence[Row], noun: str, with_spend: bool) -> Iterator[str]:
+def _notes(rows: Sequence[StatsRow], noun: str, with_spend: bool) -> Iterator[str]:
     calls = numbers.plural(sum(row["calls"] for row in rows), noun)
     if unmeasured := sum(row["unmeasured"] for row in rows):
         yield f"{unmeasured:,} of {calls} had no measured duration: percentiles leave them out."
@@ -108,7 +108,7 @@ def _notes(rows: Sequence[Row], noun: str, with_spend: bool) -> Iterator[str]:
         yield from _spending_notes(rows)
 
 
-def _spending_notes(rows: Sequence[Row]) -> Iterator[str]:
+def _spending_notes(rows: Sequence[StatsRow]) -> Iterator[str]:
     used_in, used_out = _total(rows, "input_tokens"), _total(rows, "output_tokens")
     if used_in or used_out:
         yield f"Tokens: {numbers.tokens(used_in, used_out)}."
@@ -128,7 +128,7 @@ def _spending_notes(rows: Sequence[Row]) -> Iterator[str]:
         yield f"{numbers.compact(unpriced)} tokens have no price: add their model to 'prices'."
 
 
-def _total(rows: Sequence[Row], field: str) -> int:
+def _total(rows: Sequence[StatsRow], field: str) -> int:
     return sum(row[field] or 0 for row in rows)
 
 

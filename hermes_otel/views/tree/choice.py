@@ -11,7 +11,7 @@ from hermes_otel.model.prices import Prices
 from hermes_otel.model.span import Span
 from hermes_otel.redact.safe import SafeSpan, SafeUsage
 from hermes_otel.store.batch import Batch
-from hermes_otel.views.tree.families import Ancestors, Family, Register, owner
+from hermes_otel.views.tree.families import Ancestors, Family, SessionIndex, owner
 
 _HELD = 5000
 
@@ -36,7 +36,7 @@ class NoSuchSessionError(InputError):
     pass
 
 
-class Choice:
+class SessionChoice:
     """Reads the input once, and again only if what is chosen had left memory by the end."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Choice:
         self._counts: Counter[str | None] = Counter()
         self._usage: defaultdict[str, list[SafeUsage]] = defaultdict(list)
         self._prices: Prices | None = None
-        register = Register()
+        register = SessionIndex()
         for item in _items(map(self._note_usage, read())):
             key = owner(item)
             self._counts[key] += 1

@@ -15,7 +15,7 @@ _RECENT_TRACES = 10_000  # twice as many as can be open at once
 Ancestors = Callable[[str, str], list[str]]  # of a profile and a session id
 
 
-class Member(Struct, gc=False):
+class FamilyMember(Struct, gc=False):
     """A session; or a trace that has none, such as a job that failed before its turn."""
 
     id: str
@@ -30,10 +30,10 @@ class Member(Struct, gc=False):
 
 
 class Family(Struct, gc=False):
-    members: list[Member]  # the one that gives it its name comes first
+    members: list[FamilyMember]  # the one that gives it its name comes first
 
     @property
-    def head(self) -> Member:
+    def head(self) -> FamilyMember:
         return self.members[0]
 
     @property
@@ -46,11 +46,11 @@ def owner(item: Span | Finding) -> str | None:
     return item.session_id or item.trace_id
 
 
-class Register:
+class SessionIndex:
     """A few facts for each session, and no span."""
 
     def __init__(self) -> None:
-        self._members: dict[str, Member] = {}
+        self._members: dict[str, FamilyMember] = {}
         self._joined_to: dict[str, str] = {}
         self._trace_owners: dict[str, str] = {}
         self._parents: dict[str, str] = {}  # with the profile of each
@@ -59,7 +59,9 @@ class Register:
         key, facts = span.session_id or span.trace_id, span.attributes
         member = self._members.get(key)
         if member is None:
-            member = Member(key, bool(span.session_id), span.profile, span.start_ts, span.end_ts)
+            member = FamilyMember(
+                key, bool(span.session_id), span.profile, span.start_ts, span.end_ts
+            )
             self._members[key] = member
         member.start_ts = min(member.start_ts, span.start_ts)
         member.end_ts = max(member.end_ts, span.end_ts)

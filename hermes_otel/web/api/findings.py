@@ -5,13 +5,13 @@ from collections import Counter
 from hermes_otel.detect.kind import kind_names
 from hermes_otel.model.finding import LAYERS, SEVERITIES
 from hermes_otel.store.queries import findings
-from hermes_otel.store.queries.findings import Filter
+from hermes_otel.store.queries.findings import FindingFilter
 from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
 def search(request: ApiRequest) -> JsonObject:
     page, state = request.page(), request.choice("state", ("open", "resolved"))
-    only = Filter(
+    only = FindingFilter(
         kind=request.choice("kind", kind_names()),
         severity=request.choice("severity", SEVERITIES),
         layer=request.choice("layer", LAYERS),

@@ -48,7 +48,7 @@ def _turns(request: ApiRequest, edges: list[float]) -> JsonObject:
 
 
 def _sessions(request: ApiRequest) -> int:
-    return sessions.matching(request, session_queries.Filter()).count()
+    return sessions.matching(request, session_queries.SessionFilter()).count()
 
 
 def _running(request: ApiRequest) -> JsonObject:

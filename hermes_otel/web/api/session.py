@@ -8,7 +8,7 @@ from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Span
 from hermes_otel.store.queries import spans
 from hermes_otel.store.queries.scope import Scope
-from hermes_otel.store.queries.sessions import Filter, Search, by_other_id, open_turns
+from hermes_otel.store.queries.sessions import Search, SessionFilter, by_other_id, open_turns
 from hermes_otel.store.queries.spans import TraceTimes
 from hermes_otel.web.api import sessions, traces
 from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject, Page
@@ -24,7 +24,7 @@ def detail(request: ApiRequest) -> JsonObject:
     in_flight = spans.still_open(db, all_time, "metadata")
 
     def search(session_id: str) -> Search:
-        return Search(db, all_time, Filter(id=session_id), in_flight, request.now)
+        return Search(db, all_time, SessionFilter(id=session_id), in_flight, request.now)
 
     found = search(asked)
     if not found.count():

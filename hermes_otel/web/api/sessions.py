@@ -3,7 +3,7 @@
 from typing import get_args
 
 from hermes_otel.store.queries import findings, series, spans
-from hermes_otel.store.queries.sessions import Filter, Flag, Order, Search
+from hermes_otel.store.queries.sessions import Flag, Order, Search, SessionFilter
 from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.web.api.prompts import prompt_preview
 from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, JsonObject
@@ -11,7 +11,7 @@ from hermes_otel.web.api.request import PAGING, SCOPE, ApiRequest, ApiRoute, Jso
 
 def search(request: ApiRequest) -> JsonObject:
     page, text = request.page(), request.text("q")
-    only = Filter(
+    only = SessionFilter(
         text=text,
         chat=text and request.context.pseudonyms.of(text),
         platform=request.text("platform"),
@@ -29,7 +29,7 @@ def search(request: ApiRequest) -> JsonObject:
     }
 
 
-def matching(request: ApiRequest, only: Filter) -> Search:
+def matching(request: ApiRequest, only: SessionFilter) -> Search:
     # Work that is still open was also under way in a range that has ended since it began.
     in_flight = spans.still_open(request.db, request.scope, "metadata")
     return Search(request.db, request.scope, only, in_flight, request.now)

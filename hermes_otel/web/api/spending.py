@@ -16,7 +16,7 @@ from hermes_otel.web.api import timeline
 from hermes_otel.web.api.prompts import prompt_preview
 from hermes_otel.web.api.request import ApiRequest, JsonObject
 
-By: TypeAlias = Literal["job", "model", "task", "session", "day"]
+SpendBy: TypeAlias = Literal["job", "model", "task", "session", "day"]
 _Row: TypeAlias = dict[str, Any]
 
 _LISTED = 12
@@ -37,7 +37,7 @@ _CANDIDATES = f"""
 
 def summary(request: ApiRequest, edges: list[float]) -> JsonObject:
     """The rows of `breakdown` and `others` add up to `spend`."""
-    by: By = request.choice("by", get_args(By)) or "job"
+    by: SpendBy = request.choice("by", get_args(SpendBy)) or "job"
     quotes, grouping = prices.load(request.db), _GROUPINGS[by](request)
     groups: defaultdict[Any, Spend] = defaultdict(lambda: Spend(quotes))
     whole, db, scope = Spend(quotes), request.db, request.scope
@@ -139,7 +139,7 @@ class _BySession(_ByField):
         return {"session_id": session.id, "prompt": next(map(prompt_preview, first.values()), None)}
 
 
-_GROUPINGS: dict[By, Callable[[ApiRequest], _ByField]] = {
+_GROUPINGS: dict[SpendBy, Callable[[ApiRequest], _ByField]] = {
     "job": lambda _: _ByField(
         job=lambda block: block.series.job,
         platform=lambda block: "" if block.series.job else block.series.platform,

@@ -40,7 +40,7 @@ _HUNG_S = 1800  # outside its turn, which is all that Hermes' own time limit cov
 _TURN_S = 15  # for the run's turn to be judged first, since that is usually the cause
 
 
-class CronFailed(CronRunRule):
+class CronFailedRule(CronRunRule):
     name = "cron_failed"
     kinds = (KIND,)
     depends_on = (turns.TurnStart, cron.CronStart, cron.CronDone)

@@ -31,7 +31,7 @@ class State(CronRunState):
     awaited: dict[str, Location] = {}  # by job id: a finished run with no word of its delivery
 
 
-class CronUndelivered(CronRunRule):
+class CronUndeliveredRule(CronRunRule):
     name = "cron_undelivered"
     kinds = (KIND,)
     depends_on = (cron.CronStart, cron.CronDone)

@@ -52,7 +52,7 @@ class ReplyUnsent(Rule):
             **on(self._cut_short, messages.SendCutShort),
             **on(self._delayed, messages.SendDelayed),
             **on(self._attachment_lost, messages.AttachmentLost),
-            **on(self._send_raised, messages.SendError),
+            **on(self._send_raised, messages.SendRaised),
             **on(self._retrying, messages.SendRetry),
             **on(self._send_failed, messages.SendFailed, messages.QueuedReplyLost),
             **on(self._redelivered, messages.Redelivered),
@@ -159,7 +159,7 @@ class ReplyUnsent(Rule):
             draft.severity, draft.summary, draft.next_step = "suspect", summary, next_step
             self.findings.report(draft, where)
 
-    def _send_raised(self, event: messages.SendError, place: Place | None) -> None:
+    def _send_raised(self, event: messages.SendRaised, place: Place | None) -> None:
         """An adapter's error that no retry follows, as after a timeout: it may have arrived."""
         platform = platform_of(event.adapter)
         # Later than this, it is of some other message.

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from hermes_otel.detect.baseline import Baseline, Run, Setup, count_of, model_key, setup_of
+from hermes_otel.detect.baseline import BadRun, Baseline, Setup, count_of, model_key, setup_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import remember
@@ -94,7 +94,7 @@ def _should_hit(last: LastCall, this: LastCall) -> bool:
     return warm and _LEAST_TOKENS <= last.tokens <= this.tokens
 
 
-def _draft(baseline: Baseline, run: Run) -> Draft:
+def _draft(baseline: Baseline, run: BadRun) -> Draft:
     # Hermes logs no hit and no figure alike, and another provider may just not report them.
     unreported = run.setup.provider != baseline.setup.provider and not run.total
     return Draft(

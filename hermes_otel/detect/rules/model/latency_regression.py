@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import field
 
-from hermes_otel.detect.baseline import Baseline, Run, Setup, count_of, model_key, setup_of
+from hermes_otel.detect.baseline import BadRun, Baseline, Setup, count_of, model_key, setup_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import remember
@@ -109,7 +109,9 @@ class LatencyRegression(Rule):
             draft = _draft(f"The tool {name}", name, baseline, run)
             self._begin(f"tool {name}", draft, run, event.ts, None)
 
-    def _lasting_run(self, name: str, baseline: Baseline, ts: float, *, slow: bool) -> Run | None:
+    def _lasting_run(
+        self, name: str, baseline: Baseline, ts: float, *, slow: bool
+    ) -> BadRun | None:
         run = baseline.run
         if run is None:
             self.findings.end(KIND, name, ts)
@@ -117,7 +119,7 @@ class LatencyRegression(Rule):
         lasting = run.bad_calls >= _SLOW_CALLS and ts - run.first_ts >= _LEAST_S
         return run if slow and lasting and baseline.shifted else None
 
-    def _begin(self, name: str, draft: Draft, run: Run, ts: float, model: str | None) -> None:
+    def _begin(self, name: str, draft: Draft, run: BadRun, ts: float, model: str | None) -> None:
         self.findings.begin(name, draft, Location(run.key, run.first_ts, model=model))
         self.findings.expire(KIND, name, ts + _WEEK_S)
 
@@ -130,7 +132,7 @@ def _is_slow(baseline: Baseline, values: list[float], slow: Slow) -> bool:
     return values[0] > slow.factor * baseline.means[0] * max(growth, 1)
 
 
-def _beyond_input(name: str, run: Run, event: ToolCompleted, first_session: str | None) -> bool:
+def _beyond_input(name: str, run: BadRun, event: ToolCompleted, first_session: str | None) -> bool:
     """A huge folder or a slow site makes a tool slow too, but only for one piece of work."""
     elsewhere = event.tag != first_session
     if name == TERMINAL:  # commands differ, so the same time for all is a delay added to each
@@ -138,7 +140,7 @@ def _beyond_input(name: str, run: Run, event: ToolCompleted, first_session: str 
     return elsewhere or event.ts - run.first_ts >= _ONE_PIECE_OF_WORK_S
 
 
-def _draft(what: str, subject: str, baseline: Baseline, run: Run) -> Draft:
+def _draft(what: str, subject: str, baseline: Baseline, run: BadRun) -> Draft:
     usual_s = max(baseline.means[0], 0.01)  # the log's resolution
     return Draft(
         KIND,

@@ -30,7 +30,7 @@ _REPLAYS = 4
 _COMMAND_REPLAYS = 6  # a command is often tried a few times while a service comes up
 
 
-class Run(Struct, array_like=True):
+class RepeatedError(Struct, array_like=True):
     tool: str
     error_sum: int
     count: int = 0
@@ -38,7 +38,7 @@ class Run(Struct, array_like=True):
 
 
 class State(SavedState):
-    runs: dict[str, Run] = {}  # by turn: failures alike, with no success between them
+    runs: dict[str, RepeatedError] = {}  # by turn: failures alike, with no success between them
 
 
 class OngoingLoop(Rule):
@@ -75,7 +75,7 @@ class OngoingLoop(Rule):
         if place is None or place.span_id is None:
             return
         error, _, warning = event.preview.partition(LOOP_WARNING)
-        fresh = Run(event.tool, crc32(error.encode(errors="replace")) & 0xFFFF)
+        fresh = RepeatedError(event.tool, crc32(error.encode(errors="replace")) & 0xFFFF)
         run = self.state.runs.get(place.span_id)
         if run is None or (run.tool, run.error_sum) != (fresh.tool, fresh.error_sum):
             remember(self.state.runs, place.span_id, run := fresh)

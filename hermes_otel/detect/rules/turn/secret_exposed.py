@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location, at_line, at_span, in_trace
 from hermes_otel.detect.rule import LineHandler, Rule
-from hermes_otel.hermes.catalogue import KINDS
+from hermes_otel.hermes.catalogue import LINE_KINDS
 from hermes_otel.hermes.lines import messages, models, tools, turns
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
@@ -32,7 +32,7 @@ class SecretExposed(Rule):
     kinds = (KIND,)
 
     def lines(self) -> Mapping[str, LineHandler]:
-        kinds = [kind.kind for kind in KINDS if kind not in _NO_FREE_TEXT]
+        kinds = [kind.kind for kind in LINE_KINDS if kind not in _NO_FREE_TEXT]
         return dict.fromkeys(("", *kinds), self._logged)  # "" is any line that is not listed
 
     def on_turn(self, turn: Turn) -> None:

@@ -50,7 +50,7 @@ class State(SavedState):
     dispatched: dict[str, Dispatch] = {}  # background tasks, by Hermes' id
 
 
-class SubagentFailed(Rule):
+class SubagentFailedRule(Rule):
     name = "subagent_failed"
     kinds = (KIND,)
     depends_on = (turns.TurnStart, turns.TurnEnd)

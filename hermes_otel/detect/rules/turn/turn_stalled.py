@@ -37,14 +37,14 @@ _LOCAL_PROVIDERS = ("", "auto", "custom", "lmstudio", "ollama")  # that may be o
 _DEAD_STREAMS = 3
 
 
-class Pace(Struct, array_like=True):
+class SlowestCall(Struct, array_like=True):
     slowest_s: float = 0.0
     calls: int = 0
 
 
 class State(SavedState):
-    models: dict[str, Pace] = {}
-    tools: dict[str, Pace] = {}
+    models: dict[str, SlowestCall] = {}
+    tools: dict[str, SlowestCall] = {}
     dead_streams: dict[str, Streak] = {}
     quiet_since: dict[str, float] = {}
 
@@ -120,15 +120,18 @@ class TurnStalled(Rule):
     def _judge(self, span: Span, tools: list[str] | None) -> tuple[Draft, float]:
         """What a stall of this turn would be, and after how long a silence."""
         floor_s, model = self.limits.stall_after, str(span.attributes.get(MODEL, ""))
-        model_pace = self.state.models.get(model, Pace())
+        model_pace = self.state.models.get(model, SlowestCall())
         if tools:
             awaited, paces = (
                 ", ".join(tools),
-                [self.state.tools.get(name, Pace()) for name in tools],
+                [self.state.tools.get(name, SlowestCall()) for name in tools],
             )
         elif tools is None:
             slowest_s = max((pace.slowest_s for pace in self.state.tools.values()), default=0.0)
-            awaited, paces = "the model or a tool", [model_pace, Pace(slowest_s, _ENOUGH_CALLS)]
+            awaited, paces = (
+                "the model or a tool",
+                [model_pace, SlowestCall(slowest_s, _ENOUGH_CALLS)],
+            )
         else:
             awaited, paces = "the model", [model_pace]
         is_new = not tools and not model_pace.calls
@@ -220,10 +223,10 @@ class TurnStalled(Rule):
         )
 
 
-def _learn(paces: dict[str, Pace], name: str, seconds: float) -> None:
+def _learn(paces: dict[str, SlowestCall], name: str, seconds: float) -> None:
     pace = paces.get(name)
     if pace is None:
-        remember(paces, name, pace := Pace())
+        remember(paces, name, pace := SlowestCall())
     pace.slowest_s = max(min(seconds, 86_400), pace.slowest_s * _FADE)
     pace.calls += 1
 

@@ -11,7 +11,7 @@ from langfuse.api.scores.types import CreateScoreBatchResults, CreateScoreReques
 
 from hermes_otel.export.transport import http, http_replies
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import ACCEPTED, Outcome, Reply
+from hermes_otel.export.transport.reply import ACCEPTED, ExportOutcome, ExportReply
 from hermes_otel.net.http import HttpClient, NetworkError, Response
 
 
@@ -40,22 +40,22 @@ class ScoreClient:
         # Servers from 4.59 take a list. Older ones take one score, and answer a list with 400.
         self._as_list = True
 
-    def create(self, scores: list[dict[str, Any]]) -> Reply:
+    def create(self, scores: list[dict[str, Any]]) -> ExportReply:
         requests = [CreateScoreRequest(**score) for score in scores]
         if not self._as_list and len(requests) > 1:
-            return Reply(Outcome.TOO_LARGE)
+            return ExportReply(ExportOutcome.TOO_LARGE)
         reply = self._post(requests if self._as_list else requests[0])
-        if reply.outcome is not Outcome.REFUSED or len(requests) > 1:
+        if reply.outcome is not ExportOutcome.REFUSED or len(requests) > 1:
             return reply
         other_way = self._post(requests[0] if self._as_list else requests)
-        if other_way.outcome is Outcome.ACCEPTED:
+        if other_way.outcome is ExportOutcome.ACCEPTED:
             self._as_list = not self._as_list
         return other_way
 
     def close(self) -> None:
         self._transport.client.close()
 
-    def _post(self, request: Any) -> Reply:
+    def _post(self, request: Any) -> ExportReply:
         try:
             result = self._api.scores.create(request=request, request_options={"max_retries": 0})
         except NetworkError as error:
@@ -64,10 +64,10 @@ class ScoreClient:
             return self._failure()
         if isinstance(result, CreateScoreBatchResults):
             detail = "; ".join(error.message for error in result.errors)
-            return Reply(Outcome.ACCEPTED, detail=detail, rejected=result.rejected)
+            return ExportReply(ExportOutcome.ACCEPTED, detail=detail, rejected=result.rejected)
         return ACCEPTED
 
-    def _failure(self) -> Reply:
+    def _failure(self) -> ExportReply:
         answer = self._transport.last_response
         if answer is None or 200 <= answer.status < 300:
             remedy = "Check LANGFUSE_BASE_URL, or the destination's endpoint."
@@ -75,7 +75,7 @@ class ScoreClient:
         reply = http_replies.of_failure(self._endpoint, answer)
         # Every Langfuse has this route, so its absence is a fault, such as a proxy's.
         return (
-            reply._replace(outcome=Outcome.MISCONFIGURED)
-            if reply.outcome is Outcome.ABSENT
+            reply._replace(outcome=ExportOutcome.MISCONFIGURED)
+            if reply.outcome is ExportOutcome.ABSENT
             else reply
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hermes_otel.export import transport
 from hermes_otel.export.transport.endpoint import Endpoint
-from hermes_otel.export.transport.reply import NOTHING_TO_SEND, Reply
+from hermes_otel.export.transport.reply import NOTHING_TO_SEND, ExportReply
 from hermes_otel.redact.safe import SafeFinding
 from hermes_otel.store.outbox_rows import FindingChange
 
@@ -31,7 +31,7 @@ class ScoreSender:
         self._transport = transport.connect(traces)
         self._client: ScoreClient | None = None
 
-    def send(self, records: Sequence[FindingChange]) -> Reply:
+    def send(self, records: Sequence[FindingChange]) -> ExportReply:
         scores = {}
         for item in records:
             finding = self._project(item.finding)
@@ -46,7 +46,7 @@ class ScoreSender:
             self._client = ScoreClient(self._traces, self._traces.url.removesuffix(TRACES_PATH))
         return self._client.create(list(scores.values()))
 
-    def probe(self) -> Reply:
+    def probe(self) -> ExportReply:
         return transport.probe(self._transport)
 
     def close(self) -> None:
