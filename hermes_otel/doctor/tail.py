@@ -33,7 +33,7 @@ def read_tail(logs: Path) -> Tail:
         folder.scan()
         tail.files, tail.problem = len(folder.files), folder.problem
         left = _MAIN_BYTES
-        for file in sorted(folder.files, key=_newest_first):
+        for file in reversed(folder.files):
             is_main = file.cursor.family == MAIN_LOG or file.path == logs
             if is_main and left > 0:
                 tail.events[:0] = _last_events(file, left, parser)
@@ -47,12 +47,6 @@ def read_tail(logs: Path) -> Tail:
     except OSError as error:
         tail.problem = unreadable(logs, error)
     return tail
-
-
-def _newest_first(file: LogFile) -> tuple[bool, int]:
-    """A backup's number rises with its age, and its date falls."""
-    suffix = file.path.name.removeprefix(file.cursor.family).removesuffix(".gz")
-    return not file.cursor.active, int(suffix.lstrip(".") or 0)
 
 
 def _last_events(file: LogFile, limit: int, parser: LogParser) -> list[LogEvent]:

@@ -280,3 +280,9 @@ def test_a_refused_key_and_a_dead_notifier_fail(doctor):
 def test_a_closed_pipe_hides_no_failure(tmp_path):
     flags = ("--home", tmp_path / "absent", "--state-dir", tmp_path / "state", "--no-web")
     assert unread("doctor", *flags) == (2, "")
+
+
+def test_a_log_file_may_have_any_name(home):
+    pasted = home / "from the ticket.txt"
+    pasted.write_bytes((home / "logs/agent.log").read_bytes())
+    assert read_tail(pasted).events == read_tail(home / "logs/agent.log").events != []
