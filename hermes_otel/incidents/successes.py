@@ -32,8 +32,10 @@ def awaited_by(finding: Finding) -> str | None:
     if finding.condition:
         return None
     job = finding.job_id or finding.job_name
-    if finding.kind in ("provider_failure", "model_fallback"):
+    if finding.kind == "provider_failure":
         return f"model {finding.subject or ''}"
+    if finding.kind == "model_fallback":  # its subject is the fallback, which answers at once
+        return f"model {finding.model}" if finding.model else None
     if job and finding.kind in _SPOILS_A_RUN:
         return f"job {job}"
     if job and finding.kind == "cron_undelivered":

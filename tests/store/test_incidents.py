@@ -176,3 +176,17 @@ def test_an_incident_is_ignored_only_while_a_rule_matches_all_of_it(desk):
     assert desk.only().state == "ignored"
     desk.add(finding("b", chat="customer", ts=T0 + 5, **lost))
     assert desk.only().state == "open"
+
+
+def test_a_fallback_lasts_until_the_model_that_failed_answers(desk):
+    def answer(minute, model):
+        call = span(60 * minute)
+        call.kind = "llm"
+        call.attributes = {"gen_ai.request.model": model, "hermes.instance": "acme"}
+        return call
+
+    desk.add(finding("f", ts=T0, kind="model_fallback", model="chosen", subject="spare"))
+    desk.add(answer(1, "spare"))
+    assert desk.only().state == "open"
+    desk.add(answer(2, "chosen"))
+    assert desk.only().state == "resolved"
