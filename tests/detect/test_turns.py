@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.homes import HOUR, LOOP, MINUTE, SESSION, Home
+from tests.support.secrets import noise
 
 COMPRESSOR = "agent.context_compressor"
 CHILD = "20260721_090005_cd34ef"
@@ -318,3 +319,12 @@ def test_compressing_again_and_again(home, left, expected):
             line = "context compression " + step.format(SESSION, left)
             home.info(line, logger=COMPRESSOR, tagged=True, after=20)
     assert home.kinds() == expected
+
+
+def test_a_secret_in_a_message_that_joined_a_running_turn_is_found(tmp_path):
+    home = Home(tmp_path / "steered", release="0.22")
+    home.begin(0, SESSION)
+    home.use_tool(0.01, SESSION, "call_1")
+    home.row(2.1, SESSION, "user", f"Use glpat-{noise('steer', 36)}", display_kind="steer")
+    home.finish(2.2, SESSION)
+    assert home.kinds() == ["secret_exposed notice"]

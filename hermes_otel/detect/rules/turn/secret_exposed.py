@@ -39,7 +39,7 @@ class SecretExposed(Rule):
         if turn.prompt is None:
             return
         parts = {
-            "the user's message": turn.prompt,
+            "the user's message": "\n".join([turn.prompt, *turn.steers]),
             "a tool's arguments": "\n".join([tool.arguments or "" for tool in turn.tools]),
             "a tool's result": "\n".join([tool.result or "" for tool in turn.tools]),
             "a reply": "\n".join([f"{one.reasoning}\n{one.text}" for one in turn.replies]),
