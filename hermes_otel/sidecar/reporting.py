@@ -7,7 +7,7 @@ from hermes_otel.sidecar.plan import RunPlan
 
 _log = logging.getLogger(__name__)
 
-_DATABASE = {"direct": "", "copy": ", with a copy of state.db", "off": ", without state.db"}
+_DATABASE = {"direct": "", "copy": ", with --database copy", "off": ", without state.db"}
 
 
 def introduce(plan: RunPlan) -> None:
