@@ -1,5 +1,6 @@
 """The messages of `state.db` as a source, and how that database is faring."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
 from hermes_otel.model.health import SourceHealth, SourceName
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
+
+_SLOW_CHECK_S = 0.1
 
 
 class MessageSource:
@@ -29,6 +32,7 @@ class MessageSource:
         self._failing_since = -NEVER
         self._version: object = None
         self._pace = Pace()
+        self._values_check_due = -NEVER
 
     @property
     def more(self) -> bool:
@@ -117,5 +121,10 @@ class MessageSource:
 
     def _check(self) -> None:
         self.db.check()
+        began = time.monotonic()
+        if began < self._values_check_due:
+            return
         if changed := changed_columns(self.db):
             raise MissingColumnsError(self._database.path, changed)
+        if (cost := time.monotonic() - began) > _SLOW_CHECK_S:  # the newest rows are huge
+            self._values_check_due = began + 100 * cost

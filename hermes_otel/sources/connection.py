@@ -125,8 +125,8 @@ class Connection:
             if size <= LARGEST_VALUE_BYTES:
                 return _decoded(blob.read())
             head = blob.read(_HEAD_BYTES)
-            pieces = chain([head], iter(lambda: blob.read(_HEAD_BYTES), b""))
-            chars = sum(len(piece.translate(None, _CONTINUATION_BYTES)) for piece in pieces)
+            pieces = chain([head], iter(lambda: blob.read(_PAGE_CHARS), b""))
+            chars = sum(map(_chars_in, pieces))
             blob.seek(size - _TAIL_BYTES)
             ends = Ends(spliced(head.decode(errors="ignore"), blob.read().decode(errors="ignore")))
             ends.whole_chars = chars
@@ -137,6 +137,10 @@ class Connection:
 
 def size_of(record: Record) -> int:
     return sum([len(value) for value in record if value and type(value) in _TEXTS])
+
+
+def _chars_in(data: bytes) -> int:
+    return len(data if data.isascii() else data.translate(None, _CONTINUATION_BYTES))
 
 
 def _decoded(data: bytes) -> str:

@@ -8,6 +8,7 @@ import fcntl
 import os
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from operator import eq
@@ -37,7 +38,11 @@ _FEWEST_TRIES, _RETRY_FOR_S, _RETRY_PAUSE_S = 3, 0.1, 0.002
 _UNSETTLED_S = 1.0
 _STALE_JOURNAL_S = 1.0
 # The writer refuses repairs while another process has the file open.
-_OPEN_SHARE, _LONGEST_REST_S = 1 / 6, 0.5
+_OPEN_SHARE, _LONGEST_REST_S, _MOST_OWED_S = 1 / 7, 0.5, 10.0
+
+
+# By file, for all its readers together: when it will have been closed for long enough.
+_rested_at: defaultdict[Path, float] = defaultdict(float)
 
 
 class DatabaseError(Exception):
@@ -60,7 +65,6 @@ class Database:
         self._wal_overlay: WalOverlay | None = None
         self._journal_overlay: tuple[Signature, Overlay] | None = None
         self._opened_at: float | None = None
-        self._rested_at = 0.0  # when it will have been closed for long enough
 
     @property
     def wanted(self) -> bool:
@@ -91,13 +95,13 @@ class Database:
         if self._opened_at is not None:
             now = time.monotonic()
             owed = (now - self._opened_at) / _OPEN_SHARE
-            self._rested_at = max(self._rested_at, self._opened_at - _LONGEST_REST_S) + owed
-            self._rested_at, self._opened_at = min(self._rested_at, now + 10), None
+            rested_at = max(_rested_at[self.path], self._opened_at - _LONGEST_REST_S) + owed
+            _rested_at[self.path], self._opened_at = min(rested_at, now + _MOST_OWED_S), None
 
     def rest(self) -> None:
         """Call between the rounds of a long read, so that the file is closed most of the time."""
         self.release()
-        time.sleep(max(0.0, min(_LONGEST_REST_S, self._rested_at - time.monotonic())))
+        time.sleep(max(0.0, min(_LONGEST_REST_S, _rested_at[self.path] - time.monotonic())))
 
     close = release
 
