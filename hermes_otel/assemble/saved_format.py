@@ -1,8 +1,8 @@
 """The format in which open work is saved: facts and row ids, without any text.
 
-Each table maps a stored key to the attribute that holds it in memory. Rename an attribute and only
-its right-hand side changes. A new key needs no migration if its default suits work that was saved
-without it. Any other change to what is stored does.
+Each table lists the stored keys. If you rename an attribute, keep its key, as `key="attribute"`.
+A new key needs no migration if its default suits work that was saved without it. Any other change
+to what is stored does.
 """
 
 from collections.abc import Callable, Mapping
@@ -21,7 +21,11 @@ Json = dict[str, Any]
 class _Record(Generic[R]):
     """Stored as an object. A list of other records is given as its attribute and their table."""
 
-    def __init__(self, kind: type[R], /, **keys: "str | tuple[str, _Record[Any]]") -> None:
+    def __init__(
+        self, kind: type[R], plain: str, /, **other: "str | tuple[str, _Record[Any]]"
+    ) -> None:
+        """`plain` lists the keys that are named as their attributes are."""
+        keys = {key: key for key in plain.split()} | other
         self._kind = kind
         self._attributes = {key: to if isinstance(to, str) else to[0] for key, to in keys.items()}
         self._nested = {key: to[1] for key, to in keys.items() if not isinstance(to, str)}
@@ -83,121 +87,42 @@ _COPIES: dict[type, Callable[[Any], object]] = {
 
 _ATTEMPT = _Columns(
     work.Attempt,
-    start="start",
-    end="end",
-    model="model",
-    provider="provider",
-    number="number",
-    measured="measured",
-    input_tokens="input_tokens",
-    output_tokens="output_tokens",
-    cached_tokens="cached_tokens",
-    failure="failure",
-    http_status="http_status",
-    discarded="discarded",
-    fallback_from="fallback_from",
+    "start end model provider number measured input_tokens output_tokens cached_tokens failure "
+    "http_status discarded fallback_from",
 )
 _TOOL_LINE = _Columns(
     work.ToolLine,
-    name="name",
-    end="end",
-    seconds="seconds",
-    chars="chars",
-    digest="digest",
-    status="status",
-    reason="reason",
-    exit_code="exit_code",
-    parallel="parallel",
-    ours="ours",
-    confirmed="confirmed",
+    "name end seconds chars digest status reason exit_code parallel ours confirmed",
 )
 _TURN = _Record(
     work.TurnWork,
-    key="key",
-    session_id="session_id",
-    start="start",
-    last="last",
-    origin="origin",
-    platform="platform",
-    model="model",
-    provider="provider",
-    fingerprint="fingerprint",
-    history="history",
-    parent_session="parent_session",
-    trace_id="trace_id",
-    parent_id="parent_id",
-    container="container",
+    "key session_id start last origin platform model provider fingerprint history parent_session "
+    "trace_id parent_id container inherited logged marks call_number failures fallback_from "
+    "fallback_model fallback_provider alive_until closed_at closed_by end_reason reply_chars "
+    "failure emitted",
     floor="parent_start",
-    inherited="inherited",
-    logged="logged",
     headless="start_unseen",
     attempts=("attempts", _ATTEMPT),
     lines=("lines", _TOOL_LINE),
-    backoffs=("backoffs", _Columns(work.BackoffWait, start="start", end="end")),
-    approvals=("approvals", _Columns(work.Approval, ts="ts", certain="certain")),
-    marks="marks",
-    call_number="call_number",
+    backoffs=("backoffs", _Columns(work.BackoffWait, "start end")),
+    approvals=("approvals", _Columns(work.Approval, "ts certain")),
     resume="next_attempt_ts",
-    failures="failures",
-    fallback_from="fallback_from",
-    fallback_model="fallback_model",
-    fallback_provider="fallback_provider",
-    alive_until="alive_until",
-    closed_at="closed_at",
-    closed_by="closed_by",
-    end_reason="end_reason",
-    reply_chars="reply_chars",
-    failure="failure",
-    emitted="emitted",
     rows="raw",
 )
 _DELEGATION = _Record(
     work.Delegation,
-    trace_id="trace_id",
-    span_id="span_id",
-    start="start",
-    earliest="earliest",
-    latest="latest",
-    goals="goals",
-    inherited="inherited",
-    session_id="session_id",
+    "trace_id span_id start earliest latest goals inherited session_id",
 )
 CONVERSATION = _Record(
     work.Conversation,
-    sessions="sessions",
-    last="last",
+    "sessions last prompts finished_from finished_until began_in skipping message",
     turns=("turns", _TURN),
     delegations=("delegations", _DELEGATION),
-    prompts="prompts",
-    finished_from="finished_from",
-    finished_until="finished_until",
-    began_in="began_in",
-    skipping="skipping",
-    message="message",
 )
 CONTAINER = _Record(
     work.Container,
-    key="key",
-    kind="kind",
-    name="name",
-    start="start",
-    last="last",
-    match="match",
-    record="record",
-    logged="logged",
-    fingerprint="fingerprint",
-    session_id="session_id",
-    attributes="attributes",
-    status="status",
-    measured="measured",
-    start_known="start_known",
-    queued_until="queued_until",
-    injected="injected",
-    followed="followed",
-    due="due",
-    turn="turn",
-    turns="turns",
-    open_turns="open_turns",
+    "key kind name start last match record logged fingerprint session_id attributes status "
+    "measured start_known queued_until injected followed due turn turns open_turns",
     rows="raw",
 )
 
