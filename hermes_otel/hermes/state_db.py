@@ -244,14 +244,14 @@ class HermesDb:
 
     def leases(self) -> tuple[TurnLease, ...] | None:
         """None before Hermes 0.20."""
-        columns = ("conversation_id", "acquired_at", "expires_at")
+        columns = ("conversation_id", "expires_at")
         if not columns_of(self._query, "session_turn_leases").issuperset(columns):
             return None
         sql = f"SELECT {', '.join(columns)} FROM session_turn_leases LIMIT {_MOST_LEASES}"
         return tuple(
-            TurnLease(session_id=str(session_id), acquired_ts=start, expires_ts=end)
-            for session_id, acquired, expires in self._query(sql, ())
-            if (start := moment(acquired)) and (end := moment(expires))
+            TurnLease(session_id=str(session_id), expires_ts=end)
+            for session_id, expires in self._query(sql, ())
+            if (end := moment(expires))
         )
 
     @property

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from hermes_otel.hermes.job_names import is_from_prompt
 from hermes_otel.hermes.jsontext import loads
-from hermes_otel.hermes.values import integer, moment, number, text
+from hermes_otel.hermes.values import integer, moment, text
 from hermes_otel.model.status import GatewayLifecycle, GatewayStatus, Job, Memory, PlatformStatus
 
 GATEWAY_FILE = "gateway_state.json"
@@ -65,13 +65,10 @@ def lifecycle(data: bytes) -> GatewayLifecycle:
         raise ValueError("not a known phase")
     return GatewayLifecycle(
         running=fields["phase"] == "running",
-        pid=integer(fields.get("pid")),
         started_ts=moment(fields.get("started_at")) or moment(fields.get("start_time")),
         exited_ts=moment(fields.get("exited_at")),
         exit_code=integer(fields.get("exit_code")),
         exit_reason=text(fields.get("exit_reason")),
-        after_crash=fields.get("prior_unclean_exit") is True,
-        after_out_of_memory=fields.get("prior_suspected_oom") is True,
     )
 
 
@@ -111,7 +108,6 @@ def _platform(name: str, fields: dict[str, Any]) -> PlatformStatus:
         state=text(fields.get("state")),
         error=": ".join(filter(None, error)),
         updated_ts=moment(fields.get("updated_at")),
-        needs_attention=fields.get("needs_attention") is True,
         retrying_since_ts=moment(fields.get("retrying_since")),
     )
 
@@ -140,9 +136,6 @@ def _job(fields: dict[str, Any]) -> Job:
         script_only=fields.get("no_agent") is True,
         blocked=fields.get("last_status") == "blocked_config",
         failure_streak=integer(fields.get("failure_streak")),
-        last_failure_ts=moment(_part(fields, "last_failure").get("at")),
-        delivery_unverified=bool(fields.get("last_delivery_unverified")),
-        lateness_s=number(_part(fields, "last_dispatch").get("lateness_seconds")),
     )
 
 

@@ -19,7 +19,6 @@ class Delivery(Struct, frozen=True, kw_only=True):
 
     ts: float
     id: str
-    session_key: str
     platform: str
     chat_id: str
     state: DeliveryState
@@ -37,7 +36,6 @@ class JobRun(Struct, frozen=True, kw_only=True):
     job_name: str = ""  # "" for a job that has been deleted
     script_only: bool | None = None  # no model takes part; None where that cannot be told
     state: JobRunState
-    scheduled_ts: float | None = None
     started_ts: float
     ended_ts: float | None = None
     error: str = ""
@@ -88,7 +86,6 @@ class ModelUsage(Struct, frozen=True, kw_only=True):
     calls: int = 0
     input_tokens: int = 0  # cached ones included
     cached_tokens: int = 0
-    cache_write_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None  # None where Hermes does not know it
 

@@ -10,7 +10,6 @@ class PlatformStatus(Struct, frozen=True, kw_only=True):
     state: str  # connecting, connected, disconnected, retrying, fatal or paused
     error: str = ""
     updated_ts: float | None = None
-    needs_attention: bool = False  # Hermes has been retrying for long enough to say so itself
     retrying_since_ts: float | None = None
 
 
@@ -32,13 +31,10 @@ class GatewayLifecycle(Struct, frozen=True, kw_only=True):
     """Written at start and at exit, so `running` without a heartbeat is a crash."""
 
     running: bool
-    pid: int | None = None
     started_ts: float | None = None
     exited_ts: float | None = None
     exit_code: int | None = None
     exit_reason: str = ""
-    after_crash: bool = False  # the gateway before this one died without a word
-    after_out_of_memory: bool = False  # and Hermes suspects that memory had run out
 
 
 class Memory(Struct, frozen=True, kw_only=True):
@@ -66,16 +62,12 @@ class Job(Struct, frozen=True, kw_only=True):
     script_only: bool = False  # no model takes part
     blocked: bool = False  # Hermes refused to run it, for a fault in its settings
     failure_streak: int | None = None  # from Hermes 0.20
-    last_failure_ts: float | None = None  # kept after a success
-    delivery_unverified: bool = False  # the last send was accepted, but not confirmed
-    lateness_s: float | None = None  # of the last start
 
 
 class TurnLease(Struct, frozen=True, kw_only=True):
     """Held while a turn runs, and renewed within 300 s. One that has expired is a dead turn."""
 
     session_id: str  # the first of the conversation, where compression has begun others
-    acquired_ts: float
     expires_ts: float
 
 

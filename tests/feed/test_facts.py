@@ -17,10 +17,6 @@ from hermes_otel.model.health import Health
 from tests.support.homes import JOB, SCHEMAS_0_22, T0, Home, iso
 
 RUNS, BOARD = "cron/executions.db", "kanban.db"
-USAGE = """CREATE TABLE session_model_usage (
-    session_id, model, task, api_call_count, input_tokens, cache_read_tokens, output_tokens,
-    estimated_cost_usd, cost_status, first_seen, last_seen, PRIMARY KEY (session_id, model, task)
-)"""
 
 
 @pytest.fixture
@@ -118,9 +114,9 @@ def test_each_profile_gets_its_own_replies_runs_and_platforms(home):
         run = {"task_id": profile, "profile": profile, "started_at": T0 + at}
         home.insert("task_runs", run, BOARD)
     card(home, "billing", "blocked", (9, "gave_up", {"error": "crashed thrice"}))
-    platforms = {"telegram": {"state": "connected"}, "billing:slack": {"needs_attention": True}}
+    platforms = {"telegram": {"state": "connected"}, "billing:slack": {"state": "retrying"}}
     home.gateway_state(platforms=platforms, served_profiles=["default", "billing"])
-    home.lifecycle(prior_unclean_exit=True)
+    home.lifecycle()
     default, billing = Reader(home), Reader(home, 1)
     for reader, names in ((default, ["main", "deleted"]), (billing, ["billing"])):
         facts = reader.facts()
@@ -128,11 +124,11 @@ def test_each_profile_gets_its_own_replies_runs_and_platforms(home):
         assert [one.task_id for one in facts if isinstance(one, TaskRun)] == names
         given_up = [one.reason for one in facts if isinstance(one, TaskEvent)]
         assert given_up == ["crashed thrice"] * (reader is default)
-        assert reader.status.lifecycle.after_crash
+        assert reader.status.lifecycle.running
         assert reader.status.gateway.shared == (reader is billing)
     assert [one.name for one in default.status.gateway.platforms] == ["telegram"]
     [slack] = billing.status.gateway.platforms
-    assert (slack.name, slack.needs_attention) == ("slack", True)
+    assert (slack.name, slack.state) == ("slack", "retrying")
     assert billing.status.queue is None
 
 
@@ -163,10 +159,8 @@ def test_the_queue_has_the_open_cards_of_every_board(home):
 @pytest.mark.parametrize("rows_per_sweep", [1, 100])
 def test_the_totals_of_an_old_session_come_again_when_it_resumes(home, monkeypatch, rows_per_sweep):
     monkeypatch.setattr(tables, "_ROWS_PER_SWEEP", rows_per_sweep)
-    home.sql(USAGE)
     for at, session in enumerate("abc"):
-        values = (session, "m", "", 1, 10, 90, 5, 0.0, "unknown", T0 + at, T0 + at)
-        home.sql(f"INSERT INTO session_model_usage VALUES ({','.join('?' * 11)})", *values)
+        home.usage(at, session, 100, cached=90)
     reader = Reader(home)
     first = reader.facts(ModelUsage)
     assert [(one.session_id, one.input_tokens, one.cost_usd) for one in first[:3]] == [

@@ -42,7 +42,6 @@ def _events(home: Path, host: Path, row: Fields) -> tuple[list[Fact], bool]:
     begun = Delivery(
         ts=created,
         id=text(row["obligation_id"]),
-        session_key=text(row["session_key"]),
         platform=text(row["platform"]),
         chat_id=str(row["chat_id"]),
         state="sending",

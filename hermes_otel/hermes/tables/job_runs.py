@@ -31,7 +31,7 @@ def table(home: Path, job: Callable[[str], Job | None]) -> Table:
         path=home / "cron" / "executions.db",
         name=NAME,
         essential=("id", "job_id", "status", "started_at", "finished_at"),
-        optional=("claimed_at", "error", "delivery_outcome", "scheduled_instant"),
+        optional=("claimed_at", "error", "delivery_outcome"),
         events=partial(_events, job),
     )
 
@@ -51,7 +51,6 @@ def _events(find_job: Callable[[str], Job | None], row: Fields) -> tuple[list[Fa
         job_name=job.name if job else "",
         script_only=job.script_only if job else True if exit_code else None,
         state="running",
-        scheduled_ts=moment(row["scheduled_instant"]),
         started_ts=started,
     )
     if ended is None:

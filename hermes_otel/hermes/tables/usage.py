@@ -51,7 +51,6 @@ def _events(row: Fields) -> tuple[list[Fact], bool]:
         calls=calls,
         input_tokens=(integer(row["input_tokens"]) or 0) + cached + written,
         cached_tokens=cached,
-        cache_write_tokens=written,
         output_tokens=integer(row["output_tokens"]) or 0,
         cost_usd=cost_of(row),
     )
