@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from hermes_otel.hermes.lines import (
     auxiliary,
@@ -24,7 +24,7 @@ from hermes_otel.hermes.lines import (
     tools,
     turns,
 )
-from hermes_otel.hermes.lines.forms import ENTRIES, MATCHED_CHARS, CatalogueEntry, Event
+from hermes_otel.hermes.lines.forms import ENTRIES, CatalogueEntry, Event
 from hermes_otel.model.events import LogEvent
 
 Arguments = ParamSpec("Arguments")
@@ -55,18 +55,17 @@ LINE_KINDS = tuple(dict.fromkeys(entry.kind for entry in CATALOGUE))
 
 _KEY_LENGTH = 4
 _LITERAL_OPENING = re.compile(r"(?:\(\?P<\w+>)?([^\\(\[.?*+|]*)")
-_Candidates = list[tuple[Callable[[str, int, int], re.Match[str] | None], CatalogueEntry]]
 
 
-def _index() -> tuple[dict[str, _Candidates], _Candidates]:
+def _index() -> tuple[dict[str, list[CatalogueEntry]], list[CatalogueEntry]]:
     """Forms by their first letters, so that a line meets two or three of them, not all."""
-    by_opening: dict[str, _Candidates] = {}
-    others: _Candidates = []
+    by_opening: dict[str, list[CatalogueEntry]] = {}
+    others: list[CatalogueEntry] = []
     for entry in CATALOGUE:
         found = _LITERAL_OPENING.match(entry.form.wording)
         opening = found[1][:_KEY_LENGTH] if found else ""
         group = by_opening.setdefault(opening, []) if len(opening) == _KEY_LENGTH else others
-        group.append((entry.form.pattern.match, entry))
+        group.append(entry)
     return {opening: group + others for opening, group in by_opening.items()}, others
 
 
@@ -83,12 +82,8 @@ def read_line(
     position: int = 0,
 ) -> LogEvent:
     """An event of the message's kind, or a bare `LogEvent` if the catalogue does not list it."""
-    for match, entry in _BY_OPENING.get(message[:_KEY_LENGTH], _OTHERS):
-        found = match(message, 0, MATCHED_CHARS)
-        if found and entry.form.is_whole(found):
-            fields: dict[str, Any] = found.groupdict("")
-            for name, convert in entry.conversions:
-                fields[name] = convert(fields[name])
+    for entry in _BY_OPENING.get(message[:_KEY_LENGTH], _OTHERS):
+        if (fields := entry.fields_in(message)) is not None:
             return entry.kind(ts, stamp, level, tag, logger, message, position, **fields)
     return LogEvent(ts, stamp, level, tag, logger, message, position)
 

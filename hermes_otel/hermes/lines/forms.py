@@ -9,7 +9,8 @@ timeouts are, and the space before it is then gone too.
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 from msgspec.structs import fields as declared_fields
 
@@ -36,16 +37,9 @@ class Form:
     """A line that one regular expression reads."""
 
     def __init__(self, pattern: str) -> None:
+        self.source = pattern
         self.wording = pattern  # by which a person knows it
-        self.pattern = re.compile(pattern, re.DOTALL)
         self.required: tuple[int | str, ...] = ()  # groups without which a match does not count
-
-    def match(self, message: str) -> re.Match[str] | None:
-        found = self.pattern.match(message, 0, MATCHED_CHARS)
-        return found if found and self.is_whole(found) else None
-
-    def is_whole(self, found: re.Match[str]) -> bool:
-        return not self.required or None not in found.group(0, *self.required)
 
 
 class Keyed(Form):
@@ -65,7 +59,7 @@ class Keyed(Form):
 
 
 def _whole_number(text: str) -> int | None:
-    digits = text if text.isdecimal() else text.replace(",", "")
+    digits = text.replace(",", "")
     return int(digits[:15]) if digits.isdecimal() else None
 
 
@@ -83,17 +77,34 @@ _CONVERSIONS: dict[object, Callable[[str], object]] = {
 
 
 class CatalogueEntry:
-    """One form of one kind of line."""
+    """One form of one kind of line. It is compiled when first needed, as most never are."""
 
     def __init__(self, kind: type[LogEvent], form: Form) -> None:
         self.kind, self.form = kind, form
-        groups = set(form.pattern.groupindex)
+
+    def fields_in(self, message: str) -> dict[str, Any] | None:
+        """None if the message is not in this form."""
+        found, required = self._pattern.match(message, 0, MATCHED_CHARS), self.form.required
+        if found is None or (required and None in found.group(0, *required)):
+            return None
+        fields: dict[str, Any] = found.groupdict("")
+        for name, convert in self._conversions:
+            fields[name] = convert(fields[name])
+        return fields
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(self.form.source, re.DOTALL)
+
+    @cached_property
+    def _conversions(self) -> list[tuple[str, Callable[[str], object]]]:
+        kind, groups = self.kind, set(self._pattern.groupindex)
         own = [field for field in declared_fields(kind) if field.name not in _HEADER_FIELDS]
         undeclared = groups - {field.name for field in own}
         unfilled = {field.name for field in own if field.required} - groups
         if undeclared or unfilled:
             raise TypeError(f"{kind.__name__} and its form differ in {undeclared | unfilled}")
-        self.conversions = [
+        return [
             (field.name, _CONVERSIONS[field.type])
             for field in own
             if field.name in groups and field.type is not str
