@@ -8,46 +8,44 @@ from msgspec.structs import replace
 
 from hermes_otel.redact.masks import HIDDEN, Hit
 
+# Each pattern's second group is the interruption.
 # As `read_file`, `cat -n` and `grep -n` number lines, also where the text is escaped as JSON.
-_LINE_NUMBER = re.compile(r"(?:\n|\\n)( {0,8}\d{1,7}(?:[|:\t-]|\\{1,4}t))")
-_INVISIBLE = re.compile(
-    r"([\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b-\u200f\u2028-\u202f\u2060\ufeff]"
-    r"|\\{1,4}u(?:00[01][0-9a-f]|200[b-f]|2060|feff))+"
-)
+_LINE_NUMBER = re.compile(r"(\n|\\n)( {0,8}+\d{1,7}+(?:[|:\t-]|\\{1,4}t))")
+_CHARACTER = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b-\u200f\u2028-\u202f\u2060\ufeff]"
+_ESCAPE = r"u(?:00[01][0-9a-f]|200[b-f]|2060|feff)"
+_INVISIBLE = re.compile(rf"()((?:{_CHARACTER}|\\{{1,4}}{_ESCAPE})+)")
+# Few texts have any, and these two tell in a tenth of the time.
+_ANY_CHARACTER, _ANY_ESCAPE = re.compile(_CHARACTER), re.compile(rf"\\{_ESCAPE}")
 
 FindHits = Callable[[str], list[Hit]]
 
 
 def interrupted_hits(text: str, found: list[Hit], find: FindHits) -> list[Hit]:
     """What `find` sees, beyond `found`, once the interruptions are taken out."""
-    escaped = "\\" in text
-    if not escaped and text.isprintable():
+    printable = text.isprintable()
+    if printable and "\\" not in text:
         return []
-    hits = _hits_without([number.span(1) for number in _LINE_NUMBER.finditer(text)], text, find)
-    hits += _hits_without([run.span() for run in _INVISIBLE.finditer(text)], text, find)
+    hits = _hits_without(_LINE_NUMBER, text, find)
+    if _ANY_ESCAPE.search(text) or (not printable and _ANY_CHARACTER.search(text)):
+        hits += _hits_without(_INVISIBLE, text, find)
     known = {(hit.start, hit.end) for hit in found} if hits else ()
     return [hit for hit in hits if (hit.start, hit.end) not in known]
 
 
-def _hits_without(gaps: list[tuple[int, int]], text: str, find: FindHits) -> list[Hit]:
-    if not gaps:
+def _hits_without(gaps: re.Pattern[str], text: str, find: FindHits) -> list[Hit]:
+    pieces = gaps.split(text)
+    del pieces[2::3]
+    if len(pieces) == 1 or not (hits := find("".join(pieces))):
         return []
-    pieces, starts, shifts = (
-        [],
-        [],
-        [],
-    )  # each piece's start in the shorter text, and how far it moved
-    copied = length = 0
-    for start, end in (*gaps, (len(text), len(text))):
-        pieces.append(text[copied:start])
-        starts.append(length)
-        shifts.append(copied - length)
-        length, copied = length + start - copied, end
+    starts, shifts = [0], [0]  # each piece's start in the shorter text, and how far it moved
+    for start, end in (gap.span(2) for gap in gaps.finditer(text)):
+        starts.append(start - shifts[-1])
+        shifts.append(shifts[-1] + end - start)
 
     def original(position: int) -> int:
         return position + shifts[bisect_right(starts, position) - 1]
 
     return [
         replace(hit, start=original(hit.start), end=original(hit.end - 1) + 1, mask=HIDDEN)
-        for hit in find("".join(pieces))
+        for hit in hits
     ]
