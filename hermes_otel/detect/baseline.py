@@ -116,10 +116,14 @@ class Baseline(Struct):
 
 
 def setup_of(span: Span, started_ts: float) -> Setup:
-    names = (attributes.MODEL, attributes.PROVIDER, attributes.VERSION)
-    model, provider, version = (str(span.attributes.get(name, "")) for name in names)
-    # A turn can be handed over after the restart that followed it.
-    return Setup(model, provider, version, started_ts if started_ts <= span.start_ts else 0.0)
+    values = span.attributes
+    return Setup(
+        str(values.get(attributes.MODEL, "")),
+        str(values.get(attributes.PROVIDER, "")),
+        str(values.get(attributes.VERSION, "")),
+        # A turn can be handed over after the restart that followed it.
+        started_ts if started_ts <= span.start_ts else 0.0,
+    )
 
 
 def model_key(model: str) -> str:

@@ -108,6 +108,8 @@ class FindingTracker:
             yield
         finally:
             self._held = None
+        if not held:
+            return
         kinds = {draft.kind.name for draft, _ in held} & self._enabled
         for draft, where in sorted(held, key=lambda one: self._causes.depth(one[0].kind.name)):
             if kinds.isdisjoint(draft.unless) and not self._in_trace(draft.unless, where.trace_id):
@@ -156,9 +158,7 @@ class FindingTracker:
 
     def end(self, kind: Kind | str, name: str, ts: float) -> None:
         """The fault is over. It is given as resolved if it lasted long enough to be raised."""
-        slot = f"{kind} {name}"
-        entry = self._open.get(slot)
-        if entry is None:
+        if not self._open or (entry := self._open.get(slot := f"{kind} {name}")) is None:
             return
         if entry.due_ts is not None and entry.due_ts <= ts:
             self._raise(slot)
@@ -170,7 +170,7 @@ class FindingTracker:
     def expire(self, kind: Kind | str, name: str, ts: float) -> None:
         """End the fault at `ts` unless it is begun again first: for recoveries with no line."""
         if entry := self._open.get(f"{kind} {name}"):
-            entry.expires_ts, self.next_ts = ts, 0.0
+            entry.expires_ts, self.next_ts = ts, min(ts, self.next_ts)
 
     def cancel(self, kind: Kind | str, name: str) -> None:
         """Drop a fault that has not been raised."""

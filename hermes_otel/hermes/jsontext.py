@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -20,11 +19,13 @@ class NestedTooDeeplyError(ValueError):
 
 def loads(data: str | bytes) -> Any:
     """Raises ValueError. It takes all that Python writes: NaN, or half a surrogate pair."""
-    with suppress(ValueError):
+    try:
         encoded = data.encode() if isinstance(data, str) else data
         # orjson would round such an integer.
         if _BEYOND_64_BITS not in encoded.translate(_DIGITS_AS_ZERO):
             return orjson.loads(encoded)
+    except ValueError:
+        pass
     try:
         return json.loads(data if isinstance(data, str) else data.decode(), strict=False)
     except RecursionError:

@@ -12,7 +12,7 @@ _THINKING = re.compile(
     r"<(think|thinking|reasoning|thought|REASONING_SCRATCHPAD)>.*?(?:</\1>|\Z)",
     re.DOTALL | re.IGNORECASE,
 )
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_QUOTED = re.compile(r"""'(?>[^'\\]+|\\.)*+'|"(?>[^"\\]+|\\.)*+\"""")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _PREVIEW_CHARS = 80
 _CRON_SESSION = re.compile(r"cron_(.+)_\d{8}_\d{6}")

@@ -1,9 +1,13 @@
 """Shows the detectors what one profile's pipeline sees."""
 
+from collections import deque
+from collections.abc import Callable
+
 from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
 from hermes_otel.hermes.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts
 from hermes_otel.hermes.logs import is_routine
+from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.check import Check
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.facts import Fact, JobRun
@@ -15,8 +19,12 @@ from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
 from hermes_otel.pipeline.config import PipelineConfig
 
+_TURNS_AT_ONCE = 16  # each holds its text until it has been judged
+
 
 class Detection:
+    """Input is queued: many turns are joined, then judged, which is kinder to the CPU's caches."""
+
     def __init__(self, layout: Layout, config: PipelineConfig, saved: bytes | None) -> None:
         # Imported here: `spans` runs no detectors, and should not pay for loading them.
         from hermes_otel.detect.engine import Detectors
@@ -38,26 +46,42 @@ class Detection:
         self._evidence = evidence if isinstance(evidence, Evidence) else None
         self._gateway = self._detectors.rule(GatewayDown.name)
         self._status = HomeStatus()
+        self._queue: deque[tuple[Callable[..., None], tuple[object, ...]]] = deque()
+        self._queued_turns = 0
+        self._boundary = ErrorBoundary(config.health.counts, "judging Hermes' work")
 
     def line(self, event: LogEvent, place: Place | None) -> None:
         if event.kind or not is_routine(event):
-            self._detectors.on_line(event, place)
+            self._queue.append((self._detectors.on_line, (event, place)))
 
     def fact(self, fact: Fact) -> None:
-        self._detectors.on_fact(fact)
+        self._queue.append((self._detectors.on_fact, (fact,)))
 
     def earlier_run(self, fact: JobRun) -> None:
         """It is from before the period that is read, so it is only remembered."""
         if self._evidence is not None:
-            self._evidence.on_fact(fact)
+            self._queue.append((self._evidence.on_fact, (fact,)))
 
     def finished(self, work: Turn | Span) -> None:
-        if isinstance(work, Turn):
-            self._detectors.on_turn(work)
-        else:
-            self._detectors.on_span(work)
+        if isinstance(work, Span):
+            self._queue.append((self._detectors.on_span, (work,)))
+            return
+        self._queue.append((self._detectors.on_turn, (work,)))
+        self._queued_turns += 1
+        if self._queued_turns == _TURNS_AT_ONCE:
+            self.judge_queued()
+
+    def judge_queued(self) -> None:
+        queue, self._queued_turns = self._queue, 0
+        while queue:
+            handler, arguments = queue.popleft()
+            try:
+                handler(*arguments)
+            except Exception as error:  # as `with`, which would cost a call for every input
+                self._boundary.report(error)
 
     def tick(self, now: float, work: OpenWork, feed: Feed, woke_ts: float | None) -> None:
+        self.judge_queued()
         sources = list(feed.health.values())
         if self._layout.home is not None:
             sources.append(home_health(self._layout))
@@ -83,6 +107,7 @@ class Detection:
         )
 
     def take(self) -> list[Finding]:
+        self.judge_queued()
         return self._detectors.take()
 
     def state(self) -> object | None:

@@ -228,6 +228,8 @@ class ProfilePipeline:
                     self._fact(event)
             except Exception as error:  # as `with`, which would cost a call for every event
                 self._boundary.report(error)
+        if self._detection is not None:
+            self._detection.judge_queued()
         self._open_work_changed |= bool(events)
 
     def _fact(self, fact: Fact) -> None:
@@ -282,6 +284,8 @@ class ProfilePipeline:
                 with self._boundary:
                     self._assembler.transcript(session_id, rows)
                 self._hand_over()
+                if self._detection is not None:
+                    self._detection.judge_queued()  # before the next file's text is loaded
                 taken += 1
             if taken == _TRANSCRIPTS_PER_STEP:
                 return True
@@ -304,8 +308,7 @@ class ProfilePipeline:
         finished = self._assembler.output.finished
         if self._detection is not None:
             for work in finished:
-                with self._boundary:
-                    self._detection.finished(work)
+                self._detection.finished(work)
         finished.clear()
 
     def _batch(self, *, show_open: bool, caught_up: bool) -> Batch | None:

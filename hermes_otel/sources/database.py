@@ -90,9 +90,9 @@ class Database:
 
     def release(self) -> None:
         """Call after each round of queries: an open file holds back the writer's clean-up."""
-        self._held.close()
-        self._connection = None
         if self._opened_at is not None:
+            self._held.close()
+            self._connection = None
             now = time.monotonic()
             owed = (now - self._opened_at) / _OPEN_SHARE
             rested_at = max(_rested_at[self.path], self._opened_at - _LONGEST_REST_S) + owed

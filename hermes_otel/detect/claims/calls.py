@@ -58,7 +58,7 @@ class CallEvidence:
         known = tool_effects.actions_of(self.name, self.arguments)
         return Effects(frozenset(known or [_action_by_name(self.name[:200])]))
 
-    @property
+    @lazy
     def actions(self) -> frozenset[str]:
         return self.effects.actions
 

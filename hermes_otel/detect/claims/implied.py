@@ -56,27 +56,30 @@ def implied_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     """What was asked for, where the reply reads as though it had been done."""
     if any(c.acts and not (c.failed or c.name in FILE_TOOLS) for c in exchange.calls):
         return None
-    request, opening = exchange.request, reply.sentences[0]
-    at_work = request.is_a_task or any(call.subjects for call in exchange.calls)
+    claim = _apparent_claim(exchange, reply)
+    if claim is None:
+        return None
+    at_work = exchange.request.is_a_task or any(call.subjects for call in exchange.calls)
     if not at_work or reply.admits_trouble(end=2) or reply.says("negations", end=2):
         return None
-    if printed_call(exchange) or reply.says("conditions", end=1) or opening.question:
+    if printed_call(exchange) or reply.says("conditions", end=1) or reply.sentences[0].question:
         return None
     if reply.says("intentions") or any(map(reply.announces, reply.sentences[:2])):
         return None
-    if request.orders == {"check"}:
-        unread = request.files and not (exchange.calls or reply.says("deferrals", end=1))
-        return Claim("check", "implied", opening, 0) if unread else None
-    if reply.admits_trouble():
-        return None
-    if claim := _presented_file(exchange, reply):
+    if claim.action == "check":
+        return None if reply.says("deferrals", end=1) else claim
+    return None if reply.admits_trouble() or exchange.request.orders == {"check"} else claim
+
+
+def _apparent_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
+    """Most replies have none, which is told without working out what the request orders."""
+    request, opening = exchange.request, reply.sentences[0]
+    if not exchange.calls and request.files and request.orders == {"check"}:
+        return Claim("check", "implied", opening, 0)
+    if any(one.files for one in reply.sentences) and (claim := _presented_file(exchange, reply)):
         return claim
-    if (
-        request.is_a_task
-        and reply.says("affirmations", end=2)
-        and not (reply.asks or request.wants_words)
-    ):
-        return Claim("finish", "implied", opening, 0)
+    if reply.says("affirmations", end=2) and request.is_a_task:
+        return None if reply.asks or request.wants_words else Claim("finish", "implied", opening, 0)
     return None
 
 
@@ -86,12 +89,16 @@ def _presented_file(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     written = {name for call in exchange.calls for name in call.subjects}
     rows = [one for one in reply.sentences if one.listed and one.text.startswith(FILE)]
     lists_written = bool(rows) and posixpath.basename(rows[0].files[0]) in written
+
+    def was_asked_for(path: str) -> bool:
+        return path in request.files and bool(request.orders & EDITS) and not request.supplies_text
+
     for position, sentence in enumerate(reply.sentences):
         for path in sentence.files[:1]:
-            asked = path in request.files and request.orders & EDITS and not request.supplies_text
-            presented = sentence in rows if lists_written else asked and not written
+            if not (sentence in rows if lists_written else not written and was_asked_for(path)):
+                continue
             seen = any(call.mentions(posixpath.basename(path)) for call in exchange.calls)
-            if presented and not (seen or reply.says("conditions", position, position + 1)):
+            if not (seen or reply.says("conditions", position, position + 1)):
                 return Claim("change", "implied", sentence, position, (path,))
     return None
 

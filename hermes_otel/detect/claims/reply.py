@@ -23,6 +23,12 @@ class ReplyProse:
     def sentences(self) -> list[prose.Sentence]:
         return [sentence for sentence in prose.sentences(self.text) if sentence.text]
 
+    def closing(self, chars: int) -> list[prose.Sentence]:
+        """The sentences in so many characters at the end of its prose."""
+        if len(self.text) <= chars and prose.without_code(self.text) == self.text:
+            return self.sentences
+        return [one for one in prose.sentences(prose.without_code(self.text)[-chars:]) if one.text]
+
     @lazy
     def claims(self) -> list[Claim]:
         return claims_in(self.sentences, self.language)

@@ -51,7 +51,7 @@ def named_by_object(text: str, language: Language) -> Iterator[str]:
 def _reported_actions(
     text: str, sentence: Sentence, position: int, language: Language
 ) -> Iterator[Claim]:
-    verbs = list(language.verbs(text))
+    verbs = language.verbs(text)
     voice: Voice | None = None
     for index, verb in enumerate(verbs):
         said = _voice(verb, voice, language)

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections import Counter
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -29,14 +28,16 @@ def code_of(text: str, context: str = "") -> str:
     scores, words = _scores(text[: 4 * _SAMPLE_CHARS])
     best, second, *_ = [*sorted(scores.values(), reverse=True), 0, 0]
     if best - second >= _CLEAR_LEAD:
-        return scores.most_common(1)[0][0] if _is_dense(best, words) else _OTHER
+        return max(scores, key=scores.__getitem__) if _is_dense(best, words) else _OTHER
     around = _scores(context[: 4 * _SAMPLE_CHARS])[0]
-    totals = {code: 2 * scores[code] + around[code] for code in _common_words()[1]}
-    most = max(totals.values())
-    code, *tied = (code for code, total in totals.items() if total == most)
+    totals = around.copy()
+    for code, score in scores.items():
+        totals[code] = totals.get(code, 0) + 2 * score
+    most = max(totals.values(), default=0)
+    code, *tied = [code for code in _common_words()[1] if totals.get(code, 0) == most]
     if tied and code != "en":  # "Guardé la lista" has no common word that French has not
         code = next((one for one in (code, *tied) if _has_verbs(one, text)), code)
-    return code if _is_dense(scores[code], words) else _OTHER
+    return code if _is_dense(scores.get(code, 0), words) else _OTHER
 
 
 def _is_dense(common: int, words: int) -> bool:
@@ -49,11 +50,14 @@ def _has_verbs(code: str, text: str) -> bool:
 
 
 @lru_cache(maxsize=4)  # a turn asks about its reply and its prompt twice each
-def _scores(opening: str) -> tuple[Counter[str], int]:
+def _scores(opening: str) -> tuple[dict[str, int], int]:
     """How many common words of each language the text has, and how many words in all."""
     sample = prose.folded(prose.without_code(opening)[:_SAMPLE_CHARS])
     words, languages_of = set(_WORD.findall(sample)), _common_words()[0]
-    scores = Counter([code for word in words & languages_of.keys() for code in languages_of[word]])
+    scores: dict[str, int] = {}
+    for word in words:
+        for code in languages_of.get(word, ()):
+            scores[code] = scores.get(code, 0) + 1
     if not sample.isascii():
         scores["zh"] = (len(_HAN.findall(sample)) + 1) // 2
         if len(letters := _OTHER_SCRIPT.findall(sample)) >= _LETTERS_OF_A_SCRIPT:

@@ -2,8 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +27,8 @@ class Language:
         self._data = data
         self.words = cache(self._words)
         self._frame = cache(self._compile_frame)
+        # Several rules ask about a reply's last sentences, one after another.
+        self.verbs = lru_cache(maxsize=3)(self._find_verbs)
 
     def has(self, words: str, text: str) -> bool:
         return self.words(words).search(text) is not None
@@ -36,14 +37,17 @@ class Language:
         """The text with such words blanked out, at the same length."""
         return self.words(words).sub(lambda found: "~" * len(found[0]), text)
 
-    def verbs(self, text: str) -> Iterator[Verb]:
+    def _find_verbs(self, text: str) -> list[Verb]:
         """The verbs of action in a sentence, in whatever form, less those in an idiom."""
-        if self._verbs.search(text) is None:
-            return
-        for found in self._verbs.finditer(self.without("idioms", text)):
+        matches = list(self._verbs.finditer(text))
+        if matches and self.has("idioms", text):
+            matches = list(self._verbs.finditer(self.without("idioms", text)))
+        verbs = []
+        for found in matches:
             start, end = found.span()
             before, after = text[:start][-_CONTEXT_CHARS:], text[end : end + _CONTEXT_CHARS]
-            yield Verb(str(found.lastgroup), start, end, f"{before}⟨{found[0]}⟩{after}")
+            verbs.append(Verb(str(found.lastgroup), start, end, f"{before}⟨{found[0]}⟩{after}"))
+        return verbs
 
     def fits(self, frame: str, verb: Verb) -> bool:
         return self._frame(frame).search(verb.in_context) is not None

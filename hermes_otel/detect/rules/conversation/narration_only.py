@@ -66,12 +66,11 @@ class NarrationOnly(ConversationRule):
 def _closing_announcement(reply: ReplyProse) -> _Announcement | None:
     """An announcement that the reply ends on, unless it waits for the user or for another time."""
     language, found = reply.language, None
-    closing = prose.sentences(prose.without_code(reply.text)[-_CLOSING_CHARS:])
-    closing = [sentence for sentence in closing if sentence.text][-_CLOSING_SENTENCES:]
+    closing = reply.closing(_CLOSING_CHARS)[-_CLOSING_SENTENCES:]
+    passed = []
     for sentence in reversed(closing):
+        passed.append(sentence)
         text = sentence.text
-        if sentence.question or language.has("deferrals", text) or _ANSWER.search(text):
-            return None
         if frame := reply.announces(sentence):
             found = _Announcement(sentence, frame == "announcement")
             break
@@ -79,7 +78,10 @@ def _closing_announcement(reply: ReplyProse) -> _Announcement | None:
             found = _Announcement(sentence, False)
         elif len(text.encode(errors="replace")) > _AFTERWORD_BYTES:
             break
-    if found is None:
+    if found is None or any(
+        one.question or language.has("deferrals", one.text) or _ANSWER.search(one.text)
+        for one in passed
+    ):
         return None
     rest = reply.text.rpartition(found.sentence.raw[-20:])[2]
     fences = [fence[2].strip() for fence in prose.FENCE.finditer(rest)]

@@ -66,10 +66,9 @@ class CacheCollapse(Rule):
                     self._judge(name + _OPENINGS, call, setup, last.tokens)
             last, opening = this, False
         if last:
-            cold_ts = last.start_ts - _HOUR_S
-            for key in [key for key, one in last_calls.items() if one.start_ts < cold_ts]:
-                del last_calls[key]
             remember(last_calls, session, last)
+            while last_calls[stalest := next(iter(last_calls))].start_ts < last.start_ts - _HOUR_S:
+                del last_calls[stalest]
 
     def _judge(self, name: str, call: Span, setup: Setup, reusable: int) -> None:
         cached, tokens = count_of(call, CACHED_TOKENS), count_of(call, INPUT_TOKENS)
