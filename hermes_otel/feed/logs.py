@@ -14,7 +14,7 @@ from hermes_otel.feed.logfile import LogFileReader
 from hermes_otel.feed.source import HOLD_S, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
 from hermes_otel.hermes.lasting import ABOUT_A_TURN
-from hermes_otel.hermes.layout import LOG_NAMES, MAIN_LOG
+from hermes_otel.hermes.layout import LOG_NAMES, LOGGERS_IN_OTHER_LOGS, MAIN_LOG
 from hermes_otel.hermes.logs import LogParser
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.events import Level, LogEvent
@@ -27,7 +27,6 @@ _REPEATED_HOUR_S = 3700.0
 _ANY_ZONE_S = 14 * 3600.0
 _ZONE_PROBE_BYTES = 256 << 10
 _SEARCHED_BYTES = 8 << 20
-_IN_OTHER_LOGS = ("gateway", "hermes_plugins", "plugins.", "tui_gateway", "hermes_cli.", "uvicorn")
 
 
 class LogsState(Struct):
@@ -211,7 +210,7 @@ class Logs(EventBuffer[LogEvent]):
         if family == MAIN_LOG:
             if state.main_start is None:
                 state.main_start = event.ts
-            if event.level == "INFO" and not event.logger.startswith(_IN_OTHER_LOGS):
+            if event.level == "INFO" and not event.logger.startswith(LOGGERS_IN_OTHER_LOGS):
                 return True
         key = f"{event.stamp} {zlib.crc32(event.message[:60].encode(errors='replace')):x}"
         if key in state.twins:

@@ -7,15 +7,16 @@ from hermes_otel.hermes.outcomes import CANCELLED, OK, Outcome
 from hermes_otel.model.reasons import Reason
 
 ANSWERED = "text_response"
+STREAM_BROKE_OFF = "partial_stream_recovery"
 NOT_SAVED = "session_persistence_failed"
 STOPPED_IN_A_CALL = "interrupted_during_api_call"
 # The turn's last row is then a model's reply. "" is a turn with no end line.
-ENDED_BY_A_MODEL = ("", ANSWERED, "max_iterations_reached", "partial_stream_recovery")
+ENDED_BY_A_MODEL = ("", ANSWERED, "max_iterations_reached", STREAM_BROKE_OFF)
 SESSION_COMPRESSED = "compression"  # a session that goes on under a new id
 
 _NO_REASON_SET = "unknown"
 # Hermes had text to give, which may still be blank or cut short.
-_REPLIED = (ANSWERED, "fallback_prior_turn_content", "partial_stream_recovery", _NO_REASON_SET)
+_REPLIED = (ANSWERED, "fallback_prior_turn_content", STREAM_BROKE_OFF, _NO_REASON_SET)
 _STOPPED = (
     "interrupted_by_user",
     "interrupted_by_system",

@@ -12,8 +12,17 @@ DEFAULT_PROFILE = "default"
 MAIN_LOG, GATEWAY_LOG = "agent.log", "gateway.log"
 # Hermes' numbered backups, and what logrotate makes of them.
 LOG_NAME = re.compile(r"((?:agent|errors|gateway|gui)\.log)(?:\.\d+|-\d{8,10})?(?:\.gz)?")
+# The loggers whose INFO records go to a second log, besides the main one.
+LOGGERS_IN_OTHER_LOGS = (
+    "gateway",
+    "hermes_plugins",
+    "plugins.",
+    "tui_gateway",
+    "hermes_cli.",
+    "uvicorn",
+)
 TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
-LOG_NAMES = LogNames(LOG_NAME, MAIN_LOG)
+LOG_NAMES = LogNames(LOG_NAME, MAIN_LOG, backups_setting="logging.backup_count")
 # The endings of the files whose changes are worth waking up for. The others are polled.
 WATCHED_FILES = (".log", ".log.1", "state.db", "state.db-wal")
 _PROFILE_NAME = re.compile(r"\w[\w.-]*")
@@ -58,6 +67,18 @@ def root_of(home: Path) -> Path:
     if profile_of(home) == DEFAULT_PROFILE:
         return home
     return Path(os.path.normpath(home / ".." / ".."))
+
+
+def home_above(folder: Path) -> Path:
+    """The home that a folder of logs or transcripts is in. Any other folder stands for itself."""
+    folder = folder.absolute()
+    while folder.name in ("logs", "sessions"):
+        folder = folder.parent
+    return folder
+
+
+def essential_files(home: Path) -> tuple[Path, Path]:
+    return home / "state.db", home / "logs" / MAIN_LOG
 
 
 def owner_of(host: Path, profile: str) -> Path:

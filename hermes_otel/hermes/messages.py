@@ -9,6 +9,7 @@ _BEFORE_THE_REQUEST = re.compile(
     r"|\[IMPORTANT: You are running as a scheduled cron job\..{0,3000}?\]\n\n",
     re.S,
 )
+_JOB_PREAMBLE = re.compile(r"\A(?:\[[^\n]*\]\n\n)+(?=\S)")
 _VOICE = re.compile(r"""\[The user sent a voice message~ Here's what they said: (".*?")\]""", re.S)
 _SKILL = "[IMPORTANT: The user has invoked"
 # Such as [Replying to: "…"], [System note: …], or the sender's name in a group.
@@ -44,6 +45,11 @@ def read_prompt(saved: str) -> Prompt:
     if text[:1] == text[-1:] == '"' and text.count('"') == 2:
         text = text[1:-1]  # a voice message, written out
     return Prompt(text, _SUPPLIED.search(saved) is not None)
+
+
+def without_job_preamble(prompt: str) -> str:
+    """Hermes puts its own instructions, in brackets, above the prompt of a job."""
+    return _JOB_PREAMBLE.sub("", prompt)
 
 
 def visible_reply(saved: str) -> str:

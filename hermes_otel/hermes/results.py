@@ -48,6 +48,14 @@ def unwrapped(result: str) -> str:
     return result[wrapper.end() :].partition(_UNTRUSTED_END)[0].rstrip("\n")
 
 
+def error_line(result: str) -> str:
+    """What went wrong, for a person to read. A command says it last."""
+    fields = leading_object(result)
+    if fields is None:
+        return result
+    return str(fields.get("error") or str(fields.get("output") or "").rstrip().rpartition("\n")[2])
+
+
 def identical_failures(result: str) -> int:
     """How often this very call has failed, where Hermes' warning says so; else 0."""
     found = _IDENTICAL_FAILURES.search(result)

@@ -92,6 +92,12 @@ def signature(error: str) -> str:
     return " ".join(_VARYING.sub("", error[:_READ_CHARS]).split())[:_SIGNATURE_CHARS]
 
 
+def vision_error(result: str) -> str:
+    """The error of a vision tool that got as far as analysing the image, or ""."""
+    error = error_text(result)
+    return error if "analy" in error else ""
+
+
 def is_bad_image(error: str) -> bool:
     """The image never reached the model."""
     return _BAD_IMAGE.search(error, 0, _READ_CHARS) is not None

@@ -35,6 +35,7 @@ _RENAMED = {  # in 0.21, which still accepts the old names
 }
 _CONNECTOR_PREFIX, _CONNECTOR_BATCH = "connectors__", "connectors__execute"
 _MCP_PREFIX = "mcp_"
+_TELLING_ARGUMENTS = ("command", "goal", "pattern", "query", "url", "path", "name", "code")
 
 
 def current_name(name: str) -> str:
@@ -79,6 +80,17 @@ def command_of(call: Call) -> str | None:
     """The shell command of a call to `terminal`."""
     command = call.name == TERMINAL and (leading_object(call.arguments) or {}).get("command")
     return command if isinstance(command, str) else None
+
+
+def main_argument(arguments: str) -> str:
+    """The one that says most about a call."""
+    fields = leading_object(arguments)
+    if fields is None:
+        return arguments
+    if isinstance(tasks := fields.get("tasks"), list) and len(tasks) > 1:
+        return f"{len(tasks)} tasks"
+    values = [*map(fields.get, _TELLING_ARGUMENTS), *fields.values()]
+    return next((value for value in values if value and isinstance(value, str)), "")
 
 
 def goals_of(arguments: str) -> list[str]:

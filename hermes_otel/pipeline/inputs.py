@@ -6,10 +6,11 @@ from pathlib import Path
 from hermes_otel.hermes.documents import read_documents
 from hermes_otel.hermes.layout import (
     LOG_NAME,
-    MAIN_LOG,
     TRANSCRIPT_SUFFIXES,
     Layout,
+    essential_files,
     has_data,
+    home_above,
     home_layouts,
     profile_of,
 )
@@ -61,21 +62,21 @@ def home_around(layout: Layout) -> Path | None:
     if layout.home is not None:
         return layout.home
     path = layout.database or layout.logs or layout.transcripts[0]
-    return _home_of(path if path.is_dir() else path.parent)
+    return home_above(path if path.is_dir() else path.parent)
 
 
 def _in_folder(folder: Path) -> list[Layout]:
     names = sorted(entry.name for entry in folder.iterdir())
     layouts = home_layouts(folder)
     if any(has_data(layout) for layout in layouts):
-        # A backup or a profile that is closed to us is only warned of. These two are the home.
-        for essential in (folder / "state.db", folder / "logs" / MAIN_LOG):
+        # A backup or a profile that is closed to us is only warned of, but these must open.
+        for essential in essential_files(folder):
             if essential.exists():
                 essential.open("rb").close()
         return layouts
     transcripts = [folder / name for name in names if name.endswith(TRANSCRIPT_SUFFIXES)]
     if any(map(LOG_NAME.fullmatch, names)) or any(map(_holds_transcript, transcripts[:_SAMPLED])):
-        return [Layout(profile=profile_of(_home_of(folder)), logs=folder, transcripts=(folder,))]
+        return [Layout(profile=profile_of(home_above(folder)), logs=folder, transcripts=(folder,))]
     raise NoDataError(
         f"{folder} holds no Hermes logs, state.db or transcripts. Run Hermes once, or give the"
         " folder that HERMES_HOME names."
@@ -83,7 +84,7 @@ def _in_folder(folder: Path) -> list[Layout]:
 
 
 def _of_file(path: Path) -> Layout:
-    profile = profile_of(_home_of(path.parent))
+    profile = profile_of(home_above(path.parent))
     with open_decoded(path) as stream:
         opening, plain = stream.read(_SNIFFED_BYTES), stream.seekable()
     if not opening.strip():
@@ -106,10 +107,3 @@ def _holds_transcript(path: Path) -> bool:
         """Bad lines are reported when the file is read in earnest."""
 
     return any(any(to_transcripts([one], path.name, float)) for one in read_documents(path, ignore))
-
-
-def _home_of(folder: Path) -> Path:
-    folder = folder.absolute()
-    while folder.name in ("logs", "sessions"):
-        folder = folder.parent
-    return folder

@@ -1,7 +1,7 @@
-"""The ways of getting at `state.db`."""
+"""The ways of getting at a database."""
 
 from typing import Literal, TypeAlias
 
-# "copy" is for mounts where SQLite's shared memory is unreliable: it reads the WAL without that,
-# and no longer copies anything. "off" reads the logs alone.
+# "copy" is for mounts where SQLite's shared memory is unreliable: despite its name, it reads the
+# WAL in place, without that memory. "off" reads the logs alone.
 DatabaseAccess: TypeAlias = Literal["direct", "copy", "off"]

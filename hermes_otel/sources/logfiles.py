@@ -28,10 +28,11 @@ _path = lru_cache(maxsize=4096)(Path)
 class LogNames(NamedTuple):
     pattern: re.Pattern[str]  # of a log or its backup; the first group is the family
     main: str  # the family that has every record
+    backups_setting: str  # the writer's setting for how many backups it keeps
 
 
 class Cursor(Struct):
-    family: str  # the name that the file had when it was written, such as "agent.log"
+    family: str  # the name that the file had when it was written, before any rotation
     head_size: int
     head_hash: str
     offset: int = 0  # in the decoded stream; never inside a record
@@ -241,7 +242,8 @@ class LogFolder:
                     self._counts,
                     "log_gaps",
                     f"a log in {self.path} was emptied or rotated away; any lines written to it"
-                    " since it was last read are lost. Raise logging.backup_count if this recurs.",
+                    f" since it was last read are lost. Raise {self._names.backups_setting} if this"
+                    " recurs.",
                 )
             cursor.active = False
         del self._gone[:-_REMEMBERED]

@@ -19,7 +19,7 @@ def test_no_text_changes_anything_outside_the_code_blocks(text):
 
 @pytest.mark.parametrize(
     ("schema", "release"),
-    [(8, "before 0.13"), (14, "about 0.16"), (17, "between 0.16 and 0.19"), (30, "after 0.19")],
+    [(8, "before 0.13"), (14, "about 0.16"), (17, "between 0.16 and 0.19"), (32, "after 0.22")],
 )
 def test_the_release_is_given_only_as_far_as_the_schema_tells(schema, release):
     assert hermes_release(schema) == f"{release} (database schema {schema})"

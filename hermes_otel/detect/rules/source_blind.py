@@ -9,6 +9,7 @@ from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.drift import is_from_a_turn
+from hermes_otel.hermes.layout import MAIN_LOG
 from hermes_otel.hermes.lines.messages import MessageReady
 from hermes_otel.hermes.lines.models import EmptyRetry, LlmCall, LlmFailed, LlmGaveUp
 from hermes_otel.hermes.lines.tools import ToolError
@@ -117,15 +118,15 @@ class SourceBlind(Rule):
         ends = moment.log_ends
         ahead = max(ends, key=ends.__getitem__, default="")
         # Every record goes to agent.log, so it is never the shorter. A lone log has no such twin.
-        expected = "agent.log" in ends or any(source.source == "home" for source in moment.sources)
+        expected = MAIN_LOG in ends or any(source.source == "home" for source in moment.sources)
         was_behind, ahead_ts = self.state.behind, ends.get(ahead, 0.0)
-        self.state.behind = expected and ahead_ts - ends.get("agent.log", 0.0) > _BEHIND_S
+        self.state.behind = expected and ahead_ts - ends.get(MAIN_LOG, 0.0) > _BEHIND_S
         # A record that has only just been written may have been read in one file and not the other.
         if self.state.behind and (was_behind or moment.now - ahead_ts > _JUST_WRITTEN_S):
-            self._begin("frozen", f"{ahead} has later lines", ends.get("agent.log"))
+            self._begin("frozen", f"{ahead} has later lines", ends.get(MAIN_LOG))
         elif self.state.unseen_turns >= _UNSEEN_TURNS:
             self._begin("unlogged", "saved turns have no lines in the log")
-        elif self.state.lone_warnings >= _UNSEEN_TURNS and "agent.log" in ends:
+        elif self.state.lone_warnings >= _UNSEEN_TURNS and MAIN_LOG in ends:
             self._begin("level", "turns leave warnings, and nothing else")
         elif not self._still_blind():
             self.findings.end(KIND, "logs", moment.now)

@@ -79,6 +79,10 @@ class CronLate(JobEvent, kw_only=True):
     due: str
     action: str
 
+    @property
+    def dropped(self) -> bool:
+        return self.action == "Fast-forwarding"
+
 
 @line(_JOB + r" already running")
 class CronOverlap(JobEvent):

@@ -9,6 +9,10 @@ class SubagentFailed(LogEvent):
     how: str = ""  # "timed out", or "raised" and the exception's class
     seconds: float | None = None
 
+    @property
+    def timed_out(self) -> bool:
+        return self.how == "timed out"
+
 
 @line(r"Subagent \d+ appears stale")
 class SubagentStale(LogEvent):

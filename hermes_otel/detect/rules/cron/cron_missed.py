@@ -134,7 +134,7 @@ class CronMissed(Rule):
         late = format_duration(max(0.0, event.ts - due_ts))
         name = _slot(job_name, due_ts)
         where = Location(name, due_ts, job_id=job_id, job_name=job_name)
-        if event.action == "Fast-forwarding":
+        if event.dropped:
             summary = f"Hermes dropped a run of the job '{job_name}' because it was too late."
             severity: Severity = "alert" if was_awake else "suspect"
             self._begin(name, _draft(summary, f"late by {late}", severity), where)

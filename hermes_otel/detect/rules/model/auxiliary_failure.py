@@ -11,7 +11,8 @@ from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import auxiliary, compression, tools, turns
 from hermes_otel.hermes.lines.auxiliary import COMPRESSION, JUDGE, REVIEW, SPEECH, TITLE, VISION
 from hermes_otel.hermes.outcomes import provider_reason
-from hermes_otel.hermes.tool_faults import VISION_TOOLS, error_text, is_bad_image
+from hermes_otel.hermes.platforms import UNTITLED_PLATFORMS
+from hermes_otel.hermes.tool_faults import VISION_TOOLS, is_bad_image, vision_error
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.facts import Fact, ModelUsage
@@ -36,7 +37,6 @@ _FAILURES = 3
 _ONE_CALL_S = 20  # one failure can leave several lines, and be retried at once
 _ONE_COMPRESSION_S = 60
 _DAY_S = 86_400
-_UNTITLED_PLATFORMS = ("cron", "subagent", "api_server", "webhook")
 _TITLED_SESSIONS = 3
 
 
@@ -81,10 +81,8 @@ class AuxiliaryFailure(Rule):
             return
         if isinstance(event, tools.ToolCompleted):
             self._worked(VISION, event.ts)
-        elif isinstance(event, tools.ToolFailure) and "analy" in (
-            text := error_text(event.preview)
-        ):
-            self._failed(VISION, event, text)
+        elif isinstance(event, tools.ToolFailure) and (error := vision_error(event.preview)):
+            self._failed(VISION, event, error)
 
     def _summary_failed(self, event: compression.SummaryFailed, place: Place | None) -> None:
         self._failed(COMPRESSION, event, event.error)
@@ -103,7 +101,7 @@ class AuxiliaryFailure(Rule):
 
     def _turn_started(self, event: turns.TurnStart, place: Place | None) -> None:
         """Each new session asks for a title, so a few that pass in silence show that it works."""
-        asks = not event.history and not event.origin and event.platform not in _UNTITLED_PLATFORMS
+        asks = not event.history and not event.origin and event.platform not in UNTITLED_PLATFORMS
         if asks and TITLE in self.state.failures:
             self.state.new_sessions += 1
             if self.state.new_sessions >= _TITLED_SESSIONS:

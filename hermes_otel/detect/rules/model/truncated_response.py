@@ -9,6 +9,7 @@ from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
+from hermes_otel.hermes.endings import STREAM_BROKE_OFF
 from hermes_otel.hermes.lines import models
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, OUTPUT_TOKENS
 from hermes_otel.model.events import LogEvent
@@ -50,7 +51,7 @@ class TruncatedResponse(Rule):
             proven, drops = drops >= _CONTINUATIONS, drops * (drops >= _CONTINUATIONS)
         elif span.status != "ok" and not proven:
             drops = 0  # it was stopped, or it failed for a reason that is told elsewhere
-        if drops or span.attributes.get(END_REASON) == "partial_stream_recovery":
+        if drops or span.attributes.get(END_REASON) == STREAM_BROKE_OFF:
             draft = Draft(
                 KIND,
                 "The model's stream broke off, so the reply is only a fragment.",

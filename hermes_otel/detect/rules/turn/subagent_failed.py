@@ -139,7 +139,7 @@ class SubagentFailedRule(Rule):
                 where = in_trace(dispatch.where)
                 where.ts = event.ts
         else:
-            how = "timeout" if event.how == "timed out" else "error"
+            how = "timeout" if event.timed_out else "error"
             draft = _draft("A delegated task failed.", f"outcome: {how}")
         self.findings.report(draft, where)
 

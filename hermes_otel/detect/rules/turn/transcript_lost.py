@@ -10,8 +10,8 @@ from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.endings import NOT_SAVED
 from hermes_otel.hermes.lines import compression, storage, tools, turns
+from hermes_otel.hermes.platforms import STATELESS_PLATFORMS
 from hermes_otel.hermes.tools import SESSION_SEARCH
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place
 from hermes_otel.model.status import HomeStatus
@@ -28,8 +28,6 @@ _REPAIR_S = 120
 _DAY_S = 86_400
 _BLANK_STARTS = 3
 _LONG_HISTORY = 10  # messages: more than /undo or /retry usually takes back
-# These bring their own history, or have none by design.
-_STATELESS = (*LOCAL_PLATFORMS, "api_server", "cron", "webhook")
 
 
 class State(SavedState):
@@ -162,7 +160,7 @@ class TranscriptLost(Rule):
 
     def _started(self, event: turns.TurnStart, place: Place | None) -> None:
         """Before 0.19 the gateway's failed saves are not logged, but the chat has no memory."""
-        if event.platform in _STATELESS:
+        if event.platform in STATELESS_PLATFORMS:
             return
         session, history = event.session, event.history
         before = self.state.long_chats.pop(session, 0)
@@ -182,7 +180,7 @@ class TranscriptLost(Rule):
 
 
 def _last_save_failed(turn: Turn, failures: Streak) -> bool:
-    if "save_failed" not in turn.marks or turn.replies or not turn.model_calls:
+    if storage.SaveFailed.kind not in turn.marks or turn.replies or not turn.model_calls:
         return False
     return failures.last_ts >= turn.model_calls[-1].end_ts
 

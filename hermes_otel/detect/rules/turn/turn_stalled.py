@@ -12,6 +12,7 @@ from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import messages, models, tools, turns
+from hermes_otel.hermes.platforms import may_be_local
 from hermes_otel.hermes.tools import CLARIFY, DELEGATE
 from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import MODEL, PLATFORM, PROVIDER
@@ -33,7 +34,6 @@ _ENOUGH_CALLS = 20
 _FADE = 0.995  # what is left of the slowest time after each later call
 _TOOL_PATIENCE = 1.5  # Hermes allows 10 minutes for a command, after 5 for its approval
 _NEW_MODEL_PATIENCE = 3  # a local model may take long over its first prompt
-_LOCAL_PROVIDERS = ("", "auto", "custom", "lmstudio", "ollama")  # that may be on this machine
 _DEAD_STREAMS = 3
 
 
@@ -135,7 +135,7 @@ class TurnStalled(Rule):
         else:
             awaited, paces = "the model", [model_pace]
         is_new = not tools and not model_pace.calls
-        if is_new and str(span.attributes.get(PROVIDER, "")).partition(":")[0] in _LOCAL_PROVIDERS:
+        if is_new and may_be_local(str(span.attributes.get(PROVIDER, ""))):
             floor_s *= _NEW_MODEL_PATIENCE
         elif is_new or tools != []:
             floor_s *= _TOOL_PATIENCE
