@@ -26,7 +26,7 @@ _BAD_INPUT = re.compile(
     r"(?:file|path|skill|job|process|session)\b[^\n]{0,200}?(?:not found|not exist)"
     r"|no such file|no (?:process|job|match)|could not find|found \d+ matches|identical|binary file"
     r"|is a directory|permission denied|access denied|refus(?:ing|ed) to|already (?:exists|read)"
-    r"|regex|exceeds",
+    r"|regex|exceeds|not been read|read (?:it|the file) (?:first|again)|(?:modified|changed) since",
     re.IGNORECASE,
 )
 _SITE_REFUSED = re.compile(r"\b40[34]\b|blocked", re.IGNORECASE)

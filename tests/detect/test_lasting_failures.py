@@ -169,6 +169,7 @@ def test_a_tool_that_reports_what_is_wrong_with_its_input_works(home):
             ("execute_code", "Traceback (most recent call last): KeyError"),
             ("web_extract", '{"results": [{"url": "u", "error": null, "content": "' + "a" * 200),
             ("write_file", "BLOCKED: denied by user"),
+            ("write_file", "That file has not been read in this session."),
             ("web_search", "Error searching web: HTTP 503" if number % 3 else None),
             ("mcp__crm__find", f"no customer is called {'abcdef'[number]}"),
         )
