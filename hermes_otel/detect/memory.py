@@ -34,9 +34,9 @@ def extend(streaks: dict[str, Streak], name: str, event: LogEvent, within_s: flo
     return streak
 
 
-def remember(memory: dict[str, Value], key: str, value: Value) -> None:
+def remember(memory: dict[str, Value], key: str, value: Value, limit: int = _REMEMBERED) -> None:
     """Keep a value, forgetting the stalest once there are many."""
     memory.pop(key, None)
     memory[key] = value
-    if len(memory) > _REMEMBERED:
+    if len(memory) > limit:
         del memory[next(iter(memory))]

@@ -17,8 +17,6 @@ from hermes_otel.export.settings import SIGNALS, DestinationSettings, ExportSett
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.span import Capture
 
-__all__ = ["Destination", "resolve"]
-
 log = logging.getLogger(__name__)
 
 

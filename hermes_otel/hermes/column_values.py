@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hermes_otel.hermes.rows import MESSAGE_COLUMNS, to_calls
+from hermes_otel.hermes.rows import MESSAGE_COLUMNS, is_epoch, to_calls
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.sources.connection import Record
 
@@ -10,7 +10,6 @@ from hermes_otel.sources.connection import Record
 _NEWEST_ROWS = 40
 _ROLES = ("user", "assistant", "tool", "system", "session_meta")
 _ENOUGH_ROWS, _ENOUGH_CALLS = 6, 3
-_YEAR_2200 = 7_258_118_400
 
 
 def changed_columns(db: HermesDb) -> list[str]:
@@ -29,7 +28,7 @@ def changed_columns(db: HermesDb) -> list[str]:
     replaced = any(expected and role not in roles for role, expected in old_roles.items())
     changed = {
         "role": replaced and any(role not in _ROLES for role in roles),
-        "timestamp": not any(isinstance(ts, float | int) and 0 < ts < _YEAR_2200 for ts in times),
+        "timestamp": not any(map(is_epoch, times)),
         "content": not _any_text(openings),
         "tool_calls": len(requests) >= _ENOUGH_CALLS and not any(map(_has_named_call, requests)),
     }

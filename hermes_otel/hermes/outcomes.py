@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
 
 OK = Outcome("ok")
 CANCELLED = Outcome("cancelled")
+UNFINISHED = Outcome("unfinished")
 _EXITED_CLEANLY = Outcome("ok", None, 0)
 _TIMEOUT_EXIT, _INTERRUPT_EXIT = 124, 130
 _READ_CHARS = 600

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from hermes_otel.hermes.authorship import row_kind
+from hermes_otel.hermes.endings import SESSION_COMPRESSED
 from hermes_otel.hermes.jsontext import leading_object, loads, to_text
 from hermes_otel.hermes.tables.usage import cost_of
 from hermes_otel.hermes.tools import tool_name, unbridged, well_named
@@ -82,7 +83,7 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
     observed, display_kind, metadata, is_summary, uid = record[10:]
     if role not in _ROLES or (observed and flag(observed)):
         return None
-    timed = isinstance(ts, float | int) and 0 < ts < _YEAR_2200
+    timed = is_epoch(ts)
     row = Row(
         row_id,
         str(session_id),
@@ -106,6 +107,10 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
     if row.kind == "failure":
         row.error = _provider_error(row.text, leading_object(str(metadata)) or {})
     return row
+
+
+def is_epoch(ts: object) -> bool:
+    return isinstance(ts, float | int) and 0 < ts < _YEAR_2200
 
 
 def _provider_error(text: str, metadata: dict[str, Any]) -> str:
@@ -188,7 +193,7 @@ def _relation(
     if parent["end_reason"] == "session_switch" and abs((ended or 0) - started) < _BRANCHING_S:
         return "branch"
     # From 0.20, a continuation starts a moment before its parent ends.
-    if parent["end_reason"] == "compression" and ended and started > ended - _SPLITTING_S:
+    if parent["end_reason"] == SESSION_COMPRESSED and ended and started > ended - _SPLITTING_S:
         return "continuation"
     if ended is None or started < ended or own["source"] == "subagent":
         return "subagent"

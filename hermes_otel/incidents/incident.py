@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import Struct
 
 from hermes_otel.incidents import successes
-from hermes_otel.model.finding import SEVERITIES, Finding, Severity
+from hermes_otel.model.finding import Finding, Severity, rank
 
 IncidentState: TypeAlias = Literal["open", "acknowledged", "resolved", "false_alarm", "ignored"]
 STATES: tuple[IncidentState, ...] = ("open", "acknowledged", "resolved", "false_alarm", "ignored")
@@ -61,7 +61,7 @@ class Incident(Struct, kw_only=True):
 
     def urgency(self, now: float) -> tuple[int, float]:
         """The current ones rank highest, by severity; then the newest."""
-        return SEVERITIES.index(self.severity) if self.is_current(now) else -1, self.last_ts
+        return rank(self.severity) if self.is_current(now) else -1, self.last_ts
 
     def public(self, now: float) -> dict[str, object]:
         """The documented JSON form."""
@@ -111,4 +111,4 @@ def _reopened_at(members: Sequence[Member]) -> int:
 
 
 def _rank(member: Member) -> int:
-    return SEVERITIES.index(member.severity)
+    return rank(member.severity)

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hermes_otel.incidents.incident import Incident
-from hermes_otel.model.finding import SEVERITIES
+from hermes_otel.model.finding import rank
 
 VerdictState: TypeAlias = Literal["acknowledged", "resolved", "false_alarm"]
 VerdictChoice: TypeAlias = Literal[VerdictState, "open"]  # "open" takes a verdict back
@@ -30,7 +30,7 @@ class Verdict(Struct, kw_only=True):
         has_news = incident.last_ts > then.last_ts and (
             incident.last_ts > self.ts or incident.count > then.count
         )
-        is_graver = SEVERITIES.index(incident.severity) > SEVERITIES.index(then.severity)
+        is_graver = rank(incident.severity) > rank(then.severity)
         if self.state == "acknowledged":  # someone is on it, so repeats are expected
             recurred = has_news and incident.opened_ts > then.last_ts
             if is_graver or recurred or incident.state == "resolved":

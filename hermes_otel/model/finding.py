@@ -67,3 +67,8 @@ class Finding(Struct, kw_only=True):
             "condition": self.condition,
             "resolved_ts": self.resolved_ts,
         }
+
+
+def rank(severity: Severity) -> int:
+    """The graver, the higher."""
+    return SEVERITIES.index(severity)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.model.check import Check
-from hermes_otel.model.finding import SEVERITIES
+from hermes_otel.model.finding import rank
 from hermes_otel.model.prices import Prices
 from hermes_otel.model.timesplit import TimeSplit
 from hermes_otel.model.usage import Charge
@@ -25,6 +25,7 @@ from hermes_otel.redact.safe import (
 from hermes_otel.store import rollups
 from hermes_otel.store.incidents import IncidentWriter
 from hermes_otel.store.rollups.settling import settle
+from hermes_otel.store.sql import as_json
 
 _NEWS_S = 3600  # older usage is history, which no live counter takes
 _encode = msgspec.json.Encoder().encode
@@ -92,7 +93,7 @@ def _write_spans(db: sqlite3.Connection, spans: list[SafeSpan], now: int) -> lis
     unique = {span.span_id: span for span in spans}
     keys = {trace_id: trace_key(trace_id) for trace_id in {span.trace_id for span in spans}}
     stored = "SELECT span_id FROM spans WHERE trace_key IN (SELECT value FROM json_each(?))"
-    for (span_id,) in db.execute(stored, (_encode(list(keys.values())).decode(),)):
+    for (span_id,) in db.execute(stored, (as_json(list(keys.values())),)):
         unique.pop(span_id, None)
     db.executemany(
         "INSERT INTO spans (span_id, trace_key, end_ts, stored_ts, body, content)"
@@ -153,7 +154,7 @@ def _write_finding(
     changes = []
     if known is None:
         changes.append(("raised", finding.ts))
-    elif SEVERITIES.index(finding.severity) > SEVERITIES.index(known[0]):
+    elif rank(finding.severity) > rank(known[0]):
         changes.append(("escalated", finding.ts))
     if finding.resolved_ts is not None:
         changes.append(("resolved", finding.resolved_ts))

@@ -8,6 +8,7 @@ from hermes_otel.hermes.lines.turns import CliExit, TurnEnd
 from hermes_otel.hermes.outcomes import (
     CANCELLED,
     OK,
+    UNFINISHED,
     Outcome,
     never_ran,
     provider_reason,
@@ -16,7 +17,6 @@ from hermes_otel.hermes.outcomes import (
 from hermes_otel.hermes.wording import is_blank_reply
 from hermes_otel.model.events import Row
 
-_UNFINISHED = Outcome("unfinished")
 _STILL_OPEN = ("", "input_end")
 
 
@@ -37,7 +37,7 @@ def final_reply(rows: list[Row]) -> Row | None:
 def _by_end_line(turn: TurnWork, reply: Row | None) -> Outcome:
     stated = endings.outcome_of(turn.end_reason)
     if stated is None:  # a reason from a newer Hermes, which is not assumed to be a success
-        return _by_reply(turn, reply) if reply and reply.kind == "failure" else _UNFINISHED
+        return _by_reply(turn, reply) if reply and reply.kind == "failure" else UNFINISHED
     if stated.reason == "provider_error" and turn.attempts and turn.attempts[-1].failure:
         return Outcome("error", turn.attempts[-1].failure)
     if stated != OK:
@@ -73,7 +73,7 @@ def _without_reply(turn: TurnWork) -> Outcome:
     if turn.closed_by in (CliExit.kind, "interruption"):
         return CANCELLED
     if turn.closed_by in GIVEN_UP or turn.closed_by in _STILL_OPEN:
-        return _UNFINISHED
+        return UNFINISHED
     if turn.attempts and turn.attempts[-1].failure:
         return Outcome("error", turn.attempts[-1].failure)
     if EmptyFinal.kind in turn.marks:

@@ -11,14 +11,12 @@ from hermes_otel.assemble.join.matching import Match, Matcher
 from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import NEVER, ROUNDING_S
 from hermes_otel.assemble.work import ToolLine
-from hermes_otel.hermes.outcomes import Outcome, never_ran, tool_outcome
+from hermes_otel.hermes.outcomes import UNFINISHED, Outcome, never_ran, tool_outcome
 from hermes_otel.hermes.tools import command_of
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 from hermes_otel.model.span import Attributes, Timing
 from hermes_otel.model.turn import ToolUse
-
-_UNFINISHED = Outcome("unfinished")
 
 
 def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
@@ -81,7 +79,7 @@ def _asked_tool(
     if result is not None:
         outcome = tool_outcome(call.name, result.text)
     else:
-        outcome = Outcome(line.status, line.reason, line.exit_code) if line else _UNFINISHED
+        outcome = Outcome(line.status, line.reason, line.exit_code) if line else UNFINISHED
     timing: Timing = "inferred"
     if line is not None:
         start, end, timing = line.end - line.seconds, line.end, "measured"

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from hermes_otel.model.span import Capture
 from hermes_otel.redact.safe import SafeFinding, finding_metadata, stored_finding
-from hermes_otel.store.queries.scope import OWNED, Scope, as_json
+from hermes_otel.store.queries.scope import OWNED, Scope
+from hermes_otel.store.sql import as_json
 
 _LAYER = "json_extract(CAST(body AS TEXT), '$.layer')"
 _MODEL = "json_extract(CAST(body AS TEXT), '$.model')"

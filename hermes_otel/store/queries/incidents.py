@@ -14,7 +14,8 @@ from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Capture
 from hermes_otel.redact.safe import SafeFinding, finding_metadata, stored_finding
 from hermes_otel.store.lists import IGNORE_RULES, VERDICTS
-from hermes_otel.store.queries.scope import OWNED, Scope, as_json
+from hermes_otel.store.queries.scope import OWNED, Scope
+from hermes_otel.store.sql import as_json
 
 _decode = msgspec.json.Decoder(Incident).decode
 _FINDINGS = """

@@ -21,11 +21,6 @@ class Scope(Struct, frozen=True):
         return msgspec.structs.asdict(self)
 
 
-def as_json(value: object) -> str:
-    """Many values as one parameter, for `json_each`."""
-    return msgspec.json.encode(value).decode()
-
-
 def begin_snapshot(db: sqlite3.Connection) -> None:
     """Make the queries that follow agree with each other, whatever is committed meanwhile."""
     db.execute("PRAGMA query_only = ON")

@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from hermes_otel.model.span import Span
 from hermes_otel.store.queries import spans
-from hermes_otel.store.queries.scope import OWNED, Scope, as_json
+from hermes_otel.store.queries.scope import OWNED, Scope
 from hermes_otel.store.rollups import session_search
 from hermes_otel.store.rollups import sessions as stored
 from hermes_otel.store.rollups.sessions import Session
+from hermes_otel.store.sql import as_json
 
 Order: TypeAlias = Literal["recent", "slowest", "cost", "tokens", "errors"]
 Flag: TypeAlias = Literal["running", "errors", "findings"]

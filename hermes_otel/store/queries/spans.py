@@ -7,7 +7,8 @@ from typing import NamedTuple
 from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Capture
 from hermes_otel.redact.safe import SafeSpan, span_metadata, stored_span
-from hermes_otel.store.queries.scope import Scope, as_json
+from hermes_otel.store.queries.scope import Scope
+from hermes_otel.store.sql import as_json
 
 
 def by_seq(db: sqlite3.Connection, seqs: Iterable[int], capture: Capture) -> dict[int, SafeSpan]:

@@ -17,6 +17,7 @@ from hermes_otel.store.rollups.blocks import UNMEASURED, Entry, Measure, Series
 from hermes_otel.store.rollups.ledgers import ANY_MODEL
 from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.store.rollups.update import Update
+from hermes_otel.store.sql import as_json
 
 _NOT_SPLIT = (0, 0, 0, 0, 0)
 _decode_steps = msgspec.json.Decoder(list[TimedStep]).decode
@@ -40,7 +41,7 @@ class _EntryMaker:
         taken = update.db.execute(
             "SELECT turn_id, steps FROM turn_steps"
             " WHERE turn_id IN (SELECT value FROM json_each(?))",
-            (msgspec.json.encode(list(turns)).decode(),),
+            (as_json(list(turns)),),
         ).fetchall()
         update.db.executemany("DELETE FROM turn_steps WHERE turn_id = ?", [r[:1] for r in taken])
         self._steps = defaultdict(list, {turn: _decode_steps(steps) for turn, steps in taken})

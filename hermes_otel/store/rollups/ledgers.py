@@ -11,6 +11,7 @@ from hermes_otel.model.usage import MAIN, UsageTotal
 from hermes_otel.store.rollups.blocks import Entry, Series
 from hermes_otel.store.rollups.prices import Quotes
 from hermes_otel.store.rollups.sessions import Session, SessionKey
+from hermes_otel.store.sql import as_json
 
 Tokens: TypeAlias = tuple[int, int, int]  # input, cached, output
 NO_TOKENS: Tokens = (0, 0, 0)
@@ -100,7 +101,7 @@ def load(db: sqlite3.Connection, ids: Iterable[str | None]) -> dict[SessionKey, 
         SELECT session_id, instance, profile, body FROM ledgers
         WHERE session_id IN (SELECT value FROM json_each(?))
     """
-    rows = db.execute(query, (msgspec.json.encode(list(ids)).decode(),))
+    rows = db.execute(query, (as_json(list(ids)),))
     return {row[:3]: _decode(row[3]) for row in rows}
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from hermes_otel.model import attributes as a
 from hermes_otel.model.span import Span
+from hermes_otel.store.sql import as_json
 
 SessionKey: TypeAlias = tuple[str, str, str]  # id, instance, profile
 
@@ -55,7 +56,7 @@ def is_review(span: Span) -> bool:
 
 
 def load(db: sqlite3.Connection, ids: Iterable[str | None]) -> dict[SessionKey, Session]:
-    wanted = msgspec.json.encode(list(ids)).decode()
+    wanted = as_json(list(ids))
     found = "SELECT * FROM sessions WHERE id IN (SELECT value FROM json_each(?))"
     return {row[:3]: Session(*row) for row in db.execute(found, (wanted,))}
 

@@ -22,6 +22,7 @@ from hermes_otel.store.rollups.blocks import Entry, Series
 from hermes_otel.store.rollups.ledgers import ANY_MODEL, NO_TOKENS, Ledger, Total
 from hermes_otel.store.rollups.sessions import Session, SessionKey, number_of
 from hermes_otel.store.rollups.update import Update
+from hermes_otel.store.sql import as_json
 
 _SESSIONS_AT_ONCE = 2000
 _SLACK_S = 2.0  # between a call's end and the time that Hermes gives its usage
@@ -54,7 +55,7 @@ def settle(
     while due := db.execute(_DUE, (after, *(owner or (None, None)))).fetchall():
         waiting.update(running)
         after, roots = due[-1][0], {root for _, root in due}
-        later = db.execute(_CONTINUATIONS, (msgspec.json.encode(list(roots)).decode(),))
+        later = db.execute(_CONTINUATIONS, (as_json(list(roots)),))
         update = Update(db, {*roots, *(session_id for (session_id,) in later)})
         # A turn in which compression began a new session has its spans in one of the two, and
         # its usage in both. So such a chain of sessions is settled as one.

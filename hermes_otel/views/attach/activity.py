@@ -2,8 +2,9 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from functools import partial
 
+from hermes_otel.detect import memory
 from hermes_otel.model import attributes as a
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
@@ -11,17 +12,7 @@ from hermes_otel.store.batch import Batch
 from hermes_otel.views.phrases import count, is_review
 
 _KEPT = 100  # more than a screen has lines
-_REMEMBERED = 20_000
-
-_Value = TypeVar("_Value")
-
-
-def remember(memory: dict[str, _Value], key: str, value: _Value) -> None:
-    """As the newest of a bounded number."""
-    memory.pop(key, None)
-    memory[key] = value
-    if len(memory) > _REMEMBERED:
-        del memory[next(iter(memory))]
+remember = partial(memory.remember, limit=20_000)
 
 
 class BatchFilter:
