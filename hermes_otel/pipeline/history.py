@@ -191,7 +191,7 @@ def _cuts(db: HermesDb, now: float) -> list[Cut]:
         return []
     yesterday = db.last_id_before(now - _DAY_S)
     cuts: list[Cut] = []
-    row_id = last_id - long // 4
+    row_id = last_id - long // 10
     while row_id > long // 4:
         ts = db.time_of(row_id)
         if ts is not None and ts < (cuts[-1].start or -NEVER if cuts else now):

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from hermes_otel.cli.reading import read
-from hermes_otel.detect.engine import Detectors
 from hermes_otel.detect.kind import Draft
 from hermes_otel.detect.location import at_span
 from hermes_otel.detect.rule import Rule
@@ -207,7 +206,7 @@ def test_a_rule_that_cannot_look_up_earlier_work_raises_nothing(home, monkeypatc
         raise DatabaseError("cannot read it")
 
     health = Health()
-    monkeypatch.setitem(Detectors.__init__.__kwdefaults__, "rules", [NoEarlierWork])
+    monkeypatch.setattr("hermes_otel.status.evidence.RULES_WITH_EVIDENCE", [NoEarlierWork])
     assert len(findings()) == 1
     monkeypatch.setattr(HermesDb, "excerpts_of", fail)
     assert findings() == []
