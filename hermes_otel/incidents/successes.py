@@ -28,8 +28,8 @@ _SENTENCES = {
 
 
 def awaited_by(finding: Finding) -> str | None:
-    """None for a condition, which its rule resolves, and for what no success can undo."""
-    if finding.condition:
+    """None for what its own rule resolves, and for what no success can undo."""
+    if finding.condition or finding.resolved_ts is not None:
         return None
     job = finding.job_id or finding.job_name
     if finding.kind == "provider_failure":

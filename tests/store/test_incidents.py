@@ -190,3 +190,10 @@ def test_a_fallback_lasts_until_the_model_that_failed_answers(desk):
     assert desk.only().state == "open"
     desk.add(answer(2, "chosen"))
     assert desk.only().state == "resolved"
+
+
+def test_a_lost_reply_that_hermes_sends_again_resolves_its_incident(desk):
+    lost = {"kind": "reply_undelivered", "subject": "telegram", "chat": "customer"}
+    desk.add(finding("lost", **lost))
+    desk.add(finding("lost", resolved_ts=T0 + 60, **lost))
+    assert (desk.only().state, desk.only().resolved_ts) == ("resolved", T0 + 60)
