@@ -133,6 +133,19 @@ def test_incidents_follow_later_successes_and_peoples_verdicts(asking, recording
     assert "Start this server with the sidecar's --instance" in asking(f"other={home}")("incidents")
 
 
+def test_status_follows_the_home_from_call_to_call(asking, tmp_path):
+    home = Home(tmp_path / "home", start=time.time() - 60, release="0.22")
+    home.turn(0, "s", "c")
+    ask = asking(home.path)
+    assert ask("status").startswith("ok, at ")
+    home.wait(30)
+    home.jobs({})
+    home.execution(error="Script exited with code 3")
+    state, _, worst, *_ = ask("status").splitlines()
+    assert state.startswith("failing, at ")
+    assert re.match(r"failing job digest: .*exit code 3.*acme/default.*incident \w+, open", worst)
+
+
 def test_what_only_a_running_sidecar_saw_is_told_as_its_word(asking, morning, tmp_path):
     seen = finding("f", kind="gateway_down", ts=time.time() - 60, condition=True, instance="acme")
     with closing(Store(tmp_path / "state", StoreSettings(), Health())) as store:

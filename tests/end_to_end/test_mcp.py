@@ -5,7 +5,7 @@ from tests.support.gateway import current_hermes
 from tests.support.hermes import say, use
 
 QUESTION = "Is anything wrong with you?"
-ASKED = {"incidents": {}, "turns": {"sort": "latest"}}
+ASKED = {"status": {}, "incidents": {}, "turns": {"sort": "latest"}}
 
 
 def test_hermes_hears_of_its_own_failing_job(tmp_path):
@@ -28,6 +28,7 @@ def test_hermes_hears_of_its_own_failing_job(tmp_path):
         hermes.configure(mcp_servers={"health": {"command": program, "args": arguments}})
         assert "The backup fails." in hermes.run("chat", "-q", QUESTION)
 
+    assert "failing job backup" in heard["status"]
     assert "The job 'backup' failed with exit code 17." in heard["incidents"]
     assert "1 incident." in heard["incidents"]  # the turn that asks is not taken for a stuck one
     assert "unfinished" in heard["turns"]

@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from hermes_otel.cli.reading import read, with_pseudonym_key
+from hermes_otel.cli.survey import survey
 from hermes_otel.cli.viewing import choose
 from hermes_otel.feed.periods import Focus
 from hermes_otel.incidents.incident import Incident
@@ -31,7 +32,8 @@ from hermes_otel.views.tree.drawing import draw
 from hermes_otel.views.tree.pruning import most_telling, of_turn
 
 _WHEN = "A time ago, such as 30m, 6h or 2d; 'today'; or local time, such as 2026-07-21T09:00."
-_MOST_SPANS = 40
+_MOST_SPANS, _MOST_CHECKS = 40, 25
+_RECENT_S = 3600  # of a long history. What lasts from before is known all the same.
 _WIDTH = 400  # so wide that nothing is wrapped
 
 _Limit = Annotated[int, Meta(ge=1, le=25, description="How many to list.")]
@@ -53,6 +55,28 @@ class _AboutPeriod(Tool, kw_only=True):
         if min(until, now) <= since:
             raise InputError(f"'since' must be before 'until', and before now, {_moment(now)}.")
         return Scope(since or -math.inf, until)
+
+
+class Status(Tool):
+    """Whether everything is healthy now: the gateway, chat platforms, cron jobs, tasks, MCP
+    servers, model providers and storage. What is not well comes first, with the reason."""
+
+    def answer(self, settings: Settings) -> Iterator[str]:
+        with survey(None, settings, now=None, since_ts=time.time() - _RECENT_S) as found:
+            status = found.status
+        yield f"{status.state}, at {_moment(status.ts)}. {status.summary}"
+        yield _counted(len(status.checks), _MOST_CHECKS, "check")
+        for check in status.checks[:_MOST_CHECKS]:
+            times = {
+                "since": check.since_ts if check.state != "ok" else None,
+                "last success": check.last_ok_ts if check.type != "source" else None,
+                "next run": check.next_run_ts,
+            }
+            facts = [f"{check.instance}/{check.profile}"]
+            facts += [f"{name} {_moment(ts)}" for name, ts in times.items() if ts]
+            if check.incident_id:
+                facts.append(f"incident {check.incident_id}, {check.incident_state}")
+            yield f"{check.state} {check.type} {check.name}: {check.summary} ({'; '.join(facts)})"
 
 
 class Incidents(_AboutPeriod, kw_only=True):
@@ -164,7 +188,7 @@ class Session(Tool, kw_only=True):
 
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool for tool in (Incidents, Stats, Turns, Session)
+    tool.__name__.lower(): tool for tool in (Status, Incidents, Stats, Turns, Session)
 }
 
 
