@@ -139,3 +139,66 @@ tests:
       - expr: count by (hermes_instance) (ALERTS{alertname="HermesDeliveryFailing",alertstate="firing"})
         eval_time: 11m
         exp_samples: *bad
+
+  - name: an alert stays open, while another is acknowledged in time
+    interval: 1m
+    input_series:
+      - { series: 'hermes_incidents_open{hermes_instance="bad",hermes_finding_severity="alert"}', values: 1x32 }
+      - { series: 'hermes_incidents_open{hermes_instance="seen",hermes_finding_severity="alert"}', values: 1x20 0x11 }
+      - { series: 'hermes_incidents_open{hermes_instance="unsure",hermes_finding_severity="suspect"}', values: 1x32 }
+    promql_expr_test:
+      - expr: count by (hermes_instance) (ALERTS{alertname="HermesIncidentUnattended",alertstate="firing"})
+        eval_time: 31m
+        exp_samples: *bad
+
+  - name: a check keeps failing, unlike one that is stopped on purpose or not yet known
+    interval: 1m
+    input_series:
+      - { series: 'hermes_check_state{hermes_instance="bad",hermes_check_type="job"}', values: 4x7 }
+      - { series: 'hermes_check_state{hermes_instance="moment",hermes_check_type="job"}', values: 0x4 4x2 }
+      - { series: 'hermes_check_state{hermes_instance="stopped",hermes_check_type="gateway"}', values: 2x7 }
+      - { series: 'hermes_check_state{hermes_instance="new",hermes_check_type="job"}', values: 3x7 }
+    promql_expr_test:
+      - expr: count by (hermes_instance) (ALERTS{alertname="HermesCheckFailing",alertstate="firing"})
+        eval_time: 6m
+        exp_samples: *bad
+
+  - name: the sidecar cannot see, unlike one whose job has not yet run
+    interval: 1m
+    input_series:
+      - { series: 'hermes_check_state{hermes_instance="bad",hermes_check_type="source"}', values: 3x17 }
+      - { series: 'hermes_check_state{hermes_instance="starting",hermes_check_type="source"}', values: 3x4 0x12 }
+      - { series: 'hermes_check_state{hermes_instance="new",hermes_check_type="job"}', values: 3x17 }
+    promql_expr_test:
+      - expr: count by (hermes_instance) (ALERTS{alertname="HermesStatusUnknown",alertstate="firing"})
+        eval_time: 16m
+        exp_samples: *bad
+
+  - name: waits are long, and it is not just one
+    interval: 1m
+    input_series:
+      - { series: 'hermes_wait_duration_seconds_sum{hermes_instance="bad"}', values: 0+300x30 }
+      - { series: 'hermes_wait_duration_seconds_count{hermes_instance="bad"}', values: 0+1x30 }
+      - { series: 'hermes_wait_duration_seconds_sum{hermes_instance="short"}', values: 0+20x30 }
+      - { series: 'hermes_wait_duration_seconds_count{hermes_instance="short"}', values: 0+1x30 }
+      - { series: 'hermes_wait_duration_seconds_sum{hermes_instance="once"}', values: 0x15 900x14 }
+      - { series: 'hermes_wait_duration_seconds_count{hermes_instance="once"}', values: 0x15 1x14 }
+    promql_expr_test:
+      - expr: count by (hermes_instance) (ALERTS{alertname="HermesLongWaits",alertstate="firing"})
+        eval_time: 30m
+        exp_samples: *bad
+
+  - name: the cache stops hitting, unlike one that goes on, one that never did, and one little used
+    interval: 1m
+    input_series:
+      - { series: 'hermes_model_tokens_total{hermes_instance="bad",gen_ai_token_type="input"}', values: 0+20000x120 }
+      - { series: 'hermes_model_cached_tokens_total{hermes_instance="bad"}', values: 0+16000x58 }
+      - { series: 'hermes_model_tokens_total{hermes_instance="well",gen_ai_token_type="input"}', values: 0+20000x120 }
+      - { series: 'hermes_model_cached_tokens_total{hermes_instance="well"}', values: 0+16000x120 }
+      - { series: 'hermes_model_tokens_total{hermes_instance="never",gen_ai_token_type="input"}', values: 0+20000x120 }
+      - { series: 'hermes_model_tokens_total{hermes_instance="little",gen_ai_token_type="input"}', values: 0+1000x120 }
+      - { series: 'hermes_model_cached_tokens_total{hermes_instance="little"}', values: 0+800x58 }
+    promql_expr_test:
+      - expr: count by (hermes_instance) (ALERTS{alertname="HermesCacheLost",alertstate="firing"})
+        eval_time: 120m
+        exp_samples: *bad

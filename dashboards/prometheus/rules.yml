@@ -16,6 +16,30 @@ groups:
     annotations:
       summary: '{{ $labels.hermes_finding_kind }} goes on at {{ $labels.hermes_instance }}, profile {{ $labels.hermes_profile }}'
       description: Run 'hermes-otel findings' there for the evidence and the next step.
+  - alert: HermesIncidentUnattended
+    expr: (sum by (hermes_instance, hermes_profile) (hermes_incidents_open{hermes_finding_severity="alert"})) > 0
+    for: 30m
+    labels:
+      severity: warning
+    annotations:
+      summary: Nobody has taken up an alert on {{ $labels.hermes_instance }}, profile {{ $labels.hermes_profile }}
+      description: Run 'hermes-otel incidents' there. Acknowledging or resolving it ends this alert.
+  - alert: HermesCheckFailing
+    expr: (max by (hermes_instance, hermes_profile, hermes_check_type, hermes_check_name) (hermes_check_state)) > 3
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: The {{ $labels.hermes_check_type }} {{ $labels.hermes_check_name }} is failing on {{ $labels.hermes_instance }}
+      description: Run 'hermes-otel status' there for the reason.
+  - alert: HermesStatusUnknown
+    expr: (max by (hermes_instance, hermes_profile, hermes_check_type, hermes_check_name) (hermes_check_state{hermes_check_type="source"})) > 2
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: The sidecar cannot see the {{ $labels.hermes_check_name }} of {{ $labels.hermes_instance }}
+      description: Failures there may go unnoticed. Run 'hermes-otel doctor' there.
   - alert: HermesToolFailing
     expr: (sum by (hermes_instance, hermes_profile, gen_ai_tool_name) (increase(hermes_tool_calls_total{hermes_status="error"}[15m])) / (sum by (hermes_instance, hermes_profile, gen_ai_tool_name) (increase(hermes_tool_calls_total[15m])) >= 10)) > 0.5
     labels:
@@ -37,6 +61,20 @@ groups:
     annotations:
       summary: Most calls to {{ $labels.gen_ai_request_model }} fail on {{ $labels.hermes_instance }}
       description: Check the provider's status, the key and the quota.
+  - alert: HermesLongWaits
+    expr: (sum by (hermes_instance, hermes_profile, hermes_wait_reason) (increase(hermes_wait_duration_seconds_sum[30m])) / (sum by (hermes_instance, hermes_profile, hermes_wait_reason) (increase(hermes_wait_duration_seconds_count[30m])) >= 3)) > 120
+    labels:
+      severity: warning
+    annotations:
+      summary: Waits ({{ $labels.hermes_wait_reason }}) average over 2 minutes on {{ $labels.hermes_instance }}
+      description: Run 'hermes-otel tree --since 30m' there to see what is held up.
+  - alert: HermesCacheLost
+    expr: (1 - (sum by (hermes_instance, hermes_profile, gen_ai_request_model) (increase(hermes_model_cached_tokens_total[1h])) or sum by (hermes_instance, hermes_profile, gen_ai_request_model) (increase(hermes_model_tokens_total{gen_ai_token_type="input"}[1h])) * 0) / (sum by (hermes_instance, hermes_profile, gen_ai_request_model) (increase(hermes_model_tokens_total{gen_ai_token_type="input"}[1h])) >= 500000) and (sum by (hermes_instance, hermes_profile, gen_ai_request_model) (increase(hermes_model_cached_tokens_total[1d] offset 1h)) or sum by (hermes_instance, hermes_profile, gen_ai_request_model) (increase(hermes_model_tokens_total{gen_ai_token_type="input"}[1d] offset 1h)) * 0) / (sum by (hermes_instance, hermes_profile, gen_ai_request_model) (increase(hermes_model_tokens_total{gen_ai_token_type="input"}[1d] offset 1h)) >= 1) > 0.5) > 0.9
+    labels:
+      severity: warning
+    annotations:
+      summary: The prompt cache of {{ $labels.gen_ai_request_model }} no longer hits on {{ $labels.hermes_instance }}
+      description: Input now costs its full price. Check what changed in the prompt or the provider.
   - alert: HermesSidecarQuiet
     expr: (time() - max by (hermes_instance) (max_over_time(hermes_sidecar_heartbeat_timestamp_seconds[1d]))) > 300 or absent(time() - max by (hermes_instance) (max_over_time(hermes_sidecar_heartbeat_timestamp_seconds[1d])))
     for: 2m
@@ -68,4 +106,4 @@ groups:
       severity: warning
     annotations:
       summary: The sidecar {{ $labels.hermes_instance }} cannot deliver to {{ $labels.hermes_destination }}
-      description: The data is held until retention drops it. The sidecar's log says what to mend.
+      description: The data is held until retention drops it. The sidecar's log says what to fix.

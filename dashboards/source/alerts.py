@@ -1,24 +1,16 @@
 """The alert rules."""
 
+from dashboards.source import promql
+from dashboards.source.promql import ALERT, CHECK, MODEL, PROFILE, REASON, TOOL, Window
 from dashboards.source.rule import Rule
+from hermes_otel.export.metrics import catalogue as m
+from hermes_otel.model.check import CHECK_STATES
 
-PROFILE = "hermes_instance, hermes_profile"
-TOOL = f"{PROFILE}, gen_ai_tool_name"
-MODEL = f"{PROFILE}, gen_ai_request_model"
-
-
-def _findings(gauge: str) -> str:
-    return f'sum by ({PROFILE}, hermes_finding_kind) ({gauge}{{hermes_finding_severity="alert"}})'
-
-
-def _error_share(counter: str, by: str, least_calls: int) -> str:
-    errors = f'sum by ({by}) (increase({counter}{{hermes_status="error"}}[15m]))'
-    return f"{errors} / (sum by ({by}) (increase({counter}[15m])) >= {least_calls})"
-
-
-def _tool_p95(window: str) -> str:
-    buckets = f"sum by (le, {TOOL}) (rate(hermes_tool_duration_seconds_bucket{window}))"
-    return f"histogram_quantile(0.95, {buckets})"
+FINDINGS = Window("", f"{PROFILE}, hermes_finding_kind")
+CHECKS = Window("", f"{PROFILE}, {CHECK}")
+TOOLS = Window("[15m]", f"{PROFILE}, {TOOL}")
+MODELS = Window("[15m]", f"{PROFILE}, {MODEL}")
+WAITS = Window("[30m]", f"{PROFILE}, {REASON}")
 
 
 ALL = (
@@ -26,7 +18,7 @@ ALL = (
     Rule(
         title="silent failure",
         severity="critical",
-        value=_findings("hermes_findings_recent"),
+        value=FINDINGS.now("sum", m.RECENT_FINDINGS, ALERT),
         above=0,
         summary="{hermes_finding_kind} on {hermes_instance}, profile {hermes_profile}",
         advice="Run 'hermes-otel findings --since 1h' there for the evidence and the next step.",
@@ -34,15 +26,42 @@ ALL = (
     Rule(
         title="ongoing failure",
         severity="critical",
-        value=_findings("hermes_findings_open"),
+        value=FINDINGS.now("sum", m.OPEN_FINDINGS, ALERT),
         above=0,
         summary="{hermes_finding_kind} goes on at {hermes_instance}, profile {hermes_profile}",
         advice="Run 'hermes-otel findings' there for the evidence and the next step.",
     ),
     Rule(
+        title="incident unattended",
+        severity="warning",
+        value=Window("", PROFILE).now("sum", m.OPEN_INCIDENTS, ALERT),
+        above=0,
+        lasting="30m",
+        summary="Nobody has taken up an alert on {hermes_instance}, profile {hermes_profile}",
+        advice="Run 'hermes-otel incidents' there. Acknowledging or resolving it ends this alert.",
+    ),
+    Rule(
+        title="check failing",
+        severity="warning",
+        value=CHECKS.now("max", m.CHECK_STATE),
+        above=CHECK_STATES.index("unknown"),
+        lasting="5m",
+        summary="The {hermes_check_type} {hermes_check_name} is failing on {hermes_instance}",
+        advice="Run 'hermes-otel status' there for the reason.",
+    ),
+    Rule(
+        title="status unknown",
+        severity="warning",
+        value=CHECKS.now("max", m.CHECK_STATE, promql.SOURCE),
+        above=CHECK_STATES.index("stopped"),
+        lasting="15m",
+        summary="The sidecar cannot see the {hermes_check_name} of {hermes_instance}",
+        advice="Failures there may go unnoticed. Run 'hermes-otel doctor' there.",
+    ),
+    Rule(
         title="tool failing",
         severity="warning",
-        value=_error_share("hermes_tool_calls_total", TOOL, least_calls=10),
+        value=TOOLS.error_share(m.TOOL_CALLS, least=10),
         above=0.5,
         summary="Most {gen_ai_tool_name} calls fail on {hermes_instance}",
         advice="Run 'hermes-otel tree --since 30m' there to see the errors.",
@@ -50,8 +69,9 @@ ALL = (
     Rule(
         title="tool slow",
         severity="warning",
-        value=f"({_tool_p95('[15m]')} > 5) / {_tool_p95('[1d] offset 15m')}"
-        f" and sum by ({TOOL}) (increase(hermes_tool_duration_seconds_count[15m])) >= 10",
+        value=f"({TOOLS.quantile(0.95, m.TOOL_DURATION)} > 5)"
+        f" / {Window('[1d] offset 15m', TOOLS.by).quantile(0.95, m.TOOL_DURATION)}"
+        f" and {TOOLS.total(m.TOOL_DURATION, part='_count')} >= 10",
         above=3,
         summary="{gen_ai_tool_name} is over three times slower than usual on {hermes_instance}",
         advice="Its p95 over 15 minutes is compared with the day before. Check what it talks to.",
@@ -59,17 +79,34 @@ ALL = (
     Rule(
         title="model failing",
         severity="warning",
-        value=_error_share("hermes_model_calls_total", MODEL, least_calls=5),
+        value=MODELS.error_share(m.MODEL_CALLS, least=5),
         above=0.5,
         summary="Most calls to {gen_ai_request_model} fail on {hermes_instance}",
         advice="Check the provider's status, the key and the quota.",
     ),
     Rule(
+        title="long waits",
+        severity="warning",
+        value=f"{WAITS.total(m.WAIT_DURATION, part='_sum')}"
+        f" / ({WAITS.total(m.WAIT_DURATION, part='_count')} >= 3)",
+        above=120,
+        summary="Waits ({hermes_wait_reason}) average over 2 minutes on {hermes_instance}",
+        advice="Run 'hermes-otel tree --since 30m' there to see what is held up.",
+    ),
+    Rule(
+        title="cache lost",
+        severity="warning",
+        value=f"1 - {Window('[1h]', MODELS.by).cached_share(least=500_000)}"
+        f" and {Window('[1d] offset 1h', MODELS.by).cached_share()} > 0.5",
+        above=0.9,
+        summary="The prompt cache of {gen_ai_request_model} no longer hits on {hermes_instance}",
+        advice="Input now costs its full price. Check what changed in the prompt or the provider.",
+    ),
+    Rule(
         title="sidecar quiet",
         severity="critical",
-        value="time() - max by (hermes_instance)"
-        " (max_over_time(hermes_sidecar_heartbeat_timestamp_seconds[1d]))",
-        above=300,
+        value=promql.SILENCE,
+        above=promql.QUIET_S,
         lasting="2m",
         or_absent=True,
         summary="No sign of life from the sidecar {hermes_instance}",
@@ -101,6 +138,6 @@ ALL = (
         above=0,
         lasting="10m",
         summary="The sidecar {hermes_instance} cannot deliver to {hermes_destination}",
-        advice="The data is held until retention drops it. The sidecar's log says what to mend.",
+        advice="The data is held until retention drops it. The sidecar's log says what to fix.",
     ),
 )

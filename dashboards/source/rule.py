@@ -7,6 +7,7 @@ from typing import Any
 from hermes_otel.export.metrics.catalogue import ALL
 from hermes_otel.export.signoz_provision import RULE_LABEL
 from hermes_otel.model.attributes import INSTANCE
+from hermes_otel.model.durations import parse_duration
 
 # SigNoz keeps OpenTelemetry's dotted names.
 _LABELS = {key.replace(".", "_"): key for metric in ALL for key in (INSTANCE, *metric.labels)}
@@ -14,7 +15,7 @@ _METRICS = {metric.prometheus_name: metric.name for metric in ALL} | {
     f"{metric.prometheus_name}_{part}": f"{metric.name}.{part}"
     for metric in ALL
     if metric.kind == "histogram"
-    for part in ("bucket", "count")
+    for part in ("bucket", "count", "sum")
 }
 
 
@@ -70,6 +71,7 @@ class Rule:
                 },
                 "selectedQueryName": "A",
                 "thresholds": {"kind": "basic", "spec": [threshold]},
+                **self._least_points(),
                 **({"alertOnAbsent": True, "absentFor": 10} if self.or_absent else {}),
             },
             "evaluation": {
@@ -83,6 +85,13 @@ class Rule:
             "labels": {"severity": self.severity, RULE_LABEL: self.key},
             "annotations": {"summary": summary, "description": self.advice},
         }
+
+    def _least_points(self) -> dict[str, Any]:
+        """Or "all the times" would hold of a new series' first point. SigNoz takes one a minute."""
+        if not self.lasting:
+            return {}
+        minutes = round(parse_duration(self.lasting) / 60)
+        return {"requireMinPoints": True, "requiredNumPoints": minutes}
 
 
 def _dotted(word: re.Match[str]) -> str:

@@ -101,5 +101,11 @@ def check_rule(rule, channels=()):
     assert all(re.fullmatch(r"[a-zA-Z_.][\w.]*", key) for key in rule["labels"])
     assert condition["thresholds"]["spec"]
     for threshold in condition["thresholds"]["spec"]:
+        if threshold["matchType"] == "all_the_times":  # which a first point would satisfy
+            minutes = int(rule["evaluation"]["spec"]["evalWindow"].removesuffix("m"))
+            assert (condition["requireMinPoints"], condition["requiredNumPoints"]) == (
+                True,
+                minutes,
+            )
         assert threshold["channels"] or rule["notificationSettings"]["usePolicy"]
         assert set(threshold["channels"]) <= set(channels)

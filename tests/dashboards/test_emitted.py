@@ -1,25 +1,22 @@
 """What the dashboards and rules ask for, held against what a running sidecar really sends."""
 
-import json
 import re
 import shutil
-import socket
 import sqlite3
-import subprocess
 import time
-from contextlib import closing, suppress
-from datetime import UTC, datetime, timedelta
-from urllib.parse import urlencode
-from urllib.request import urlopen
+from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
 
 from hermes_otel.export.metrics import catalogue
+from tests.dashboards.prometheus import TOKEN, scraping
 from tests.dashboards.signoz_rules import FILES, conditions, documents, panel_queries
-from tests.support import command, outside, recordings
+from tests.support import command, recordings
+from tests.support.homes import HOUR, Home, iso
 from tests.support.receiver import Receiver, attributes
 
-TOKEN = "token-for-prometheus"
+HISTOGRAM_PARTS = {".bucket": {"le": ""}, ".count": {}, ".sum": {}}
 PANELS = {
     f"{board['name']}/{key}": panel
     for board in documents("dashboards")
@@ -48,11 +45,10 @@ def move_to_the_present(recording):
 
 
 def home_with_a_dead_gateway(path):
-    (path / "logs").mkdir(parents=True)
-    (path / "logs/agent.log").touch()
-    since = datetime.now(UTC) - timedelta(hours=1)
-    state = {"gateway_state": "startup_failed", "updated_at": since.isoformat()}
-    (path / "gateway_state.json").write_text(json.dumps(state))
+    home = Home(path, start=time.time() - HOUR, database=False)
+    home.write("logs/agent.log", "")
+    home.gateway_state("startup_failed")
+    home.jobs({"last_run_at": iso(home.now - 60), "last_status": "ok"})
     return path
 
 
@@ -98,7 +94,7 @@ def rows(live):
     points = []
     for metric in receiver.metrics:
         for point in getattr(metric, metric.WhichOneof("data")).data_points:
-            parts = {".bucket": {"le": ""}, ".count": {}} if metric.HasField("histogram") else {}
+            parts = HISTOGRAM_PARTS if metric.HasField("histogram") else {}
             points += [
                 attributes(point) | more | {"metric": metric.name + part}
                 for part, more in (parts or {"": {}}).items()
@@ -107,6 +103,7 @@ def rows(live):
 
 
 def matches(row, key, operator, operand):
+    key = key.removeprefix("resource.")
     if key not in row or operator == "EXISTS" or operand.startswith("$"):
         return key in row
     return (row[key] in re.findall(r"\w+", operand)) != (operator == "!=")
@@ -142,32 +139,8 @@ def test_each_metric_of_a_rule_is_sent_with_the_labels_and_values_that_it_names(
 
 @pytest.fixture
 def prometheus(live, tmp_path):
-    """Asks a real Prometheus that scrapes the sidecar, with the shipped rules."""
-    sidecar, _ = live
-    target = {"targets": [sidecar.url.removeprefix("http://")]}
-    job = {"job_name": "h", "authorization": {"credentials": TOKEN}, "static_configs": [target]}
-    config = {
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": [str(FILES / "prometheus/rules.yml")],
-        "scrape_configs": [job],
-    }
-    (tmp_path / "config.yml").write_text(json.dumps(config))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    flags = ["--config.file=config.yml", "--storage.tsdb.path=db", "--log.level=error"]
-    start = [outside.program("prometheus"), *flags, f"--web.listen-address={address}"]
-
-    def ask(query):
-        url = f"http://{address}/api/v1/query?{urlencode({'query': query})}"
-        with suppress(OSError), urlopen(url) as response:
-            return json.load(response)["data"]["result"]
-        return []
-
-    with subprocess.Popen(start, cwd=tmp_path) as process:
-        try:
-            yield ask
-        finally:
-            process.kill()
+    with scraping([live[0]], tmp_path) as ask:
+        yield lambda query: ask("query", query=query)
 
 
 def test_prometheus_scrapes_the_sidecar_and_findings_from_before_its_first_scrape_fire(prometheus):

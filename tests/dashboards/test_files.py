@@ -18,7 +18,11 @@ PROMETHEUS_RULES = yaml.safe_load((FILES / "prometheus/rules.yml").read_text())[
 
 
 def test_the_committed_files_are_current():
-    committed = [*FILES.glob("signoz/*/*"), FILES / "prometheus/rules.yml"]
+    committed = [
+        *FILES.glob("signoz/*/*"),
+        *FILES.glob("grafana/*"),
+        FILES / "prometheus/rules.yml",
+    ]
     texts = {str(file.relative_to(FILES)): file.read_text() for file in committed}
     assert texts == source.files(), "run: python -m dashboards.source"
 
@@ -40,7 +44,9 @@ def test_every_query_filters_by_instance_and_by_profile_where_there_is_one(board
         for query in signoz_rules.panel_queries(panel):
             conditions = set(signoz_rules.conditions(query))
             metric = query.get("aggregations", [{}])[0].get("metricName")
-            assert ("hermes.instance", "IN", "$instance") in conditions
+            assert ("resource.hermes.instance", "IN", "$instance") in conditions
+            for field in (*query.get("groupBy", ()), *query.get("selectFields", ())):
+                assert field["name"] != "hermes.instance" or field["fieldContext"] == "resource"
             assert (("hermes.profile", "IN", "$profile") in conditions) != (metric in whole_sidecar)
 
 
@@ -68,7 +74,7 @@ def test_signoz_gets_the_expression_that_promtool_tests(rule):
     query = rule["condition"]["compositeQuery"]["queries"][0]["spec"]["query"]
     assert "hermes_" not in query
     for metric in catalogue.ALL:
-        for dotted, plain in (("", ""), (".bucket", "_bucket"), (".count", "_count")):
+        for dotted, plain in (("", ""), *((f".{p}", f"_{p}") for p in ("bucket", "count", "sum"))):
             quoted, name = f'{{"{metric.name}{dotted}"', metric.prometheus_name + plain
             query = query.replace(quoted + "}", name).replace(quoted + ", ", name + "{")
     query = re.sub(r'"(\w+(?:\.\w+)+)"', lambda label: label[1].replace(".", "_"), query)

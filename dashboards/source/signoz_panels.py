@@ -34,7 +34,7 @@ class Query:
             "legend": self.legend or " ".join(f"{{{{{key}}}}}" for key in by),
         }
         if by:
-            spec["groupBy"] = [{"name": key} for key in by]
+            spec["groupBy"] = [_field(key) for key in by]
             spec["order"] = [_descending(self.aggregation.get("expression", "__result"))]
             spec["limit"] = 100
         return spec
@@ -81,18 +81,24 @@ def metric(measure: Metric, across: str = "sum") -> Query:
     return Query("metrics", aggregation, _chosen(INSTANCE, *measure.labels))
 
 
+def growth(counter: Metric) -> Query:
+    query = metric(counter)
+    increase = {"timeAggregation": "increase", "reduceTo": "sum"}
+    return replace(query, aggregation=query.aggregation | increase)
+
+
 def number(title: str, query: Query, unit: str = "short", about: str = "") -> Panel:
     options = {"formatting": {"unit": unit}, **_period(query)}
     return Panel(title, about, "Number", options, "scalar", _single(query.spec("A")), height=3)
 
 
 def share(title: str, part: Query, whole: Query, about: str = "") -> Panel:
-    hidden = [{**part.spec("A"), "disabled": True}, {**whole.spec("B"), "disabled": True}]
-    query = _composite(hidden)
-    formula = {"name": "F1", "expression": "A / B * 100"}
-    query["spec"]["queries"].append({"type": "builder_formula", "spec": formula})
     options = {"formatting": {"unit": "percent"}}
-    return Panel(title, about, "Number", options, "scalar", query, height=3)
+    return Panel(title, about, "Number", options, "scalar", _percent(part, whole), height=3)
+
+
+def share_lines(title: str, part: Query, whole: Query, *by: str) -> Panel:
+    return replace(lines(title, part, *by, unit="percent"), query=_percent(part, whole, by))
 
 
 def lines(title: str, query: Query, *by: str, unit: str = "short", about: str = "") -> Panel:
@@ -116,7 +122,7 @@ def table(title: str, by: tuple[str, ...], *columns: Query, about: str = "") -> 
 
 
 def listing(title: str, query: Query, order: str, *fields: str, about: str = "") -> Panel:
-    selected = [{"name": field} for field in fields]
+    selected = [_field(field) for field in fields]
     spec = {key: query.spec("A")[key] for key in ("name", "signal", "filter")}
     spec |= {"selectFields": selected, "order": [_descending(order)], "limit": 50}
     return Panel(title, about, "List", {"selectFields": selected}, "raw", _single(spec))
@@ -137,7 +143,16 @@ def dashboard(name: str, title: str, about: str, sections: dict[str, list[list[P
 
 
 def _chosen(*keys: str) -> tuple[str, ...]:
-    return tuple(f"{key} IN ${variable}" for variable, key in VARIABLES.items() if key in keys)
+    return tuple(
+        f"{'resource.' * (key == INSTANCE)}{key} IN ${variable}"
+        for variable, key in VARIABLES.items()
+        if key in keys
+    )
+
+
+def _field(key: str) -> Json:
+    """The instance is on both the resource and the record, so SigNoz must be told which."""
+    return {"name": key, **({"fieldContext": "resource"} if key == INSTANCE else {})}
 
 
 def _period(query: Query) -> Json:
@@ -156,6 +171,14 @@ def _single(spec: Json) -> Json:
 def _composite(specs: list[Json]) -> Json:
     queries = [{"type": "builder_query", "spec": spec} for spec in specs]
     return {"kind": "signoz/CompositeQuery", "spec": {"queries": queries}}
+
+
+def _percent(part: Query, whole: Query, by: tuple[str, ...] = ()) -> Json:
+    operands = [part.spec("A", by), whole.spec("B", by)]
+    query = _composite([{**operand, "disabled": True} for operand in operands])
+    formula = {"name": "F1", "expression": "A / B * 100", "legend": operands[0]["legend"]}
+    query["spec"]["queries"].append({"type": "builder_formula", "spec": formula})
+    return query
 
 
 def _variable(name: str, key: str) -> Json:

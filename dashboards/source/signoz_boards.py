@@ -1,18 +1,21 @@
 """The SigNoz dashboards: what is slow, what does it cost, and what is broken.
 
-Work is read from spans and log records, which are exact and include history. Metrics give only
-the state now.
+Work is read from spans and log records, which are exact and include history. Metrics give the
+state now, and the split of a turn's time.
 """
 
-from dashboards.source.panels import (
+from dashboards.source.remarks import ONLY_MEASURED, ONLY_PRICED, TURN_TIME, WITH_CACHED
+from dashboards.source.signoz_panels import (
     bars,
     dashboard,
+    growth,
     lines,
     listing,
     metric,
     number,
     records,
     share,
+    share_lines,
     spans,
     table,
 )
@@ -32,10 +35,11 @@ from hermes_otel.model.attributes import (
     PROFILE,
     SESSION_COST,
     TOOL_NAME,
+    WAIT_REASON,
 )
 
-TOOL, LLM, TURN, MESSAGE, CRON = (
-    f"hermes.span.kind = '{kind}'" for kind in ("tool", "llm", "turn", "message", "cron")
+TOOL, LLM, TURN, MESSAGE, CRON, WAIT = (
+    f"hermes.span.kind = '{kind}'" for kind in ("tool", "llm", "turn", "message", "cron", "wait")
 )
 MEASURED = "hermes.timing = 'measured'"
 TIMED = "hermes.timing != 'unknown' AND hermes.status != 'unfinished'"
@@ -50,9 +54,7 @@ TOKENS_IN, TOKENS_OUT, CACHED, SPENT = (
     f"sum({key})" for key in (INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, COST)
 )
 USD = "currencyUSD"
-
-ONLY_MEASURED = "Latency counts only the calls whose duration Hermes logged."
-ONLY_PRICED = "Only models in the sidecar's price table. Empty means unknown, not free."
+WITH_WAITS = f"{ONLY_MEASURED} A call's span includes any wait for approval."
 
 TOOLS = dashboard(
     "hermes-tools",
@@ -63,7 +65,7 @@ TOOLS = dashboard(
             [
                 number("Tool calls", spans(COUNT, TOOL)),
                 share("Failed", spans(COUNT, TOOL, FAILED), spans(COUNT, TOOL)),
-                number("Tool p95", spans(P95, TOOL, MEASURED), "ns", ONLY_MEASURED),
+                number("Tool p95", spans(P95, TOOL, MEASURED), "ns", WITH_WAITS),
                 share("Measured", spans(COUNT, TOOL, MEASURED), spans(COUNT, TOOL), ONLY_MEASURED),
             ],
             [
@@ -76,11 +78,17 @@ TOOLS = dashboard(
                     spans(P50, TOOL, MEASURED).titled("p50", "ns"),
                     spans(P95, TOOL, MEASURED).titled("p95", "ns"),
                     spans(P99, TOOL, MEASURED).titled("p99", "ns"),
-                    about=ONLY_MEASURED,
+                    about=WITH_WAITS,
                 )
             ],
             [
-                lines("p95 by tool", spans(P95, TOOL, MEASURED), TOOL_NAME, unit="ns"),
+                lines(
+                    "p95 by tool",
+                    spans(P95, TOOL, MEASURED),
+                    TOOL_NAME,
+                    unit="ns",
+                    about=WITH_WAITS,
+                ),
                 bars(
                     "Time in tools against time in models",
                     spans(TOTAL, "hermes.span.kind IN ('tool', 'llm')", MEASURED),
@@ -98,6 +106,24 @@ TOOLS = dashboard(
                     *(TOOL_NAME, "duration_nano", CONVERSATION, INSTANCE),
                 ),
             ],
+        ],
+        "Where the time goes": [
+            [
+                bars(
+                    "Time of turns",
+                    growth(catalogue.TURN_TIME),
+                    "hermes.time.part",
+                    unit="s",
+                    about=TURN_TIME,
+                ),
+                table(
+                    "Waits",
+                    (WAIT_REASON,),
+                    spans(TOTAL, WAIT).titled("total time", "ns"),
+                    spans(COUNT, WAIT).titled("waits"),
+                    spans(P95, WAIT).titled("p95", "ns"),
+                ),
+            ]
         ],
         "What fails": [
             [
@@ -131,13 +157,16 @@ MODELS = dashboard(
         "What it costs": [
             [
                 number("Cost", spans(SPENT, LLM), USD, ONLY_PRICED),
-                number("Input tokens", spans(TOKENS_IN, LLM), about="Cached tokens included."),
+                number("Input tokens", spans(TOKENS_IN, LLM), about=WITH_CACHED),
                 number("Output tokens", spans(TOKENS_OUT, LLM)),
                 share("Input from cache", spans(CACHED, LLM), spans(TOKENS_IN, LLM)),
             ],
             [
                 bars("Cost by model", spans(SPENT, LLM), MODEL, unit=USD, about=ONLY_PRICED),
                 bars("Input tokens by model", spans(TOKENS_IN, LLM), MODEL),
+                share_lines(
+                    "Input from cache by model", spans(CACHED, LLM), spans(TOKENS_IN, LLM), MODEL
+                ),
             ],
         ],
         "Who spends it": [
@@ -185,6 +214,29 @@ FAILURES = dashboard(
     "Hermes: silent failures and health",
     "What went wrong without an error, and whether the gateway, cron and the sidecar are well.",
     {
+        "Now": [
+            [
+                table(
+                    "Checks",
+                    (INSTANCE, PROFILE, "hermes.check.type", "hermes.check.name"),
+                    metric(catalogue.CHECK_STATE, "max").titled("state"),
+                    about=catalogue.CHECK_STATE.description,
+                )
+            ],
+            [
+                table(
+                    "Open incidents",
+                    (INSTANCE, PROFILE, SEVERITY),
+                    metric(catalogue.OPEN_INCIDENTS).titled("open"),
+                    about=catalogue.OPEN_INCIDENTS.description,
+                ),
+                table(
+                    "Each job's last success",
+                    (INSTANCE, PROFILE, JOB_NAME),
+                    metric(catalogue.JOB_SUCCESS, "max").titled("Unix time", "none"),
+                ),
+            ],
+        ],
         "Silent failures": [
             [
                 number("Findings", records(COUNT, RAISED)),
