@@ -11,11 +11,14 @@ from msgspec.inspect import type_info
 
 from hermes_otel.settings.load import leaves, variable_for
 from hermes_otel.settings.schema import Settings
+from hermes_otel.web.access import Access
+from hermes_otel.web.settings import WebSettings
 from tests.support import command, outside
 
 DEPLOY = outside.ROOT / "deploy"
 COMPOSE_FILES = sorted(file.name for file in DEPLOY.glob("docker-compose*.yml"))
 BASE = "docker-compose.yml"
+GRAFANA = "docker-compose.grafana.yml"
 BACKENDS = {
     "signoz": ("signoz-network", "SIGNOZ_ENDPOINT", "http://signoz-ingester:4318"),
     "langfuse": ("langfuse_default", "LANGFUSE_BASE_URL", "http://langfuse-web:3000"),
@@ -26,6 +29,7 @@ EXAMPLE = (DEPLOY / ".env.example").read_text()
 @pytest.fixture
 def folder(tmp_path):
     """A copy, so that a developer's own .env plays no part."""
+    (tmp_path / "dashboards").symlink_to(outside.ROOT / "dashboards")
     return shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
 
 
@@ -86,6 +90,58 @@ def test_in_every_combination_the_sidecar_is_confined_and_joins_each_backend(
         assert (backend in sidecar.get("networks", ())) == joined
         if joined:
             assert config["networks"][backend] == {"external": True, "name": network}
+    assert ("monitoring" in sidecar.get("networks", ())) == (GRAFANA in names)
+
+
+def on_the_host(service, path):
+    """Where a path in the container is bound from. Compose 1.29 keeps the short form of a mount."""
+    for mount in service["volumes"]:
+        short = isinstance(mount, str)
+        source, target = mount.split(":")[:2] if short else (mount["source"], mount["target"])
+        if Path(path).is_relative_to(target):
+            return Path(source) / Path(path).relative_to(target)
+    raise AssertionError(f"nothing is mounted at {path}")
+
+
+def test_grafana_prometheus_and_the_sidecar_find_each_other_and_their_files(compose, folder):
+    services = resolved(compose, folder, BASE, GRAFANA)["services"]
+    prometheus, grafana = services["prometheus"], services["grafana"]
+    for service in (prometheus, grafana):
+        assert re.fullmatch(r"[\w/]+:v?\d+\.\d+\.\d+", service["image"])
+        assert ["127.0.0.1" in str(port) for port in service["ports"]] == [True]
+        assert list(service["networks"]) == ["monitoring"]
+
+    def loaded(service, path):
+        return yaml.safe_load(on_the_host(service, path).read_text())
+
+    config = loaded(prometheus, "/etc/prometheus/prometheus.yml")
+    assert loaded(prometheus, *config["rule_files"])["groups"]
+    (job,) = config["scrape_configs"]
+    assert job["static_configs"] == [{"targets": [f"{services['hermes-otel']['hostname']}:9470"]}]
+    token = job["authorization"]["credentials_file"]
+    assert on_the_host(prometheus, token) == on_the_host(services["scrape-token"], token)
+    assert token in services["scrape-token"]["command"][-1]
+
+    provisioning = "/etc/grafana/provisioning"
+    (source,) = loaded(grafana, f"{provisioning}/datasources/prometheus.yml")["datasources"]
+    assert source["url"] == "http://prometheus:9090"
+    (provider,) = loaded(grafana, f"{provisioning}/dashboards/hermes.yml")["providers"]
+    assert len(list(on_the_host(grafana, provider["options"]["path"]).glob("*.json"))) == 3
+    assert loaded(grafana, grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
+
+
+@pytest.mark.parametrize("given", ["", "a token of one's own"])
+def test_prometheus_is_handed_the_token_that_the_sidecar_accepts(tmp_path, given):
+    services = yaml.safe_load((DEPLOY / GRAFANA).read_text())["services"]
+    shell, flags, script = services["scrape-token"]["command"]
+    script = re.sub(r" /(state|token)/", r" ./\1/", script).replace("$$", "$")
+    (tmp_path / "token").mkdir()
+    env = command.environment(TOKEN=given)
+    with subprocess.Popen([shell, flags, script], cwd=tmp_path, env=env) as handing:
+        settings = WebSettings(listen="0.0.0.0:9470", token=given or None)
+        access = Access(settings, tmp_path / "state/sidecar", loopback=False)
+    assert handing.returncode == 0
+    assert access.admits(f"Bearer {(tmp_path / 'token/hermes-otel').read_text()}", "")
 
 
 def test_the_optional_hermes_is_pinned_and_reaches_the_host(compose, folder):
