@@ -20,11 +20,13 @@ from urllib.parse import quote
 import pytest
 
 from hermes_otel.model.attributes import CONVERSATION, TOOL_NAME
+from hermes_otel.views.stats.figures import GROUPINGS
 from hermes_otel.web.views import API_ROUTES
 from tests.export.grpc_receiver import GrpcReceiver
 from tests.export.standins import Langfuse
 from tests.support import recordings
 from tests.support.command import COMMAND, environment, eventually, run, running
+from tests.support.mcp_client import ask_over_stdio
 from tests.support.receiver import Answer, Receiver, attributes
 from tests.support.secrets import key_lines, noise, private_key, shows
 
@@ -315,6 +317,22 @@ def doctor(planted, capture, folder):
     return {"doctor": "".join(one.stdout + one.stderr for one in done).encode()}
 
 
+def mcp(planted, capture, folder):
+    """Every tool, with a state folder; and the tree of every session."""
+    printed(*sidecar(planted.home, capture, folder, "--once"))
+    period = {"since": "all", "limit": 25}
+    calls = [("status", {}), ("incidents", period), ("turns", period)]
+    calls += [("stats", period | {"by": by}) for by in GROUPINGS]
+    calls += [("session", {"id": session}) for session in planted.sessions]
+    flags = sidecar(planted.home, capture, folder)[1:]
+    tools, results, stderr = ask_over_stdio(flags, calls, **EAGER)
+    assert {tool.name for tool in tools} == {name for name, _ in calls}
+    assert not any(result.is_error for result in results)
+    answers = "\n".join(result.content[0].text for result in results)
+    assert (WORDS in answers) == (capture == "content")
+    return {"MCP": answers.encode(), "stderr": stderr.encode()}
+
+
 def demo(planted, capture, folder):
     """Started beside the planted home, none of which it may show."""
     env = EAGER | {"HERMES_HOME": str(planted.home), "TMPDIR": str(folder)}
@@ -343,6 +361,7 @@ WAYS_OUT = {
     "Apprise and Alertmanager": (notifiers, MARK),
     "run": (live, MARK),
     "doctor": (doctor, MARK),
+    "mcp": (mcp, MARK),
     "demo": (demo, "delegate_task"),
 }
 CASES = [(way, capture) for way in WAYS_OUT for capture in ("metadata", "content")]
