@@ -124,6 +124,15 @@ def test_making_room_or_asking_for_approval_is_not_saving(tmp_path, then, staged
     assert home.kinds(HOUR) == ["memory_write_failed suspect"] * lost
 
 
+def test_a_memory_provider_that_does_not_load_is_missing_until_it_does(home):
+    session(home, warning="Memory provider plugin init failed: No module named 'mem0'")
+    for _ in range(6):
+        session(home)
+    assert home.kinds() == ["memory_write_failed suspect"]
+    home.info("Memory provider 'mem0' activated")
+    assert home.kinds() == ["memory_write_failed suspect resolved"]
+
+
 def test_a_memory_provider_that_gets_no_turn(home):
     for failures, expected in ((1, []), (3, ["memory_write_failed suspect resolved"])):
         for _ in range(failures):

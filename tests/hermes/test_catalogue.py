@@ -363,6 +363,9 @@ EXAMPLES = [
     ("[MEMORY] rss=1MB gc=(1, 2, 3) threads=9 uptime=300s", "memory_measured", {"gateway_bytes": 1048576}),
     ("Cron store /h/cron is writable again; 2 skipped run(s), catching up once per job", "store_writable", {}),
     ("Memory provider 'honcho' sync_turn failed: refused", "memory_sync_failed", {"error": "refused"}),
+    ("Memory provider plugin init failed: No module named 'x'", "memory_provider_missing", {}),
+    ("⚠ Memory provider 'honcho' is selected but reports unavailable — external memory is disabled", "memory_provider_missing", {}),
+    ("Memory provider 'honcho' activated", "memory_provider_loaded", {}),
     ("Mem0 sync failed: refused", "memory_sync_failed", {}),
     ("Failed to sync messages to Honcho: refused", "memory_sync_failed", {}),
 ]

@@ -98,3 +98,16 @@ class MemorySyncFailed(LogEvent):
     """A memory plugin did not get a turn. A success is not logged."""
 
     error: str
+
+
+@line(
+    r"Memory provider plugin init failed",
+    r"(?:⚠ )?Memory provider '[^']*' is (?:selected but reports unavailable|disabled via)",
+)
+class MemoryProviderMissing(LogEvent):
+    """The configured plugin did not load, and the agent runs on with its built-in memory alone."""
+
+
+@line(r"Memory provider '[^']*' activated")
+class MemoryProviderLoaded(LogEvent):
+    pass

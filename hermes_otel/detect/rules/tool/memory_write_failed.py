@@ -10,11 +10,16 @@ from hermes_otel.detect.memory import Streak, extend
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines.storage import MemorySyncFailed
+from hermes_otel.hermes.lines.storage import (
+    MemoryProviderLoaded,
+    MemoryProviderMissing,
+    MemorySyncFailed,
+)
 from hermes_otel.hermes.lines.tools import ToolCompleted
 from hermes_otel.hermes.tool_faults import Refusal, is_staged, memory_target, only_removes, refusal
 from hermes_otel.hermes.tools import MEMORY, SKILLS
 from hermes_otel.model.durations import format_duration
+from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place
 from hermes_otel.model.turn import ToolUse, Turn
 
@@ -34,7 +39,7 @@ _LASTING: dict[Refusal, tuple[str, str]] = {
     "unwritable": ("the file cannot be written", "Check the file's owner, and edits made by hand."),
     "unavailable": ("it is turned off here", "Turn memory on, or stop asking the agent to save."),
 }
-_PLUGIN = "memory provider"
+_PLUGIN, _NOT_LOADED = "memory provider", "memory provider not loaded"
 _MAKING_GOOD_S = 900
 _GIVEN_UP_CALLS, _TURNS = 3, 3
 _WEEK_S = 7 * 86_400
@@ -64,7 +69,11 @@ class MemoryWriteFailed(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return on(self._sync_failed, MemorySyncFailed)
+        return {
+            **on(self._sync_failed, MemorySyncFailed),
+            **on(self._plugin_missing, MemoryProviderMissing),
+            **on(self._plugin_loaded, MemoryProviderLoaded),
+        }
 
     def on_turn(self, turn: Turn) -> None:
         if turn.span.timing == "unknown":  # a transcript's sessions may be of different agents
@@ -126,17 +135,18 @@ class MemoryWriteFailed(Rule):
         self.state.turns_since_sync_failed = 0
         streak = extend(self.state.sync_failures, _PLUGIN, event, _WEEK_S)
         if streak.count >= _TURNS:
-            draft = Draft(
-                KIND,
-                "Conversations do not reach the memory provider.",
-                [f"{streak.count} turns failed to in {format_duration(streak.seconds)}"],
-                severity="suspect",
-                layer="environment",
-                next_step="Run `hermes memory status`, and check the provider's address and key.",
-                quotes=[f"log: {event.message}"],
-                subject=_PLUGIN,
-            )
-            self.findings.begin(_PLUGIN, draft, Location(streak.first_stamp, streak.first_ts))
+            evidence = f"{streak.count} turns failed to in {format_duration(streak.seconds)}"
+            where = Location(streak.first_stamp, streak.first_ts)
+            self.findings.begin(_PLUGIN, _plugin_draft(evidence, event), where)
+
+    def _plugin_missing(self, event: LogEvent, place: Place | None) -> None:
+        """Hermes may say so only once a process, so silence is no recovery."""
+        draft = _plugin_draft("it is configured, but did not load", event)
+        self.findings.begin(_NOT_LOADED, draft, Location(event.stamp, event.ts))
+        self.findings.expire(KIND, _NOT_LOADED, event.ts + _WEEK_S)
+
+    def _plugin_loaded(self, event: LogEvent, place: Place | None) -> None:
+        self.findings.end(KIND, _NOT_LOADED, event.ts)
 
     def _count_turn(self, turn: Turn) -> None:
         if turn.origin == "user":
@@ -144,3 +154,16 @@ class MemoryWriteFailed(Rule):
         if self.state.turns_since_sync_failed >= _SYNCED_TURNS:
             self.state.sync_failures.clear()
             self.findings.end(KIND, _PLUGIN, turn.span.end_ts)
+
+
+def _plugin_draft(evidence: str, event: LogEvent) -> Draft:
+    return Draft(
+        KIND,
+        "Conversations do not reach the memory provider.",
+        [evidence],
+        severity="suspect",
+        layer="environment",
+        next_step="Run `hermes memory status`, and check the provider's address and key.",
+        quotes=[f"log: {event.message}"],
+        subject=_PLUGIN,
+    )
