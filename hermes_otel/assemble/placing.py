@@ -42,7 +42,10 @@ class Placer:
     def at_prompt(self, turn: TurnWork, conversation: Conversation, prompt: Row) -> None:
         """For a turn that the log has not shown, but whose run Hermes may have recorded."""
         run = self._run_of(turn, conversation, prompt.text)
-        if run is not None and not run.logged and turn.origin != "background_review":
+        if run is None or turn.origin == "background_review":
+            return
+        # A logged run has no turn yet if the line that starts one has changed its form.
+        if not run.logged or (not run.turns and run.start <= prompt.ts):
             self._attach(turn, conversation, run)
 
     def _run_of(self, turn: TurnWork, conversation: Conversation, prompt: str) -> Container | None:

@@ -45,6 +45,7 @@ class Detectors:
         saved: bytes | None = None,
         id_scope: str | None = None,
         rules: Sequence[type[Rule]] = RULES,
+        outside_cause: Callable[[Finding, str | None], Finding | None] = lambda *_: None,
     ) -> None:
         self._parts, self._counts = SavedParts(saved, counts), counts
         self._history = self._parts.restore("history", HomeHistory, ())
@@ -56,6 +57,7 @@ class Detectors:
             instance=instance,
             profile=profile,
             id_scope=id_scope or profile,
+            outside_cause=outside_cause,
         )
         context = RuleContext(
             self._findings, settings, Limits(settings), self._history, redactor.find

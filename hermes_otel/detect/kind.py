@@ -38,6 +38,7 @@ class Draft(Struct):
     span_id: str | None = None  # a span within the turn, where one is at fault
     subject: str | None = None  # the job, platform, server, provider or tool that it is about
     unless: tuple[str, ...] = ()  # kinds that make it needless, if its trace has one
+    stated: bool = False  # Hermes says so itself, so it holds whatever else has changed
 
 
 def kind_names() -> tuple[str, ...]:

@@ -35,8 +35,8 @@ class Rule(Protocol):
 
     name: ClassVar[str]  # its state is saved under this
     kinds: ClassVar[tuple[Kind, ...]]
-    # Kinds of line, and tables, without which it would raise false alarms. It raises nothing
-    # while one of them is in `history.changed`.
+    # Kinds of line, and tables, without which it would raise false alarms. While one of them
+    # is in `history.changed`, it raises only what is `stated`.
     depends_on: ClassVar[tuple[type[LogEvent] | str, ...]] = ()
     # To remember things across restarts, annotate `state` with a subclass of `SavedState`.
     state: Any = None

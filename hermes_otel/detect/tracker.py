@@ -32,7 +32,7 @@ class OpenFinding(Struct):
     due_ts: float | None = None  # when it is raised; None once it has been
     expires_ts: float | None = None  # when it counts as over, unless it is seen again
     retrying: bool = False  # Hermes logs each retry, so a silent log means a sleeping machine
-    rule: str = ""
+    rule: str = ""  # the one whose silence drops it
 
 
 class TrackerState(SavedState):
@@ -64,8 +64,9 @@ class FindingTracker:
         instance: str,
         profile: str,
         id_scope: str,
+        outside_cause: Callable[[Finding, str | None], Finding | None],
     ) -> None:
-        self._id_scope = id_scope
+        self._id_scope, self._outside_cause = id_scope, outside_cause
         self._open, self._recent, self._causes = state.open, state.recent, Causes(kinds)
         self._chats = state.chats
         self._instance, self._profile, self._is_silenced = instance, profile, is_silenced
@@ -81,6 +82,11 @@ class FindingTracker:
         self.now = 0.0  # the input's time
         self.next_ts = 0.0  # nothing falls due or expires before this
 
+    @property
+    def is_silenced(self) -> bool:
+        """Whether something that the running rule depends on has changed."""
+        return self._is_silenced(self.rule)
+
     def take(self) -> list[Finding]:
         news, self._news = self._news, {}
         return list(news.values())
@@ -92,7 +98,7 @@ class FindingTracker:
 
     def report(self, draft: Draft, where: Location) -> None:
         """An event. Reported again under the same key, it can only rise in severity."""
-        if self._is_silenced(self.rule):
+        if self.is_silenced and not draft.stated:
             return
         if self._held is not None:
             self._held.append((draft, where))
@@ -140,9 +146,10 @@ class FindingTracker:
             if self._is_resolved(finding.id):  # it has come back
                 finding.id = self._id(finding.kind, f"{where.key} {where.ts:.0f}")
             full = len(self._open) >= _MOST_OPEN
-            if full or self._is_resolved(finding.id) or self._is_silenced(self.rule):
+            rule = "" if draft.stated else self.rule
+            if full or self._is_resolved(finding.id) or self._is_silenced(rule):
                 return
-            entry = OpenFinding(finding, where.platform, due_ts, None, retrying, self.rule)
+            entry = OpenFinding(finding, where.platform, due_ts, None, retrying, rule)
             self._open[slot] = entry
         elif _worse(finding.severity, entry.finding.severity) or due_ts < (entry.due_ts or 0):
             first = entry.finding
@@ -258,6 +265,9 @@ class FindingTracker:
                 finding.layer = min(known.layer, finding.layer, key=LAYERS.index)
         elif finding.resolved_ts is None:
             self._causes.assign(finding, platform, self._recent.values(), self.now)
+            if finding.cause_id is None and (cause := self._outside_cause(finding, platform)):
+                finding.cause_id = cause.cause_id or cause.id
+                finding.layer = min(cause.layer, finding.layer, key=LAYERS.index)
         self._news[finding.id] = finding
         self._recent[finding.id] = RecentFinding(
             finding.kind,

@@ -29,6 +29,7 @@ from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.events import Level, LogEvent, Row
+from hermes_otel.model.facts import Delivery
 from hermes_otel.model.health import Health, SourceHealth, SourceName
 from hermes_otel.model.saved import SavedFormat
 from hermes_otel.model.status import HomeStatus
@@ -140,6 +141,9 @@ class Feed:
         if events and events[0][0] < self.period.start:
             events = [one for one in events if one[0] >= self.period.start or _is_lasting(one[1])]
         self.lookup.prepare(events)
+        for place, (ts, event) in enumerate(events):
+            if type(event) is Delivery and event.state in ("failed", "abandoned"):
+                events[place] = ts, self.lookup.with_session(event)
         self._close_files()
         self.more = self.blocked_by is None and any(source.more for source in sources)
         if events and events[0][0] > self.period.end:

@@ -7,12 +7,15 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+from msgspec import structs
+
 from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.source import TimedEvents
 from hermes_otel.feed.transcripts import TranscriptStore
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent, Row, SessionInfo
+from hermes_otel.model.facts import Delivery
 from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
 
@@ -56,6 +59,12 @@ class HomeLookup:
             with suppress(DatabaseError):  # each question is asked again when it comes up
                 self.database.saves_promptly()
                 self.database.load_sessions(sessions - {""})
+
+    def with_session(self, delivery: Delivery) -> Delivery:
+        """Its finding then names the session even where the log cannot."""
+        key, ts = delivery.session_key, delivery.created_ts
+        found = self._ask(lambda database: database.session_under_key(key, ts))
+        return structs.replace(delivery, session_id=found or "")
 
     def hermes_version(self, ts: float) -> str:
         status = self._snapshots.files()

@@ -1,5 +1,6 @@
 """How things stand in a home: its status files, and the tables that hold present state."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec import structs
 
 from hermes_otel.feed.status import StatusReader
 from hermes_otel.hermes.layout import Layout, root_of
+from hermes_otel.hermes.moved import moved_sources
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables import kanban
 from hermes_otel.hermes.tables.table import MissingColumnsError
@@ -18,6 +20,8 @@ from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseEr
 
 T = TypeVar("T")
 
+_SEARCH_EVERY_S = 60.0
+
 
 class Snapshots:
     def __init__(self, layout: Layout, open_database: Callable[[Path], Database]) -> None:
@@ -26,6 +30,8 @@ class Snapshots:
         self._status: HomeStatus | None = None
         self._known: dict[Path, tuple[object, Any]] = {}
         self._board_error: DatabaseError | None = None
+        self._moved: tuple[str, ...] = ()
+        self._search_due = 0.0
 
     def job(self, job_id: str) -> Job | None:
         return self._files.job(job_id) if self._files else None
@@ -49,7 +55,10 @@ class Snapshots:
             leases = None if db is None else self.leases(db)
         except DatabaseError:
             leases = None  # reported where its messages are read
-        return structs.replace(self.files(), leases=leases, queue=self._queue())
+        if self._layout.home is not None and time.monotonic() >= self._search_due:
+            self._moved = moved_sources(self._layout.home)
+            self._search_due = time.monotonic() + _SEARCH_EVERY_S
+        return structs.replace(self.files(), leases=leases, queue=self._queue(), moved=self._moved)
 
     def report(self, boards: SourceHealth) -> None:
         if self._board_error is not None:

@@ -11,7 +11,15 @@ from msgspec import Struct, structs
 from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.source import DATABASE_WAIT_S, STALLED_AFTER_S, TimedEvents, Writer
 from hermes_otel.hermes.jsontext import to_text
-from hermes_otel.hermes.tables.table import Fields, MissingColumnsError, Table, columns_of, select
+from hermes_otel.hermes.tables.table import (
+    Fields,
+    MissingColumnsError,
+    Table,
+    changed_values,
+    columns_of,
+    is_renamed,
+    select,
+)
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.facts import Fact, ModelUsage
 from hermes_otel.model.health import SourceHealth
@@ -55,6 +63,7 @@ class TableSource:
         self._error: DatabaseError | None = None
         self._failing_since = -NEVER
         self._columns: set[str] = set()
+        self._changed: list[str] = []  # columns with new values; the other rows are still read
         self._version: object = None  # of the database, when all of it had been read
         self._pending: list[_Pending] = []  # a heap
         self._order = count()
@@ -133,6 +142,10 @@ class TableSource:
             health.problem = health.problem or str(self._error)
         if isinstance(self._error, MissingColumnsError):
             health.missing_columns += self._error.columns
+        elif self._changed and self.present:
+            error = MissingColumnsError(self.table.path, self._changed)
+            health.problem = health.problem or str(error)
+            health.missing_columns += error.columns
 
     def _read(self, wall: float, writer: Writer) -> bool:
         if self._pending and not (self._backlog and self._pending[0].time > self._reached):
@@ -161,7 +174,10 @@ class TableSource:
         self.present = bool(self._columns)
         if not self.present:
             self._backlog = 0
+            if is_renamed(query, self.table):
+                raise MissingColumnsError(self.table.path, [f"{self.table.name}.*"])
             return
+        self._changed = changed_values(query, self.table, self._columns)
         last = query(f"SELECT max(rowid) FROM {self.table.name}", ())[0][0] or 0
         self._notice_replacement(last)
         # Those with an event still pending are read again once it has been taken.

@@ -81,7 +81,10 @@ def jobs(data: bytes) -> tuple[Job, ...]:
     listed = [entry for entry in entries if isinstance(entry, dict) and entry.get("id")]
     # Hermes writes this key after every run, even of a job that has no next run.
     have_run = [entry for entry in listed if entry.get("last_run_at")]
-    if have_run and not any("next_run_at" in entry for entry in listed):
+    # With none listed, they may have another key, or be under another.
+    parts = document.values() if isinstance(document, dict) and not entries else [entries]
+    unlisted = not listed and any(map(_holds_jobs, parts))
+    if unlisted or (have_run and not any("next_run_at" in entry for entry in listed)):
         raise ValueError("the jobs have a new form")
     return tuple(map(_job, listed))
 
@@ -110,6 +113,11 @@ def _platform(name: str, fields: dict[str, Any]) -> PlatformStatus:
         updated_ts=moment(fields.get("updated_at")),
         retrying_since_ts=moment(fields.get("retrying_since")),
     )
+
+
+def _holds_jobs(part: object) -> bool:
+    entries = part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return any(isinstance(entry, dict) and "schedule" in entry for entry in entries)
 
 
 def _job(fields: dict[str, Any]) -> Job:

@@ -19,12 +19,14 @@ class Delivery(Struct, frozen=True, kw_only=True):
 
     ts: float
     id: str
+    session_key: str = ""
     platform: str
     chat_id: str
     state: DeliveryState
     created_ts: float
     retries: int = 0
     error: str = ""
+    session_id: str = ""  # looked up only for one that failed
 
 
 class JobRun(Struct, frozen=True, kw_only=True):

@@ -79,7 +79,7 @@ class Task(Struct, frozen=True, kw_only=True):
     title: str = ""
     assignee: str = ""
     has_worker: bool = True  # the assignee is a profile, so Hermes itself should start it
-    state: Literal["ready", "review", "running", "blocked"]
+    state: Literal["ready", "review", "running", "blocked", "other"]  # other: a column not known
     since_ts: float  # when it last moved
     held_back: str = ""  # why the dispatcher has declined to start it since, in Hermes' word
     runs: int = 0
@@ -112,3 +112,4 @@ class HomeStatus(Struct, frozen=True, kw_only=True):
     records_deliveries: bool = False  # so that `Delivery` events come
     records_job_runs: bool = False  # so that `JobRun` events come
     unreadable: tuple[str, ...] = ()  # files that are there but cannot be read, by name
+    moved: tuple[str, ...] = ()  # sources that seem to have a new name, by their usual one

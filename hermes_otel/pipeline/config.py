@@ -11,6 +11,7 @@ from hermes_otel.hermes.documents import MAX_DOCUMENT_BYTES, MAX_FOLLOWED_BYTES
 from hermes_otel.hermes.layout import Layout, home_layouts
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
+from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health
 from hermes_otel.model.prices import Prices
 from hermes_otel.model.pseudonyms import Pseudonyms
@@ -34,6 +35,7 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     gate: Gate
     prices: Prices
     health: Health
+    outages: dict[Path, dict[str, Finding]] = {}  # by home, for all of its profiles
 
     def instance_of(self, layout: Layout) -> str:
         return self._home_name(layout) or self.settings.instance

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
-from hermes_otel.hermes.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts
+from hermes_otel.feed.status import StatusReader
+from hermes_otel.hermes.layout import DEFAULT_PROFILE, Layout, has_data, home_layouts, root_of
 from hermes_otel.hermes.logs import is_routine
 from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.check import Check
@@ -29,9 +30,12 @@ class Detection:
         # Imported here: `spans` runs no detectors, and should not pay for loading them.
         from hermes_otel.detect.engine import Detectors
         from hermes_otel.detect.rules.gateway.gateway_down import GatewayDown
+        from hermes_otel.detect.shared_gateway import SharedGateway
         from hermes_otel.status.evidence import RULES_WITH_EVIDENCE, Evidence
 
         self._layout = layout
+        outages = config.outages.setdefault(root_of(layout.home), {}) if layout.home else {}
+        self._shared = SharedGateway(outages, self._has_shared_gateway)
         self._detectors = Detectors(
             config.settings.detect,
             instance=config.instance_of(layout),
@@ -41,6 +45,7 @@ class Detection:
             counts=config.health.counts,
             saved=saved,
             rules=RULES_WITH_EVIDENCE,
+            outside_cause=self._shared.cause_of,
         )
         evidence = self._detectors.rule(Evidence.name)
         self._evidence = evidence if isinstance(evidence, Evidence) else None
@@ -108,10 +113,17 @@ class Detection:
 
     def take(self) -> list[Finding]:
         self.judge_queued()
-        return self._detectors.take()
+        findings = self._detectors.take()
+        self._shared.note(findings)
+        return findings
 
     def state(self) -> object | None:
         return self._detectors.state()
+
+    def _has_shared_gateway(self) -> bool:
+        """Asked of the files, since a history is judged before the clock first ticks."""
+        gateway = StatusReader(self._layout.home).read().gateway if self._layout.home else None
+        return gateway is not None and gateway.shared
 
 
 def home_health(layout: Layout, instance: str = "") -> SourceHealth:

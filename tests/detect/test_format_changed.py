@@ -31,9 +31,18 @@ def dropped(words):
     return reworded(rf"^.*{words}.*\n", "")
 
 
-def altered(statement):
+def renamed(old, new):
+    return lambda home: (home / old).rename(home / new)
+
+
+def replaced(file, old, new):
+    return lambda home: (home / file).write_text((home / file).read_text().replace(old, new))
+
+
+def altered(statement, file="state.db"):
     def change(home):
-        with closing(sqlite3.connect(home / "state.db")) as db:
+        with closing(sqlite3.connect(home / file)) as db:
+            db.execute("PRAGMA ignore_check_constraints = ON")
             triggers = db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
             drops = [f"DROP TRIGGER {name}" for (name,) in triggers.fetchall()]
             db.executescript(";".join(("PRAGMA legacy_alter_table = ON", *drops, statement)))
@@ -85,6 +94,23 @@ CHANGES = [
     ),
     ("messages.*", altered("ALTER TABLE messages RENAME TO entries")),
     ("sessions.source", altered("ALTER TABLE sessions RENAME COLUMN source TO channel")),
+    ("state.db", renamed("state.db", "hermes.db")),
+    ("logs/", renamed("logs", "log")),
+    ("cron/jobs.json", renamed("cron/jobs.json", "cron/schedule.json")),
+    ("cron/jobs.json", replaced("cron/jobs.json", '"jobs"', '"entries"')),
+    ("cron/executions.db", renamed("cron/executions.db", "cron/runs.db")),
+    ("executions.*", altered("ALTER TABLE executions RENAME TO runs", "cron/executions.db")),
+    (
+        "executions.status",
+        altered(
+            "UPDATE executions SET status = replace(status, 'comp', 'dep')", "cron/executions.db"
+        ),
+    ),
+    ("delivery_obligations.state", altered("UPDATE delivery_obligations SET state = 'sent'")),
+    (
+        "delivery_obligations.updated_at",
+        altered("UPDATE delivery_obligations SET updated_at = updated_at * 1000"),
+    ),
 ]
 
 
@@ -97,6 +123,31 @@ def test_a_change_is_one_finding_that_names_it_and_no_other_alarm(recording, usu
     assert (blind.resolved_ts, len(blind.evidence)) == (None, 1)
     assert blind.evidence[0].endswith(named)
     assert alarms(findings) - usual == {("source_blind", None)}
+    stated = {one for one in usual if one[0] in ("cron_failed", "reply_undelivered")}
+    assert {kind for kind, _ in stated} == {"cron_failed", "reply_undelivered"}
+    assert stated <= alarms(findings)
+
+
+@pytest.mark.parametrize(
+    ("named", "change"),
+    [
+        ("kanban.db", renamed("kanban.db", "board.db")),
+        ("task_events.*", altered("ALTER TABLE task_events RENAME TO events", "kanban.db")),
+        ("task_runs.outcome", altered("UPDATE task_runs SET outcome = 'died'", "kanban.db")),
+    ],
+)
+def test_a_change_to_the_board_is_named(recording, named, change):
+    case = recording("0.22.2-kanban")
+    change(case.home)
+    [blind] = [one for one in findings_in(case) if one.kind == "source_blind"]
+    assert [line.rpartition(" ")[2] for line in blind.evidence] == [named]
+
+
+def test_a_card_in_a_column_that_is_not_known_has_not_recovered(recording):
+    case = recording("0.22.2-kanban")
+    altered("UPDATE tasks SET status = 'parked' WHERE status = 'blocked'", "kanban.db")(case.home)
+    about_cards = [one for one in findings_in(case) if one.kind.startswith(("task", "source"))]
+    assert [(one.kind, one.resolved_ts) for one in about_cards] == [("task_failed", None)]
 
 
 @pytest.mark.parametrize(
@@ -106,10 +157,12 @@ def test_a_change_is_one_finding_that_names_it_and_no_other_alarm(recording, usu
         reworded(r" agent\.(\w+):", r" hermes.core.\1:"),
         reworded(r" (model|chat)=", r" lane=7 \1="),
         reworded(r"(.*: API call #1:)(.*\n)", r"\1\2\1 a new neighbour\n"),
+        reworded(r"\] Send failed", "] Sending failed"),
+        reworded("Fallback send also failed|Failed to deliver", "Gave up"),
         altered("ALTER TABLE messages ADD COLUMN weight REAL"),
         altered("UPDATE messages SET role = 'note' WHERE role = 'session_meta'"),
     ],
-    ids=["header", "loggers", "fields", "neighbour", "column", "role"],
+    ids=["header", "loggers", "fields", "neighbour", "retry", "failed send", "column", "role"],
 )
 def test_a_harmless_change_is_followed(recording, usual, change):
     case = recording("0.19.0-gateway")

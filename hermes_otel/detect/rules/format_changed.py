@@ -39,6 +39,7 @@ from hermes_otel.model.turn import ToolUse, Turn
 _SLOT = "format"
 # What can change besides a kind of line or a column.
 _TAG, _END_REASON, _RESULT = "session_tag", "end_reason", "terminal_result"
+_MOVED = "moved "
 _EVIDENCE = {
     _TAG: "log lines no longer name their session in the header",
     _END_REASON: "turns end for a reason that is not known",
@@ -110,9 +111,10 @@ class FormatChanged(Rule):
 
     def on_clock(self, moment: Moment, status: HomeStatus) -> None:
         columns = [name for source in moment.sources for name in source.missing_columns]
-        for name in [name for name in self.state.changed if "." in name and name not in columns]:
+        gone = [*columns, *(_MOVED + name for name in status.moved)]
+        for name in [name for name in self.state.changed if _is_stored(name) and name not in gone]:
             self._clear(name, moment.now)
-        for name in columns:
+        for name in gone:
             self._raise(name, moment.now, grace_s=0)
         if self.state.changed and not self.findings.has(KIND, _SLOT):
             self._begin(grace_s=0)  # it was held back while the log could not be read at all
@@ -255,7 +257,14 @@ def _ran(tool: ToolUse) -> bool:
     return saved and not tool.stubbed and not never_ran(tool.result or "")
 
 
+def _is_stored(name: str) -> bool:
+    """Whether it is a column or a file, which each tick of the clock looks at afresh."""
+    return "." in name or name.startswith(_MOVED)
+
+
 def _evidence(name: str) -> str:
+    if name.startswith(_MOVED):
+        return f"a source seems to have a new name: {name.removeprefix(_MOVED)}"
     if "." in name:
         return f"a column is gone, or holds something else: {name}"
     return _EVIDENCE.get(name, f"a line is missing, or has a new form: {name}")

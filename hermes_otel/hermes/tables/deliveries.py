@@ -31,6 +31,8 @@ def tables(home: Path) -> Iterator[Table]:
             name=NAME,
             essential=("obligation_id", "platform", "chat_id", "state", "created_at", "updated_at"),
             optional=("session_key", "attempts", "last_error", "adapter_profile"),
+            words={"state": tuple(_STATES)},
+            times=("created_at", "updated_at"),
             events=partial(_events, home, host),
         )
 
@@ -42,17 +44,18 @@ def _events(home: Path, host: Path, row: Fields) -> tuple[list[Fact], bool]:
     begun = Delivery(
         ts=created,
         id=text(row["obligation_id"]),
+        session_key=text(row["session_key"]),
         platform=text(row["platform"]),
         chat_id=str(row["chat_id"]),
         state="sending",
         created_ts=created,
     )
     state = _STATES.get(row["state"], "unknown")
-    if state == "sending":
+    if state == "sending" or (updated := moment(row["updated_at"])) is None:
         return [begun], True
     latest = structs.replace(
         begun,
-        ts=max(created, moment(row["updated_at"]) or created),
+        ts=max(created, updated),
         state=state,
         retries=integer(row["attempts"]) or 0,
         error=text(row["last_error"]),

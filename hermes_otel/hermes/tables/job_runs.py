@@ -32,6 +32,11 @@ def table(home: Path, job: Callable[[str], Job | None]) -> Table:
         name=NAME,
         essential=("id", "job_id", "status", "started_at", "finished_at"),
         optional=("claimed_at", "error", "delivery_outcome"),
+        words={
+            "status": ("claimed", "running", "unknown", *_ENDS),
+            "delivery_outcome": tuple(_DELIVERIES),
+        },
+        times=("started_at", "finished_at"),
         events=partial(_events, job),
     )
 

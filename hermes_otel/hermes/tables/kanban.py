@@ -9,7 +9,14 @@ from msgspec import structs
 
 from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.hermes.layout import DEFAULT_PROFILE, owner_of, root_of
-from hermes_otel.hermes.tables.table import Fields, Table, columns_of, select
+from hermes_otel.hermes.tables.table import (
+    Fields,
+    MissingColumnsError,
+    Table,
+    changed_values,
+    columns_of,
+    select,
+)
 from hermes_otel.hermes.values import integer, moment, text
 from hermes_otel.model.facts import Fact, TaskEvent, TaskEventKind, TaskRun
 from hermes_otel.model.status import Task, TaskQueue
@@ -22,6 +29,8 @@ REPEATING_OUTCOMES = ("rate_limited", "review_requested", "changes_requested")
 HELD_BY_OLD_ERROR = "blocker_auth"
 HELD_AS_DONE = ("recent_success", "active_pr")
 _FAILED_OUTCOMES = ("crashed", "timed_out", "spawn_failed", "gave_up", "stale")
+_OUTCOMES = (*SETTLING_OUTCOMES, *REPEATING_OUTCOMES, *_FAILED_OUTCOMES, "blocked", "reclaimed")
+_OPEN_STATUSES = ("ready", "review", "running", "blocked")
 _EVENTS: dict[str, TaskEventKind] = {
     "gave_up": "gave_up",
     "blocked": "blocked",
@@ -39,8 +48,8 @@ _LAST_EVENT = """(
 )"""
 _OF_CARD = "(SELECT substr({}, 1, 500) FROM tasks WHERE tasks.id = task_id)"
 _OPEN_CARDS = """
-    status IN ('ready', 'review', 'running', 'blocked')
-    ORDER BY status = 'running' DESC, status = 'blocked', created_at LIMIT 500
+    status NOT IN ('triage', 'todo', 'scheduled', 'done', 'archived')
+    ORDER BY status = 'running' DESC, status NOT IN ('ready', 'review'), created_at LIMIT 500
 """
 _LAST_RUNS = """
     SELECT max(started_at), max(ended_at)
@@ -67,6 +76,8 @@ def tables(home: Path) -> Iterator[Table]:
             essential=("task_id", "started_at", "ended_at", "outcome"),
             optional=("profile", "error", "metadata"),
             related=(("title", _OF_CARD.format("title")),),
+            words={"outcome": _OUTCOMES},
+            times=("started_at", "ended_at"),
             events=partial(_run_events, home, board),
         )
         if home == root:
@@ -78,6 +89,7 @@ def tables(home: Path) -> Iterator[Table]:
                 essential=("task_id", "kind", "created_at"),
                 optional=("payload",),
                 related=tuple((name, _OF_CARD.format(name)) for name in ("title", "assignee")),
+                times=("created_at",),
                 events=partial(_card_events, board),
             )
 
@@ -100,10 +112,13 @@ def queue(root: Path, board: str, path: Path, query: Query) -> TaskQueue:
             ("held_for", _LAST_EVENT.format("substr(payload, 1, 500)", _HELD_BACK)),
             ("runs", "(SELECT count(*) FROM task_runs WHERE task_id = tasks.id)"),
         ),
+        times=("created_at",),
         events=lambda row: ([], False),
     )
     if not (present := columns_of(query, cards.name)):
         return TaskQueue()
+    if changed := changed_values(query, cards, present):
+        raise MissingColumnsError(path, changed)
     rows = select(query, cards, present, _OPEN_CARDS, ())
     started, ended = query(_LAST_RUNS, ())[0]
     return TaskQueue(
@@ -123,7 +138,7 @@ def _task(root: Path, board: str, row: Fields) -> Task:
         title=text(row["title"]),
         assignee=assignee,
         has_worker=held or assignee == DEFAULT_PROFILE or owner_of(root, assignee) != root,
-        state=row["status"],
+        state=row["status"] if row["status"] in _OPEN_STATUSES else "other",
         since_ts=since,
         held_back=text(_details(row["held_for"]).get("reason")) if held else "",
         runs=row["runs"],

@@ -51,7 +51,7 @@ class CronFailedRule(CronRunRule):
     def on_turn(self, turn: Turn) -> None:
         """Hermes logs "completed successfully" for a run whose turn produced nothing."""
         reason = turn.span.attributes.get(ERROR_TYPE)
-        if turn.origin == "cron" and reason in NO_RESULT:
+        if turn.origin == "cron" and reason in NO_RESULT and not self.findings.is_silenced:
             where = in_trace(at_span(turn.span))
             where.span_id = turn.span.parent_id or where.span_id
             error = (turn.span.content or {}).get(ERROR_MESSAGE, "")
@@ -123,4 +123,5 @@ def _draft(where: Location, reason: str, error: str, code: object = None) -> Dra
         ["reason: nonzero_exit", f"exit code: {code}"] if code else [f"reason: {reason}"],
         quotes=[error and f"error: {error}"],
         subject=job,
+        stated=reason != "unfinished",
     )

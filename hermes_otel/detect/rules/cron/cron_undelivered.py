@@ -74,6 +74,7 @@ class CronUndeliveredRule(CronRunRule):
             if job.delivers and not (job.failed or job.delivery_error or self.blind):
                 draft = _draft(run, "")
                 draft.severity, draft.evidence = "suspect", ["no delivery was logged"]
+                draft.stated = False
                 self.findings.report(draft, run)
 
     def _finished(self, event: cron.CronDone, place: Place | None) -> None:
@@ -107,4 +108,5 @@ def _draft(where: Location, error: str) -> Draft:
         [f"reason: {'delivery_failed' if reason == 'provider_error' else reason}"],
         quotes=[error and f"error: {error}"],
         subject=where.job_name,
+        stated=True,
     )

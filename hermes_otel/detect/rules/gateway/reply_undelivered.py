@@ -139,13 +139,13 @@ class ReplyUndelivered(Rule):
 
     def _crashed(self, event: LogEvent, place: Place | None) -> None:
         summary = "An error in the gateway left a message without a proper reply."
-        draft = Draft(KIND, summary, ["reason: agent_error"], subject="gateway")
+        draft = Draft(KIND, summary, ["reason: agent_error"], subject="gateway", stated=True)
         # The last line of a traceback names the exception.
         draft.quotes = [f"error: {event.message.rstrip().rpartition(chr(10))[2]}"]
         self.findings.report(draft, at_line(event, place))
 
     def _dropped(self, event: messages.MessageDropped, place: Place | None) -> None:
-        draft = Draft(KIND, "The gateway dropped a message without answering it.", [])
+        draft = Draft(KIND, "The gateway dropped a message without answering it.", [], stated=True)
         draft.evidence = ["reason: queue_full" if event.queue_full else "reason: no_reply"]
         draft.quotes, draft.subject = [f"log: {event.message}"], "gateway"
         self.findings.report(draft, Location(event.stamp, event.ts))

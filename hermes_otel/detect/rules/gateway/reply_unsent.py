@@ -11,10 +11,10 @@ from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.rules.gateway.reply_undelivered import KIND, SENDING_S
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import messages, turns
+from hermes_otel.hermes.lines import messages
 from hermes_otel.hermes.lines.platforms import platform_of
 from hermes_otel.hermes.outcomes import is_chat_gone, provider_reason
-from hermes_otel.model.attributes import DELIVERY, ERROR_MESSAGE
+from hermes_otel.model.attributes import DELIVERY, ERROR_MESSAGE, PLATFORM
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.facts import Delivery, Fact
 from hermes_otel.model.moment import Place
@@ -30,6 +30,7 @@ class Unsent(Struct):
     platform: str
     ts: float
     record: str = ""  # the id of Hermes' record of the delivery
+    has_session: bool = True
 
 
 class State(SavedState):
@@ -42,7 +43,6 @@ class State(SavedState):
 class ReplyUnsent(Rule):
     name = "reply_unsent"
     kinds = (KIND,)
-    depends_on = (messages.MessageIn, messages.MessageReady, turns.TurnStart)
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
@@ -66,16 +66,23 @@ class ReplyUnsent(Rule):
             self.findings.cancel(KIND, fact.platform)
             if fact.retries and (name := self._find(fact.id, fact.platform, fact.created_ts)):
                 self.findings.end(KIND, name, fact.ts)
-        failed = fact.state in ("failed", "abandoned")
-        if failed and self._find(fact.id, fact.platform, fact.created_ts) is None:
-            where = Location(fact.id, fact.ts, platform=fact.platform)
-            self._lost(where, fact.error, fact.id, wait_s=_NEXT_LINE_S)
+        if fact.state not in ("failed", "abandoned"):
+            return
+        if name := self._find(fact.id, fact.platform, fact.created_ts):
+            waiting = self.findings.has(KIND, name) and not self.findings.is_raised(KIND, name)
+            if self.state.unsent[name].has_session or not (waiting and fact.session_id):
+                return
+            del self.state.unsent[name]  # the record says more than the line did
+            self.findings.cancel(KIND, name)
+        where = Location(fact.id, fact.ts, fact.session_id or None, platform=fact.platform)
+        self._lost(where, fact.error, fact.id, wait_s=_NEXT_LINE_S)
 
     def on_span(self, span: Span) -> None:
         """A failure that only the record tells of gets its session and trace from the message."""
         if span.kind != "message" or span.attributes.get(DELIVERY) != "failed":
             return
-        if f"unsent {span.span_id}" in self.state.unsent:
+        # Where a line has changed, the message has no session, and the record's finding does.
+        if f"unsent {span.span_id}" in self.state.unsent or self._is_placed_better(span):
             return
         where, record = at_span(span), ""
         for name, one in list(self.state.unsent.items()):
@@ -86,10 +93,20 @@ class ReplyUnsent(Rule):
                 break
         self._lost(where, (span.content or {}).get(ERROR_MESSAGE, ""), record)
 
+    def _is_placed_better(self, message: Span) -> bool:
+        return not message.session_id and any(
+            one.has_session and abs(one.ts - message.end_ts) < _NEXT_LINE_S
+            for one in self.state.unsent.values()
+            if one.record and one.platform == message.attributes.get(PLATFORM)
+        )
+
     def _lost(self, where: Location, error: str, record: str = "", wait_s: float = 0) -> None:
         platform, name = where.platform or "", f"unsent {where.key}"
-        remember(self.state.unsent, name, Unsent(platform, where.ts, record))
+        remember(
+            self.state.unsent, name, Unsent(platform, where.ts, record, bool(where.session_id))
+        )
         self.findings.cancel(KIND, platform)
+        self.state.sending_ts.pop(platform, None)  # the next error is of the notice to the user
         if self.state.recorded and not is_chat_gone(error):
             flooded = provider_reason(error) == "rate_limit"  # then it waits as long as it is told
             wait_s = self.limits.reply_within if flooded else _RETRIES_S
@@ -115,7 +132,9 @@ class ReplyUnsent(Rule):
         return None
 
     def _send_failed(self, event: messages.SendTrouble, place: Place | None) -> None:
-        self._lost(_locate(event, place), event.error)
+        where = _locate(event, place)
+        wait_s = 0 if where.session_id or not self.state.recorded else _NEXT_LINE_S
+        self._lost(where, event.error, wait_s=wait_s)
 
     def _redelivered(self, event: messages.Redelivered, place: Place | None) -> None:
         if name := self._find(event.obligation, event.platform):

@@ -68,7 +68,7 @@ class TaskFailed(Rule):
 
 
 def _is_failing(card: Task, now: float) -> bool:
-    if card.state in ("blocked", "review"):  # a worker got far enough to ask or to hand over
+    if card.state not in ("ready", "running"):  # a worker got far enough to ask or to hand over
         return False
     not_retried = card.state == "ready" and now - card.since_ts > _RETRY_S
     return card.failures >= (1 if not_retried else _FAILED_RUNS)

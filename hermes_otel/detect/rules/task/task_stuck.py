@@ -107,7 +107,7 @@ class TaskStuck(Rule):
             yield f"{_WAITING}queue {queue.last_start_ts or 0:.0f}", wait
 
     def _idle_wait(self, card: Task, queue: TaskQueue) -> Wait | None:
-        if card.state == "blocked" or not card.assignee or _own_wait(card, 0.0):
+        if card.state in ("blocked", "other") or not card.assignee or _own_wait(card, 0.0):
             return None
         since_ts = max(card.since_ts, queue.last_end_ts or 0.0)
         dispatched = bool(card.held_back) or self.state.idle_warning_ts > since_ts
