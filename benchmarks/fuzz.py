@@ -1,7 +1,7 @@
 """Fuzz the log and transcript parsers with atheris, and all that lies behind them.
 
 An input that raises, takes over 10 s or needs over 1 GiB is saved, and the exit status is 1.
-Once it is mended, move it to tests/fuzz/finds/, where it becomes a test.
+Once it is fixed, move it to tests/fuzz/finds/, where it becomes a test.
 """
 
 import argparse

@@ -11,7 +11,7 @@ from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join.calls import DraftSpan
 from hermes_otel.assemble.join.joined import JoinedTurn
 from hermes_otel.assemble.join.outcome import final_reply
-from hermes_otel.assemble.rows import remember
+from hermes_otel.assemble.rows import remember_finished
 from hermes_otel.assemble.times import NEVER
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
 from hermes_otel.model import attributes as names
@@ -57,7 +57,7 @@ class Finisher:
         with ErrorBoundary(self._context.counts, "joining a turn"):
             self._emit_turn(conversation, turn)
         self._drained.pop(turn.key, None)
-        remember(conversation, turn)
+        remember_finished(conversation, turn)
         self._conversations.remove(conversation, turn)
         if container := self._containers.open.get(turn.container):
             self._containers.touch(container).open_turns -= 1

@@ -94,7 +94,7 @@ class TurnRows:
         return turn
 
 
-def remember(conversation: Conversation, turn: TurnWork) -> None:
+def remember_finished(conversation: Conversation, turn: TurnWork) -> None:
     """Note a finished turn, so that its rows are known if they are saved again, or late."""
     if turn.origin == "background_review" and not turn.raw.rows:
         return

@@ -81,6 +81,8 @@ class Approval(Struct, gc=False):
 
 
 class TurnWork(Struct, kw_only=True):
+    """All that has been read of a turn whose span is not yet final."""
+
     key: str
     session_id: str
     start: float

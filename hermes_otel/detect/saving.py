@@ -29,6 +29,8 @@ _FORMAT = SavedFormat("detectors", dict, _into_parts)
 
 
 class SavedParts:
+    """Each rule's state, kept apart so that one that is damaged costs no other."""
+
     def __init__(self, saved: bytes | None, counts: Counter[str]) -> None:
         self._found, self._counts = _FORMAT.load(saved, counts) or {}, counts
         self._states: dict[str, tuple[SavedFormat[Any], SavedState]] = {}

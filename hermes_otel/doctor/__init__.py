@@ -1,1 +1,1 @@
-"""Checks of the set-up. Each says what it found and how to mend it, and none writes."""
+"""Checks of the set-up. Each says what it found and how to fix it, and none writes."""

@@ -13,6 +13,8 @@ _SHORTEST_MARGIN_S = 600.0
 
 
 class Focus(NamedTuple):
+    """What a command asks about, which limits how much of the history is read."""
+
     session: str | None = None  # an id, or a part of one
     latest: int = 0  # so many of the most recent sessions
     since_ts: float | None = None

@@ -29,6 +29,7 @@ from hermes_otel.hermes.layout import TRANSCRIPT_SUFFIXES
 from hermes_otel.hermes.rows import MESSAGE_COLUMNS, SESSION_COLUMNS, to_row
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.transcripts import (
+    LINES_RANK,
     NOT_TRANSCRIPTS,
     ToEpoch,
     Transcript,
@@ -204,7 +205,7 @@ class TranscriptStore:
         standing = (transcript.rank, len(records))
         held = db.execute("SELECT rank, size FROM sessions WHERE id = ?", (session_id,)).fetchone()
         # A line-per-message file is appended to and rewritten, so its latest state is the best.
-        is_best = held is None or held <= standing or held[0] == standing[0] == 2
+        is_best = held is None or held <= standing or held[0] == standing[0] == LINES_RANK
         if held is not None:
             sql = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
             earlier = db.execute(sql, (session_id,)).fetchall()

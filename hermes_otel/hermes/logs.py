@@ -43,7 +43,7 @@ class LogParser:
     def parse(self, data: bytes, offset: int, place: str) -> list[LogEvent]:
         """`data` is whole records, found at `offset` of the file that `place` names."""
         # With a newline in front, a match starts at the offset that its record has in `data`.
-        data = self._mended(b"\n" + data, place)
+        data = self._repaired(b"\n" + data, place)
         self._counts["log_lines"] += data.count(b"\n") - 1
         events = []
         quoting, crlf = False, b"\r" in data
@@ -83,7 +83,7 @@ class LogParser:
                 self._counts, "torn_lines", f"{place}: the line at {event.stamp} {problem}"
             )
 
-    def _mended(self, data: bytes, place: str) -> bytes:
+    def _repaired(self, data: bytes, place: str) -> bytes:
         """Give each record a line of its own. Bytes are only replaced, so offsets hold."""
         if data.startswith(b"\n\xef\xbb\xbf"):
             data = b"\n\n\n\n" + data[4:]

@@ -29,6 +29,10 @@ _ROLES = ("user", "assistant", "tool", "system", "developer", "session_meta", No
 NOT_TRANSCRIPTS = frozenset(("sessions.json",))
 
 
+# From the poorest kind of file to the best.
+_DUMP_RANK, _SNAPSHOT_RANK, LINES_RANK, _EXPORT_RANK = range(4)
+
+
 class Transcript(NamedTuple):
     session: Document  # keyed by column
     messages: list[Document]
@@ -71,20 +75,20 @@ def _whole_session(document: Document, to_epoch: ToEpoch) -> Transcript:
         session = document | {
             column: _epoch(document.get(column), to_epoch) for column in ("started_at", "ended_at")
         }
-        return _transcript(session, document["messages"], 3, to_epoch)
+        return _transcript(session, document["messages"], _EXPORT_RANK, to_epoch)
     session = {
         "id": document["session_id"],
         "source": document.get("platform"),
         "model": document.get("model"),
         "started_at": _epoch(document.get("session_start"), to_epoch),
     }
-    return _transcript(session, document["messages"], 1, to_epoch)
+    return _transcript(session, document["messages"], _SNAPSHOT_RANK, to_epoch)
 
 
 def _message_lines(session_id: str, messages: list[Document], to_epoch: ToEpoch) -> Transcript:
     meta = next((message for message in messages if message["role"] == "session_meta"), {})
     session = {"id": session_id, "source": meta.get("platform"), "model": meta.get("model")}
-    return _transcript(session, messages, 2, to_epoch)
+    return _transcript(session, messages, LINES_RANK, to_epoch)
 
 
 def _trajectory(document: Document, repeats: dict[str, int], to_epoch: ToEpoch) -> Transcript:
@@ -98,7 +102,9 @@ def _trajectory(document: Document, repeats: dict[str, int], to_epoch: ToEpoch) 
         "model": facts.get("model"),
         "started_at": _epoch(facts.get("timestamp"), to_epoch),
     }
-    return _transcript(session, list(sharegpt.to_messages(document["conversations"])), 1, to_epoch)
+    return _transcript(
+        session, list(sharegpt.to_messages(document["conversations"])), _SNAPSHOT_RANK, to_epoch
+    )
 
 
 def _request_dump(document: Document, to_epoch: ToEpoch) -> Transcript:
@@ -118,7 +124,7 @@ def _request_dump(document: Document, to_epoch: ToEpoch) -> Transcript:
         messages.append(
             {"role": "assistant", "display_kind": "failed_turn", "display_metadata": details}
         )
-    return _transcript(session, messages, 0, to_epoch)
+    return _transcript(session, messages, _DUMP_RANK, to_epoch)
 
 
 def _as_chat_messages(item: Document) -> Iterator[Document]:

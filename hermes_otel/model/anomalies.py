@@ -1,4 +1,4 @@
-"""Whatever is skipped or lost is counted, and the first few of each kind are said aloud."""
+"""Whatever is skipped or lost is counted, and the first few of each kind are logged."""
 
 import logging
 import traceback
@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 
 _log = logging.getLogger("hermes_otel")
-_SAID_PER_KIND = 5
+_LOGGED_PER_KIND = 5
 
 
 def warn_and_count(counts: Counter[str], name: str, message: str, amount: int = 1) -> None:
@@ -15,7 +15,7 @@ def warn_and_count(counts: Counter[str], name: str, message: str, amount: int = 
     before = counts[name]
     counts[name] += amount
     # After the first few, once for each tenfold rise: months of running must not go quiet.
-    if before < _SAID_PER_KIND:
+    if before < _LOGGED_PER_KIND:
         _log.warning("%s", message)
     elif len(str(counts[name])) > len(str(before)):
         _log.warning("%s (%s so far: %d)", message, name.replace("_", " "), counts[name])

@@ -44,5 +44,5 @@ class Health(Struct):
     sources: dict[str, SourceHealth] = {}
     checks: dict[str, list[Check]] = {}  # by profile, as its pipeline last observed them
     destinations: dict[str, DestinationHealth] = {}
-    # Every oddity by name, such as "unknown_lines": whatever is skipped or dropped is counted.
+    # Every anomaly by name, such as "unknown_lines": whatever is skipped or dropped is counted.
     counts: Counter[str] = field(default_factory=Counter)

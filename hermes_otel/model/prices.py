@@ -31,6 +31,8 @@ class Price(Struct, frozen=True):
 
 
 class Quote(NamedTuple):
+    """A price, and where it came from."""
+
     price: Price
     source: CostSource
 

@@ -14,6 +14,8 @@ WaitingFor: TypeAlias = Literal["model", "tool", "subagent", "backoff", "compres
 
 
 class ToolUse(Struct, gc=False):
+    """A tool call and how it went."""
+
     name: str
     arguments: str | None  # JSON text; None where only a log line is known
     result: str | None  # whole, or the log's 200-character preview of a failure, or None

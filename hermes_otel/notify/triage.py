@@ -21,6 +21,8 @@ _Covers = dict[str, dict[str, Notified]]  # by first cause and by incident, then
 
 
 class TriageInput(NamedTuple):
+    """How things stand when the queue is looked at."""
+
     now: float
     known: Known  # the waiting findings, and their causes
     incidents: Mapping[str, Incident]  # theirs, by id

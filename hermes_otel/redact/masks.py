@@ -13,6 +13,8 @@ _LINE_END = re.compile(r"\r?\n")
 
 
 class Hit(Struct, gc=False):
+    """A secret that was found in a text, and what is to replace it."""
+
     start: int
     end: int
     family: str

@@ -23,6 +23,8 @@ STEMS += ("psk", "salt")
 
 
 class Says(IntEnum):
+    """How strongly the name of a field says that its value is a secret."""
+
     NOTHING = 0
     MAYBE = 1  # `token_id`, `STRIPE_KEY`: a secret only if the value looks like one
     SHORTHAND = 2  # `pass`, `pw`: a password if the value mixes letters and digits

@@ -25,6 +25,6 @@ def _check(pattern: str, place: str) -> None:
     try:
         compiled = re.compile(pattern)
     except (re.error, OverflowError) as error:
-        raise ValueError(f"{place} is not a regular expression ({error}). Mend it") from None
+        raise ValueError(f"{place} is not a regular expression ({error}). Fix it") from None
     if compiled.fullmatch(""):
         raise ValueError(f"{place} matches empty text. Make it need at least one character")

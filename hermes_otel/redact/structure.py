@@ -30,6 +30,8 @@ def dump(value: object) -> str:
 
 
 class Walker:
+    """Redacts each string in a nested value, and in JSON that a string holds."""
+
     def __init__(self, text: Callable[[str], str], mask: Callable[[str, bool], str]) -> None:
         self._text = text
         self._mask = mask

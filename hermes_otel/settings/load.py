@@ -62,7 +62,7 @@ def _read_file(path: Path, shape: inspect.Type) -> Tree:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check --config.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+        raise InputError(f"{path} is not valid TOML: {error}. Fix that line.") from None
     _refuse_unknown_keys(tree, shape, "", path)
     if isinstance(tree.get("since"), date):  # written without quotes
         tree["since"] = tree["since"].isoformat()

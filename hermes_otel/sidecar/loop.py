@@ -98,7 +98,7 @@ class Sidecar:
         self._caught_up(services)
         if not services.drain():
             raise SidecarError(
-                "not everything was delivered. Mend the cause above and run again: "
+                "not everything was delivered. Fix the cause above and run again: "
                 "all is kept, except what a receiver took and then dropped."
             )
         self._store.prune(time.time())

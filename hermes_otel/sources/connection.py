@@ -18,6 +18,8 @@ NO_LIMIT = 1_000_000_000
 
 
 class Selection(NamedTuple):
+    """A query whose result is read a page at a time."""
+
     table: str
     columns: Sequence[str]  # names, or "NULL"
     condition: str  # with its ORDER BY and LIMIT

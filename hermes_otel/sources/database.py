@@ -156,13 +156,8 @@ class Database:
         journal = self._open(self._journal)  # its writer has crashed, or is taking long
         if self._journal_overlay is None or self._journal_overlay[0] != signature:
             self._journal_overlay = signature, journal_overlay(journal)
-        self._is_unchanged = lambda: (
-            (self._state(main), _signature(self._journal))
-            == (
-                before,
-                signature,
-            )
-        )
+        expected = before, signature
+        self._is_unchanged = lambda: (self._state(main), _signature(self._journal)) == expected
         return _overlaid(main, journal, self._journal_overlay[1])
 
     def _through_wal(self, main: int) -> Connection:
@@ -205,7 +200,7 @@ class Database:
     def _explained(self, error: sqlite3.Error) -> DatabaseError:
         name = getattr(error, "sqlite_errorname", None) or "SQLITE_BUSY"
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")):
-            return DatabaseBusyError(f"{self.path} is locked. Try again when Hermes has done.")
+            return DatabaseBusyError(f"{self.path} is locked. Try again in a moment.")
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return DatabaseError(
                 f"{self.path} is corrupt ({error}). Restore it from a backup, or read the logs"

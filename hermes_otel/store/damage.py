@@ -1,4 +1,4 @@
-"""Damage to old rows stops a reader for good, and the writer would never meet it. So it looks."""
+"""Check the store for damage. The writer never reads old rows, but a bad one stops a reader."""
 
 import sqlite3
 from collections import Counter, deque

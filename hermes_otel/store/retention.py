@@ -65,10 +65,10 @@ class Retention:
             "findings_pruned_for_size", partial(self._drop_findings, changes, now - _DAY_S)
         )
         if not self._is_backfilling(spans, history_ts):
-            self._sacrifice("log_records", partial(self._drop_excess, "log_records", _ANY))
-            self._sacrifice("spans", partial(self._drop_excess, "spans", _ANY))
-            self._sacrifice("findings", partial(self._drop_findings, _ANY, now - _DAY_S))
-        self._give_back()
+            self._drop_undelivered("log_records", partial(self._drop_excess, "log_records", _ANY))
+            self._drop_undelivered("spans", partial(self._drop_excess, "spans", _ANY))
+            self._drop_undelivered("findings", partial(self._drop_findings, _ANY, now - _DAY_S))
+        self._release_free_pages()
 
     def share_used(self) -> float:
         return 1 + self._excess_bytes() / (self._settings.max_mb << 20)
@@ -87,11 +87,11 @@ class Retention:
             total += dropped
         return total
 
-    def _sacrifice(self, what: str, step: Callable[[], int]) -> None:
+    def _drop_undelivered(self, what: str, step: Callable[[], int]) -> None:
         if dropped := self._shrink(f"undelivered_{what}_dropped", step):
             log.error(
                 "The store is at its limit of %d MB, so %d %s were dropped before every "
-                "destination had them. Mend the destination, or raise store.max_mb.",
+                "destination had them. Fix the destination, or raise store.max_mb.",
                 self._settings.max_mb,
                 dropped,
                 what.replace("_", " "),
@@ -137,7 +137,7 @@ class Retention:
         used_pages = self._pragma("page_count") - self._pragma("freelist_count")
         return used_pages * self._pragma("page_size") - (self._settings.max_mb << 20)
 
-    def _give_back(self) -> None:
+    def _release_free_pages(self) -> None:
         pages = STEP_BYTES // self._pragma("page_size")
         for _ in range(0, self._pragma("freelist_count"), pages):
             # Only a script runs this pragma to its end: `execute` would free a single page.

@@ -25,7 +25,7 @@ class Databases:
         return next(self._ask(profile, HermesDb.saves_promptly), None)
 
     def ancestors(self, profile: str, session_id: str) -> list[str]:
-        answers = self._ask(profile, lambda archive: archive.ancestors(session_id))
+        answers = self._ask(profile, lambda db: db.ancestors(session_id))
         return [ancestor for answer in answers for ancestor in answer]
 
     def _ask(self, profile: str, question: Callable[[HermesDb], _Answer]) -> Iterator[_Answer]:

@@ -27,7 +27,7 @@ def in_turn(*answers):
     return lambda request: remaining.pop(0) if remaining else Answer()
 
 
-def mended(refusal):
+def fixed(refusal):
     """Success, but never first to a probe: after a refused span, that would blame the span."""
     first = in_turn(refusal)
 
@@ -121,7 +121,7 @@ def test_a_wrong_key_or_address_holds_the_data_and_says_what_to_fix(rig, caplog,
         assert rig.health.destinations["otlp"].backlog == 4
         assert rig.health.destinations["otlp"].last_success_ts is None
         assert {request.path for request in receiver.attempts} == {"/v1/traces"}
-        receiver.answer = mended(answer)
+        receiver.answer = fixed(answer)
         eventually(lambda: receiver.spans)
         assert exporters.drain()
     assert receiver.span_ids == stored
@@ -251,7 +251,7 @@ def test_nothing_is_set_aside_once_a_receiver_refuses_the_probes_that_it_took(ri
         stored = rig.add(spans(4))
         exporters.wake()
         eventually(lambda: len(receiver.attempts) > 12)
-        receiver.answer = mended(Answer(500))
+        receiver.answer = fixed(Answer(500))
         eventually(lambda: receiver.spans)
         assert exporters.drain()
     assert (receiver.span_ids, rig.health.counts) == (stored, {})

@@ -24,9 +24,9 @@ def deliver(state):
         with closing(connect(state)) as db:
             outbox = Outbox(db, state, "backend", source, Window(backfill=True))
             while count:
-                parcel = outbox.next(count)
-                outbox.delivered(parcel)
-                count -= len(parcel.seqs)
+                batch = outbox.next(count)
+                outbox.delivered(batch)
+                count -= len(batch.seqs)
 
     return run
 

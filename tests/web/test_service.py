@@ -68,10 +68,10 @@ def test_health_tells_of_lag_backlog_and_what_was_skipped(served):
 
 
 def test_a_dead_backend_is_no_reason_to_restart(served):
-    served.health.destinations["otlp"] = DestinationHealth(name="otlp", problem="401: mend the key")
+    served.health.destinations["otlp"] = DestinationHealth(name="otlp", problem="401: fix the key")
     reply = served.fetch("/healthz")
     assert (reply.status, reply.json["status"]) == (200, "degraded")
-    assert reply.json["problems"] == ["otlp: 401: mend the key"]
+    assert reply.json["problems"] == ["otlp: 401: fix the key"]
 
 
 @pytest.mark.parametrize("fault", ["paused", "stuck"])

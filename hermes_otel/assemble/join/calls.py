@@ -19,6 +19,8 @@ SHORTEST_CALL_S = 0.1
 
 
 class DraftSpan(Struct, gc=False):
+    """A call's span, and what decides when it may be emitted."""
+
     span: Span
     positions: tuple[str, ...]  # it has been emitted already if any of these has
     # 0: it is final. Else it is final once the other source has had time to catch up with this.
@@ -27,6 +29,8 @@ class DraftSpan(Struct, gc=False):
 
 
 class TurnCalls:
+    """One turn's saved replies, paired with its logged model calls."""
+
     def __init__(
         self, turn: TurnWork, context: JoinContext, shared: Attributes, *, provisional: bool
     ) -> None:

@@ -15,6 +15,8 @@ _ALIKE_S = 0.05
 
 
 class Match(Struct, gc=False):
+    """The log line that was found for one saved call."""
+
     line: int | None = None  # its index in the turn's lines
     # Where several lines fit and disagree: the times between which the call lay, whichever it was.
     bounds: tuple[float, float] | None = None

@@ -17,6 +17,8 @@ LONGEST_NAME = 120
 
 
 class Point(Struct):
+    """One metric's value for one set of labels."""
+
     value: float = 0.0  # of a histogram, the sum
     buckets: list[int] = []  # one for each bound and one beyond them; not cumulative
 

@@ -42,6 +42,8 @@ class FindingFilter(Struct, kw_only=True, frozen=True):
 
 
 class Count(NamedTuple):
+    """The findings of one kind for one model or release."""
+
     name: str | None
     layer: str
     kind: str

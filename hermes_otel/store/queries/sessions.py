@@ -77,6 +77,8 @@ class SessionActivity(NamedTuple):
 
 
 class Search:
+    """The sessions that match a filter: their count, or a page of them."""
+
     def __init__(
         self,
         db: sqlite3.Connection,

@@ -97,10 +97,8 @@ def of_sessions(
         WHERE measure = ? AND last_ts >= ? AND first_ts <= ?
     """
     for *names, packed in db.execute(query, (measure, since, until)):
-        series, sessions = (
-            Series(*names),
-            array("d", packed)[columns.index("session") :: len(columns)],
-        )
+        series = Series(*names)
+        sessions = array("d", packed)[columns.index("session") :: len(columns)]
         for index in compress(count(), map(numbers.__contains__, sessions)):
             yield series, layout.unpack_from(packed, index * layout.size)
 

@@ -86,10 +86,8 @@ def settle(
 def _charges(update: Update, since_ts: float) -> Iterator[Charge]:
     """A model with a price was charged for by the call, so Hermes' cost is not added."""
     for series, entries in update.entries.items():
-        quote, whose = (
-            update.quotes.get((series.name, series.detail)),
-            (series.instance, series.profile, series.name),
-        )
+        quote = update.quotes.get((series.name, series.detail))
+        whose = series.instance, series.profile, series.name
         for entry in (entry for entry in entries if entry[0] >= since_ts):
             used = int(entry[4]), int(entry[5]), int(entry[6])
             if series.measure == "tokens":

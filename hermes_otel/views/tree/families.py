@@ -30,6 +30,8 @@ class FamilyMember(Struct, gc=False):
 
 
 class Family(Struct, gc=False):
+    """A session with its subagents and continuations."""
+
     members: list[FamilyMember]  # the one that gives it its name comes first
 
     @property

@@ -35,11 +35,8 @@ def by_name(request: ApiRequest) -> dict[str, Calls]:
 
 def detail(request: ApiRequest) -> JsonObject:
     """Latency over time for one tool, or for all together; and each tool's calls over time."""
-    edges, tool, command = (
-        timeline.for_chart(request),
-        request.text("tool"),
-        request.text("command"),
-    )
+    edges = timeline.for_chart(request)
+    tool, command = request.text("tool"), request.text("command")
     trends: defaultdict[str, timeline.Counts] = defaultdict(lambda: timeline.Counts(edges))
     commands: defaultdict[tuple[str, str], Calls] = defaultdict(Calls)
     intervals = [Calls() for _ in edges[1:]]

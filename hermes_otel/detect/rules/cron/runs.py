@@ -42,11 +42,10 @@ class CronRunRule(Rule):
         return None if told else Location(run.id, run.ts, job_id=run.job_id, job_name=name)
 
     def report_unless_span_does(self, draft: Draft, where: Location) -> None:
-        """The span is the better witness, since it has a trace. An old run may get none."""
+        """A finding from the span is better, since it has a trace. An old run may get none."""
         job_id = where.job_id or ""
-        self.findings.end(
-            self.kinds[0], self.state.waiting.get(job_id, ""), math.inf
-        )  # it got none
+        # An earlier run that is still waiting has got no span, so it is raised now.
+        self.findings.end(self.kinds[0], self.state.waiting.get(job_id, ""), math.inf)
         remember(self.state.waiting, job_id, where.key)
         self.findings.begin(where.key, draft, where, due_ts=where.ts + _SPAN_S, condition=False)
 

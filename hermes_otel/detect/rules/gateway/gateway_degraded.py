@@ -44,6 +44,8 @@ _LEAK_BYTES, _STEP, _STEPS = 2 * _GIB, 1.15, 5
 
 
 class Stalls(Struct):
+    """The recent times that the event loop was blocked."""
+
     first_ts: float = 0.0
     last_ts: float = 0.0
     count: int = 0
@@ -52,6 +54,8 @@ class Stalls(Struct):
 
 
 class Growth(Struct):
+    """How the gateway's memory has risen since it was last small."""
+
     first_bytes: int = 0
     step_bytes: int = 0
     steps: int = 0

@@ -176,10 +176,8 @@ class PlatformDown(Rule):
         self.findings.end(KIND, f"{platform} quiet", event.ts)
 
     def _check_quiet(self, platform: str, now: float) -> None:
-        limit_s, heard_ts = (
-            self.limits.expect_message[platform],
-            self.state.heard_ts.get(platform, now),
-        )
+        limit_s = self.limits.expect_message[platform]
+        heard_ts = self.state.heard_ts.get(platform, now)
         if now - max(heard_ts, self.history.woke_ts, self.history.resumed_ts) <= limit_s:
             return
         if self.blind or self.findings.is_raised(KIND, platform):

@@ -39,6 +39,8 @@ _BASE_TOKENS, _BASE_PROMPT, _BASE_CHARS = 50, 2000, 2000
 
 
 class Slow(NamedTuple):
+    """How much slower than usual a call must be to count as slow."""
+
     factor: float  # times the usual
     added_s: float  # and this much longer, for a person to notice
 

@@ -33,6 +33,8 @@ _HANDOVER_S = 900  # for a background task's result to reach an idle parent
 
 
 class Dispatch(Struct, array_like=True):
+    """A background task whose result has not come back yet."""
+
     where: Location
     last_ts: float  # the last sign of the task or of its parent
 

@@ -61,10 +61,8 @@ class TranscriptLost(Rule):
         if gateway is None or not gateway.storage_failing or gateway.state == "stopped":
             self.findings.end(KIND, "status", moment.now)
         elif not gateway.shared and not self.findings.has(KIND, "save"):
-            draft, ts = (
-                _unsaved("the gateway's status says so", ""),
-                gateway.updated_ts or moment.now,
-            )
+            draft = _unsaved("the gateway's status says so", "")
+            ts = gateway.updated_ts or moment.now
             self.findings.begin("status", draft, Location(f"{ts:.0f}", ts), due_ts=ts + _REPAIR_S)
 
     def on_turn(self, turn: Turn) -> None:

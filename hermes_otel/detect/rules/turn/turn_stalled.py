@@ -122,16 +122,12 @@ class TurnStalled(Rule):
         floor_s, model = self.limits.stall_after, str(span.attributes.get(MODEL, ""))
         model_pace = self.state.models.get(model, SlowestCall())
         if tools:
-            awaited, paces = (
-                ", ".join(tools),
-                [self.state.tools.get(name, SlowestCall()) for name in tools],
-            )
+            awaited = ", ".join(tools)
+            paces = [self.state.tools.get(name, SlowestCall()) for name in tools]
         elif tools is None:
             slowest_s = max((pace.slowest_s for pace in self.state.tools.values()), default=0.0)
-            awaited, paces = (
-                "the model or a tool",
-                [model_pace, SlowestCall(slowest_s, _ENOUGH_CALLS)],
-            )
+            awaited = "the model or a tool"
+            paces = [model_pace, SlowestCall(slowest_s, _ENOUGH_CALLS)]
         else:
             awaited, paces = "the model", [model_pace]
         is_new = not tools and not model_pace.calls
@@ -193,9 +189,7 @@ class TurnStalled(Rule):
             return  # the watchdog's first line has told
         idle = format_duration(event.seconds)
         draft = _announced("Hermes gave up on a turn that did nothing.", f"idle for {idle}")
-        if isinstance(
-            event, tools.ToolBatchTimeout | tools.ToolAbandoned
-        ):  # the turn goes on without their results
+        if isinstance(event, tools.ToolBatchTimeout | tools.ToolAbandoned):  # the turn goes on
             draft.severity, draft.summary = "suspect", "Hermes gave up on tools that hung."
         where = at_line(event, place)
         if isinstance(event, turns.TurnHung):
