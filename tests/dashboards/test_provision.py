@@ -13,7 +13,7 @@ from tests.support import command, outside
 
 @pytest.fixture
 def signoz():
-    with signoz_api.serving() as server:
+    with signoz_api.SignozApi() as server:
         yield server
 
 
@@ -106,7 +106,7 @@ REFUSAL = {"message": "not valid", "errors": [{"message": f"bad\nfield {signoz_a
 def test_any_other_answer_is_explained_and_not_followed(signoz, status, body, words):
     signoz.fixed_answer = status, body
     assert words in provision(signoz.url, status=1).stderr
-    assert signoz.requests == 1
+    assert len(signoz.attempts) == 1
 
 
 def test_a_server_that_is_down_is_named():

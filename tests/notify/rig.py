@@ -1,9 +1,7 @@
 """A store, a loopback receiver, and a notifier between them whose clock the test turns."""
 
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from hermes_otel.model.health import Health
@@ -16,6 +14,7 @@ from hermes_otel.store.batch import Batch
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.store import Store, connect
 from tests.store.records import finding, span
+from tests.support.receiver import Answer, Receiver
 
 PAGE = "http://192.0.2.1:9470"
 
@@ -33,31 +32,15 @@ class Hook:
 
     def __init__(self, tls=None):
         self.requests, self.status, self.headers, self.answer = [], 200, {}, b""
-        hook = self
+        self._receiver = Receiver(self._answer, tls=tls).__enter__()
+        self.host, self.url = f"127.0.0.1:{self._receiver.port}", f"{self._receiver.url}/hook"
+        self.close = self._receiver.__exit__
 
-        class Handler(BaseHTTPRequestHandler):
-            def answer(self):
-                raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                body = json.loads(raw) if raw else None
-                status = hook.status(body) if callable(hook.status) else hook.status
-                hook.requests.append(Request(self.command, self.path, self.headers, body, status))
-                self.send_response(status)
-                for name, value in {"Content-Length": len(hook.answer), **hook.headers}.items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(hook.answer)
-
-            do_GET = do_POST = answer  # noqa: N815
-
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.host = f"127.0.0.1:{self._server.server_port}"
-        self.url = f"{'https' if tls else 'http'}://{self.host}/hook"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+    def _answer(self, request):
+        body = json.loads(request.body) if request.body else None
+        status = self.status(body) if callable(self.status) else self.status
+        self.requests.append(Request(request.method, request.path, request.headers, body, status))
+        return Answer(status, self.answer, self.headers)
 
     @property
     def bodies(self):
@@ -67,10 +50,6 @@ class Hook:
     def told(self):
         """Each accepted webhook message, as its status and its findings' ids."""
         return [(body["status"], *(f["id"] for f in body["findings"])) for body in self.bodies]
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class Rig:

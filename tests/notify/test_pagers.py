@@ -38,4 +38,4 @@ def test_pagerduty_resolves_by_the_key_that_triggered(outage):
 def test_opsgenie_and_jira_close_by_the_alias_that_opened(outage, scheme):
     opened, closed = outage(f"{scheme}://apikey")
     assert closed.path == f"/hook/{opened.body['alias']}/close?identifierType=alias"
-    assert closed.headers["Authorization"] == "GenieKey apikey"
+    assert closed.headers["authorization"] == "GenieKey apikey"

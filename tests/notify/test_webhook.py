@@ -25,7 +25,7 @@ def test_a_message_names_the_instance_says_what_to_do_and_links_to_the_trace(rig
     ]
     assert lines[5].endswith(" · session 20260721_094211_ab12cd")
     assert lines[-1] == body["link"] == body["findings"][0]["link"] == f"{PAGE}/traces/{TRACE}"
-    assert hook.requests[0].headers["Content-Type"] == "application/json"
+    assert hook.requests[0].headers["content-type"] == "application/json"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_credentials_travel_in_headers_and_can_be_mended_without_loss(rig, hook,
     rig.restart(urls=(f"http://me:p%40ssword@{hook.host}/hook?token=opensesame",))
     rig.event("claim")
     rig.wait()
-    assert hook.requests[0].headers["Authorization"] == "Basic bWU6cEBzc3dvcmQ="
+    assert hook.requests[0].headers["authorization"] == "Basic bWU6cEBzc3dvcmQ="
     assert hook.requests[0].path == "/hook?token=opensesame"
     for secret in ("ssword", "opensesame"):
         assert secret not in f"{caplog.text} {rig.health} {rig.targets}"
@@ -117,7 +117,7 @@ def test_credentials_travel_in_headers_and_can_be_mended_without_loss(rig, hook,
     rig.restart(urls=(), targets=(TargetSettings(url=hook.url, headers={"X-Key": "right"}),))
     rig.wait()
     assert hook.told == [("firing", "claim")]
-    assert hook.requests[-1].headers["X-Key"] == "right"
+    assert hook.requests[-1].headers["x-key"] == "right"
 
 
 def test_a_check_sends_no_request_and_notices_a_dead_receiver(rig, hook):

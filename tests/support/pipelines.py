@@ -51,11 +51,9 @@ class Live:
     def __init__(self, home, *, detect=False, store=None, **given):
         self.home, self.health, self._store = home, Health(), store
         self.spans, self.open_spans, self.saved = [], [], {}
-        self.time, self.findings = (
-            ClockReading(0.0, 0.0),
-            {},
-        )  # the findings by id, as they now stand
-        self._stages = make_config(
+        self.time = ClockReading(0.0, 0.0)
+        self.findings = {}  # by id, as they now stand
+        self._config = make_config(
             settings(**given),
             [home],
             self.health,
@@ -96,7 +94,7 @@ class Live:
         return self.spans
 
     def _open(self):
-        return ProfilePipeline(home_layouts(self.home)[0], self._stages, self.saved, self.time)
+        return ProfilePipeline(home_layouts(self.home)[0], self._config, self.saved, self.time)
 
     def _keep(self, batch):
         if batch is not None:

@@ -1,4 +1,4 @@
-"""A loopback OTLP/HTTP receiver that keeps what it accepts, and answers as a test tells it to."""
+"""The loopback HTTP server of the tests. It decodes OTLP, and answers as a test tells it to."""
 
 import gzip
 import threading
@@ -33,6 +33,7 @@ class Request:
     path: str
     headers: dict  # names in lower case
     body: bytes  # unzipped
+    method: str = "POST"
 
     @property
     def signal(self):
@@ -142,7 +143,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if self.headers["Content-Encoding"] == "gzip":
             body = gzip.decompress(body)
-        request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(self.path, headers, body, self.command)
         receiver.attempts.append(request)
         answer = receiver.answer(request)
         if answer is None:
@@ -155,6 +157,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(answer.body)
+
+    do_GET = do_PUT = do_POST  # noqa: N815
 
     def log_message(self, *_):
         pass
