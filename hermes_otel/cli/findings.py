@@ -20,6 +20,7 @@ from hermes_otel.cli.stdout import reader_may_leave
 from hermes_otel.detect.tracker import details_hint
 from hermes_otel.incidents.grouping import assign_incidents
 from hermes_otel.model.durations import format_duration
+from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import SEVERITIES, Finding, Severity
 from hermes_otel.settings.load import load
 from hermes_otel.views.terminal import printable
@@ -59,10 +60,20 @@ def command(
     the conversation, redacted, unless --capture is 'metadata'.
     """
     settings = load(config, flags | {"detect.workspaces": workspaces}, default_capture="content")
-    batches = read(
-        path, settings, now=now, with_spans=False, session=session, chat=chat, since=since
-    )
-    latest = {finding.id: finding for batch in batches for finding in batch.findings}
+    chosen = {"session": session, "chat": chat}
+    latest: dict[str, Finding] = {}
+    unseen = [name for name, given in chosen.items() if given]
+    for batch in read(
+        path, settings, now=now, with_spans=bool(unseen), session=session, chat=chat, since=since
+    ):
+        latest |= {finding.id: finding for finding in batch.findings}
+        unseen = [] if batch.spans or batch.findings else unseen
+    if unseen:  # else a typo would pass for a clean bill of health
+        period = " in that period" if since else ""
+        raise InputError(
+            f"nothing is known of that {' and '.join(unseen)}{period}. "
+            f"'hermes-otel stats --by {unseen[0]}' lists them."
+        )
     findings: list[Finding] = sorted(latest.values(), key=lambda one: one.ts)
     assign_incidents(findings)
     if settings.capture == "content":

@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hermes_otel.detect.rules.source_blind import UPGRADE
-from hermes_otel.doctor.blindness import check_agreement, open_blindness
 from hermes_otel.doctor.check import Check, Section
 from hermes_otel.doctor.languages import check_languages
 from hermes_otel.doctor.logs import check_logs, check_zone
+from hermes_otel.doctor.present import Present, check_agreement, check_gateway, read_present
 from hermes_otel.doctor.tail import read_tail
 from hermes_otel.feed.status import StatusReader
 from hermes_otel.hermes.column_values import changed_columns
@@ -72,7 +72,8 @@ def _profile(layout: Layout, config: PipelineConfig) -> Iterator[Check]:
 
 def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
     access, checks = config.settings.database, []
-    blindness = open_blindness(layout, config) if layout.logs else []
+    present = read_present(layout, config) if layout.logs else Present([], None)
+    blindness = present.blindness
     with closing(Database(layout.database or Path(), access)) as database:
         db, usable = HermesDb(database, str(database.path)), False
         if layout.database:
@@ -93,7 +94,7 @@ def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
                 [one for one in blindness if one.layer != "environment" or one.severity == "alert"]
             )
         )
-    return checks
+    return checks + (check_gateway(present) if layout.home else [])
 
 
 def _permissions(home: Path) -> Check:

@@ -11,6 +11,7 @@ from hermes_otel.notify.receiver import HttpReceiver
 
 STALLED_S = 120
 UNHEARD_S = 300
+_ESSENTIAL = ("home", "logs", "database")
 _RECHECK_S, _RETRY_S = 1, 10
 
 log = logging.getLogger(__name__)
@@ -54,4 +55,8 @@ class Heartbeat(SupervisedThread):
         unheard = bool(self._notifiers) and all(
             now - (notifier.failing_since or now) >= UNHEARD_S for notifier in self._notifiers
         )
-        return reading and not unheard
+        blind = any(
+            source.stalled_s > STALLED_S or (source.problem and source.source in _ESSENTIAL)
+            for source in list(self._health.sources.values())
+        )
+        return reading and not (blind or unheard)

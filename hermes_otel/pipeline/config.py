@@ -12,7 +12,7 @@ from hermes_otel.hermes.layout import Layout, home_layouts
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
 from hermes_otel.model.finding import Finding
-from hermes_otel.model.health import Health
+from hermes_otel.model.health import Health, SourceHealth
 from hermes_otel.model.prices import Prices
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.span import Capture
@@ -39,6 +39,12 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
 
     def instance_of(self, layout: Layout) -> str:
         return self._home_name(layout) or self.settings.instance
+
+    def name_owner(self, source: SourceHealth, layout: Layout) -> SourceHealth:
+        """With the names that its spans, findings and checks are stored under."""
+        label = self.gate.label
+        source.instance, source.profile = label(self.instance_of(layout)), label(layout.profile)
+        return source
 
     def id_scope(self, layout: Layout) -> str:
         """What ids are unique within: two named homes can have profiles of one name."""

@@ -151,7 +151,7 @@ class Follower:
         sources = self._config.health.sources
         for root in self._homes:
             layouts = home_layouts(root)
-            sources[f"{root}:home"] = home_health(layouts[0], self._config.instance_of(layouts[0]))
+            sources[f"{root}:home"] = self._config.name_owner(home_health(layouts[0]), layouts[0])
             for layout in layouts:
                 assert layout.home is not None
                 if layout.home not in self._followed:

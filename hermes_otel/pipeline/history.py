@@ -61,9 +61,7 @@ class History:
         self._keys = set(self._saved)
         self._pipeline: ProfilePipeline | None = None
         self.blocked = False
-        self.health = SourceHealth(
-            instance=config.instance_of(layout), profile=layout.profile, source="history"
-        )
+        self.health = config.name_owner(SourceHealth(profile="", source="history"), layout)
         self.health.backlog = 0 if self.finished else plan.cuts[plan.done].row_id
 
     @classmethod

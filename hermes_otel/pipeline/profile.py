@@ -60,7 +60,7 @@ class ProfilePipeline:
         hashed = partial(fingerprint, config.pseudonyms)
         self.feed = Feed(layout, config.feed, saved, config.health, hashed)
         for health in self.feed.health.values():
-            health.instance = self._instance
+            config.name_owner(health, layout)
         context = JoinContext(
             profile=layout.profile,
             instance=self._instance,

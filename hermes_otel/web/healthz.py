@@ -1,5 +1,9 @@
 """The sidecar's own condition, judged."""
 
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct, structs
@@ -7,7 +11,7 @@ from msgspec import Struct, structs
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.health import Health, SourceHealth
 
-STUCK_AFTER_S = 300
+SLOW_AFTER_S, STUCK_AFTER_S = 60, 300
 
 
 class HealthReport(Struct):
@@ -19,18 +23,47 @@ class HealthReport(Struct):
 def check(health: Health, now: float) -> HealthReport:
     failures = [f"Reading is paused: {health.paused}"] if health.paused else []
     last_sign = max(health.last_pass_ts, health.started_ts)
-    if last_sign and not failures and now - last_sign > STUCK_AFTER_S:
-        silence = format_duration(now - last_sign)
-        failures.append(f"Nothing has been read for {silence}. Restart the sidecar.")
-    # Other threads add to these tables, so each is copied first.
-    sources = list(health.sources.values())
+    silent_s = now - last_sign if last_sign and not failures else 0.0
+    silence = f"Nothing has been read for {format_duration(max(0.0, silent_s))}."
+    if silent_s > STUCK_AFTER_S:
+        failures.append(f"{silence} Restart the sidecar.")
+    sources = _without_homes(health).values()
     warnings = [
+        *([silence] if SLOW_AFTER_S < silent_s <= STUCK_AFTER_S else ()),
         *(source.problem for source in sources if source.problem),
         *(_stall(source) for source in sources if source.stalled_s and not source.problem),
         *(f"{to.name}: {to.problem}" for to in list(health.destinations.values()) if to.problem),
     ]
     problems = list(dict.fromkeys(failures + warnings))
     return HealthReport("failing" if failures else "degraded" if warnings else "ok", problems)
+
+
+def _without_homes(health: Health) -> dict[str, SourceHealth]:
+    """The sources, with no home's path in their problems. The sidecar's log has those whole."""
+    sources = dict(health.sources)  # other threads add to it
+    homes = {key.rpartition(":")[0] for key in sources} - {""}
+    homes |= {os.path.abspath(home) for home in homes}  # noqa: PTH100 (it must touch no disk)
+    longest_first = "|".join(map(re.escape, sorted(homes, key=len, reverse=True)))
+    path = re.compile(rf"(?<![\w/.-])(?:{longest_first})(?![\w-])")
+
+    def cleaned(source: SourceHealth) -> SourceHealth:
+        if not (source.problem and homes):
+            return source
+        names = [source.instance, source.profile * (source.profile != "default")]
+        label = f"<home of {'/'.join(filter(None, names))}>" if any(names) else "<home>"
+        return structs.replace(source, problem=path.sub(lambda _: label, source.problem))
+
+    return {key: cleaned(source) for key, source in sources.items()}
+
+
+def _named_homes(health: Health) -> Iterator[tuple[str, SourceHealth]]:
+    """A home goes by its instance, with a number where that alone would not tell it apart."""
+    folders: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for key, source in _without_homes(health).items():
+        folder, alike = key.rpartition(":")[0], folders[source.instance, source.profile]
+        alike += [folder] * (folder not in alike)
+        number = alike.index(folder) + 1
+        yield (source.instance or "home") + f" #{number}" * (number > 1), source
 
 
 def _stall(source: SourceHealth) -> str:
@@ -50,8 +83,7 @@ def details(health: Health, now: float) -> dict[str, object]:
         "started_ts": health.started_ts,
         "last_pass_ts": health.last_pass_ts,
         "sources": [
-            {"home": key.rpartition(":")[0], **structs.asdict(source)}
-            for key, source in list(health.sources.items())
+            {"home": home, **structs.asdict(source)} for home, source in _named_homes(health)
         ],
         "destinations": list(health.destinations.values()),
         "counts": dict.copy(health.counts),

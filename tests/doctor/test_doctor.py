@@ -79,7 +79,7 @@ def test_every_home_and_profile_is_reported_within_80_columns(recording, tmp_pat
     for expected in ("Profile billing", "not used so far", "about 0.13", "To fix: Run Hermes"):
         assert expected in text
     assert "\x1b" not in text
-    assert text.endswith("\n1 problem.\n")
+    assert text.endswith("\n1 problem and 1 warning.\n")  # the old one's gateway is stopped
 
 
 def level_in_config(home):
