@@ -28,6 +28,10 @@ class Status(Struct, frozen=True):
         return "stopped" if ("gateway", "stopped") in found else "ok"
 
     @property
+    def failing(self) -> list[Check]:
+        return [check for check in self.checks if check.state == "failing"]
+
+    @property
     def summary(self) -> str:
         return sentence(self.checks, self.ts)
 

@@ -33,6 +33,11 @@ def is_dealt_with(check: Check) -> bool:
     return check.incident_state in _DEALT_WITH
 
 
+def is_in_doubt(check: Check) -> bool:
+    """A job that has yet to run for the first time is no cause for doubt."""
+    return check.state == "unknown" and (check.type != "job" or check.cause is not None)
+
+
 def sentence(checks: Sequence[Check], now: float) -> str:
     """`checks` are in the order of a status."""
     failing = sorted((one for one in checks if one.state == "failing"), key=is_dealt_with)
@@ -42,7 +47,7 @@ def sentence(checks: Sequence[Check], now: float) -> str:
             others
         )
         return _failing(failing[0], now) + _whose(failing[0], checks) + "." + more
-    unknown = [one for one in checks if one.state == "unknown"]
+    unknown = list(filter(is_in_doubt, checks))
     for check in unknown:
         if check.type == "source":
             return check.summary.replace(". ", f"{_whose(check, checks)}. ", 1)
@@ -51,9 +56,9 @@ def sentence(checks: Sequence[Check], now: float) -> str:
             return f"The gateway has been stopped{_for(check, now)}{_whose(check, checks)}."
     if unknown:
         first, others = unknown[0], len(unknown) - 1
-        called = _called(first).replace("The ", "the ", 1) + _whose(first, checks)
+        name = called(first).replace("The ", "the ", 1) + _whose(first, checks)
         more = f" and {others} more" * bool(others)
-        return f"Nothing is failing, but the state of {called}{more} is not known."
+        return f"Nothing is failing, but the state of {name}{more} is not known."
     return "Everything is healthy." if checks else "Nothing is known of this instance and profile."
 
 
@@ -81,10 +86,10 @@ def _failing(check: Check, now: float) -> str:
     down = check.cause in (None, "gateway_down", "platform_down", "mcp_down")
     word = "down" if down and check.type in ("gateway", "platform", "mcp") else "failing"
     length = _for(check, now)
-    return f"{_called(check)} {'has been' if length else 'is'} {word}{length}"
+    return f"{called(check)} {'has been' if length else 'is'} {word}{length}"
 
 
-def _called(check: Check) -> str:
+def called(check: Check) -> str:
     return _CALLED[check.type].format(name=check.name, title=_title(check.name))
 
 

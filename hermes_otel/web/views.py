@@ -26,6 +26,7 @@ class View(NamedTuple):
 # In the sidebar's order.
 VIEWS = (
     View("/", "overview", overview.ROUTES),
+    View("/health", "health", status.ROUTES),
     View("/tools", "tools", tools.ROUTES),
     View("/sessions", "sessions", sessions.ROUTES),
     View("/sessions/{id}", "session", session.ROUTES),
@@ -34,7 +35,7 @@ VIEWS = (
     View("/incidents/{id}", "incident", incidents.ROUTES),
     View("/models", "models", models.ROUTES),
 )
-API_ROUTES = (*frame.ROUTES, *status.ROUTES, *(route for view in VIEWS for route in view.api))
+API_ROUTES = (*frame.ROUTES, *(route for view in VIEWS for route in view.api))
 
 
 def as_script() -> str:

@@ -6,6 +6,7 @@ from http.client import HTTPConnection
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from hermes_otel.model.check import Check
 from hermes_otel.model.health import Health
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.store.batch import Batch
@@ -15,6 +16,11 @@ from hermes_otel.web.service import WebServer
 from hermes_otel.web.settings import WebSettings
 
 PSEUDONYMS = Pseudonyms(b"key")
+
+
+def check(type_, name, state="ok", summary="It is so.", instance="acme", profile="default", **more):
+    owner = {"instance": instance, "profile": profile}
+    return Check(type=type_, name=name, state=state, summary=summary, **owner, **more)
 
 
 class Reply(NamedTuple):
@@ -68,7 +74,7 @@ def web_server(state_dir, health=None, default_capture="metadata", **settings):
 
 @contextmanager
 def serving(state_dir, **settings):
-    health = Health(catching_up=False)
+    health = Health(catching_up=False, checks={"home": [check("source", "home")]})
     with closing(Store(state_dir, StoreSettings(), health)) as store:
         server = web_server(state_dir, health, **settings)
         server.start()

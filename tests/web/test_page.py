@@ -251,5 +251,5 @@ def test_homes_with_profiles_of_one_name_are_told_apart(page, served):
         served.health.sources[f"{home}:logs"] = SourceHealth(profile=profile, source="logs")
     served.commit([span("turn", time.time() - 9, 5)])
     page.goto(served.url)
-    for label in ("/a: logs", "/b: logs", "work: logs"):
+    for label in ("home, default: logs", "home #2, default: logs", "work: logs"):
         expect(page.locator("main")).to_contain_text(label)

@@ -94,7 +94,7 @@ def test_the_banner_counts_what_is_open_and_current_notices_too(served, page):
     turns = [span("turn", now - 60, session_id=f"s{number}") for number in range(5)]
     served.commit(turns, failed_runs("backup", now - 3 * 86_400))
     page.goto(f"{served.url}/?since=7d")
-    expect(page.locator(".verdict")).to_contain_text("No silent failure found in the last day")
+    expect(page.locator(".verdict")).to_contain_text("Everything is healthy")
     served.commit(findings=[finding(turn, "secret_exposed", "notice") for turn in turns])
     page.locator(".verdict").get_by_role("link", name="5 notices").click()
     expect(page.locator(".incident")).to_have_count(5)

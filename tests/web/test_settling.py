@@ -11,6 +11,7 @@ import pytest
 
 from hermes_otel.cli.reading import read
 from hermes_otel.export.metrics.metrics import Metrics
+from hermes_otel.export.metrics.standing import Standing
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model import attributes as a
 from hermes_otel.model.prices import Price, Prices
@@ -106,7 +107,7 @@ def test_a_chat_that_resumes_after_retention_does_not_spend_its_past_today(serve
 
 def test_a_live_side_call_and_a_recorded_cost_reach_the_metrics_once(served):
     now = time.time()
-    metrics = Metrics("acme", served.health, list)
+    metrics = Metrics("acme", served.health, Standing)
     usage = [total(100, first=now, cost_usd=0.5), total(30, first=now, task="title_generation")]
     for spans in ([call("m", now)], []):
         stored = served.store.commit(Batch(home="home", spans=spans, usage=usage))

@@ -3,9 +3,11 @@
 from hermes_otel import __version__
 from hermes_otel.model import attributes as a
 from hermes_otel.model.finding import SEVERITIES
+from hermes_otel.status.sentence import is_dealt_with
 from hermes_otel.store.queries import scope, spans
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.web import healthz
+from hermes_otel.web.api import status
 from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
 
 
@@ -16,8 +18,13 @@ def describe(request: ApiRequest) -> JsonObject:
         *scope.owners(db),
         *((str(span.attributes.get(a.INSTANCE, "")), span.profile) for span in in_flight),
     }
+    # A home that shows nothing so far must be there to choose, too.
+    sources = list(context.health.sources.values())
+    owners |= {(source.instance, source.profile) for source in sources if source.instance}
     extent = scope.extent(db, request.scope)
-    current = Incidents(db, context.state_dir).current(request.now, request.scope)
+    incidents = Incidents(db, context.state_dir)
+    current = incidents.current(request.now, request.scope)
+    failing = status.in_scope(request, incidents).failing
     return {
         "version": __version__,
         "now": request.now,
@@ -27,6 +34,7 @@ def describe(request: ApiRequest) -> JsonObject:
         "needs_token": context.access.token is not None,
         "health": healthz.details(context.health, request.now),
         "incidents": {name: sum(one.severity == name for one in current) for name in SEVERITIES},
+        "failing_checks": sum(not is_dealt_with(check) for check in failing),
         "instances": sorted({instance for instance, _ in owners if instance}),
         "profiles": sorted({profile for _, profile in owners if profile}),
         "last_ts": extent[1] if extent else None,

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { compact, count, duration, percent, plural, sum, tokensOf } from "../format.js";
 import { card, empty, nothingHere, tile, tiles } from "../parts/cards.js";
 import { barChart, legend } from "../parts/chart.js";
-import { healthBanner } from "../parts/health.js";
+import { overviewBanner } from "../parts/health.js";
 import { currentIncidents, loadCurrentIncidents } from "../parts/incident.js";
 import { runningNow } from "../parts/running.js";
 import { cacheShare, cost, grouping, pricedShare, spending } from "../parts/spending.js";
@@ -18,15 +18,16 @@ export const title = "Overview";
 export const icon = "overview";
 
 export async function load(scope) {
-  const [figures, current] = await Promise.all([
+  const [figures, current, status] = await Promise.all([
     get("page/overview", { ...scope, tz: zone, by: grouping() }),
     loadCurrentIncidents(scope),
+    get("page/status", scope),
   ]);
-  return { ...figures, current };
+  return { ...figures, current, status };
 }
 
 export function render(data, state) {
-  const banner = healthBanner(data, state);
+  const banner = overviewBanner(data, state);
   const [findings, running] = [currentIncidents(data.current), runningNow(data)];
   if (!data.sessions && !data.tool_calls.calls) {
     const busy = data.current.total > 0 || data.running.length > 0;
