@@ -135,6 +135,15 @@ class Writer:
         self.log("cron.scheduler", f"Prompt: {WORDS}")
         self.log("cron.scheduler", f"Job '{job}' failed: OSError: {FOLDER} {OWN}", level="ERROR")
 
+    def list_job(self):
+        ran = datetime.fromtimestamp(self.now, UTC).isoformat()
+        job = {"id": "c0ffee123456", "name": f"sync password={SECRETS['job']}", "prompt": WORDS}
+        job |= {"last_run_at": ran, "next_run_at": "2099-01-01T00:00:00+00:00"}
+        job |= {"last_status": "error", "last_error": f"OSError: {FOLDER} {OWN}"}
+        unnamed = job | {"id": "c0ffee654321", "name": WORDS}
+        (self.home / "cron").mkdir(exist_ok=True)
+        (self.home / "cron/jobs.json").write_text(json.dumps({"jobs": [job, unnamed]}))
+
 
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
@@ -144,6 +153,7 @@ def planted(tmp_path_factory):
     writer.start_turn(SESSION, f"{MARK}-{key('tool')}")
     writer.finish_turn(SESSION, f"{MARK}-{key('tool')}")
     writer.fail_job()
+    writer.list_job()
     recorded = {f"{s['place']} {n}": s["value"] for n, s in enumerate(recording.truth["secrets"])}
     sessions = [SESSION, *(session["session_id"] for session in recording.truth["sessions"])]
     return Planted(recording.home, SECRETS | recorded, sessions)
@@ -185,6 +195,36 @@ def command(name, *flags):
 def reports(planted, capture, _):
     args = ("report", planted.home, "--capture", capture, "--session")
     return {"report": b"".join(printed(*args, session) for session in planted.sessions[:2])}
+
+
+def standing(planted, capture, folder):
+    """Status and the digest, and the incidents that a sidecar stored."""
+    env = EAGER | {"HERMES_SIDECAR_CAPTURE": capture}
+    state = ("--state-dir", folder / "state")
+    printed(*sidecar(planted.home, capture, folder, "--once"))
+    calls = {
+        "status": (("status", planted.home), 1),
+        "digest": (("digest", planted.home, "--since", "all"), 0),
+        "incidents": (("incidents",), 0),
+    }
+    emitted = {}
+    for name, (args, status) in calls.items():
+        done = [run(*args, *state, *form, status=status, env=env) for form in ((), ("--json",))]
+        emitted[name] = "".join(one.stdout + one.stderr for one in done).encode()
+    return emitted
+
+
+def scheduled_digest(planted, capture, folder):
+    """A notifier's state says that the last one went out long ago."""
+    with Receiver() as webhook:
+        args = sidecar(planted.home, capture, folder, "--once", "--notify", webhook.url)
+        printed(*args, HERMES_SIDECAR_NOTIFY_DIGEST="daily")
+        (path,) = (folder / "state").glob("alerts-*.json")
+        state = json.loads(path.read_text())
+        path.write_text(json.dumps(state | {"digests": dict.fromkeys(state["digests"], 1)}))
+        printed(*args, HERMES_SIDECAR_NOTIFY_DIGEST="daily")
+    assert b'"status":"digest"' in webhook.everything
+    return {"digest": webhook.everything[webhook.everything.index(b'"status":"digest"') :]}
 
 
 def stats(planted, _, __):
@@ -274,13 +314,16 @@ def page(url):
     answers = [get(url + path) for path in ("/metrics", "/healthz")]
     paths = {route.path for route in API_ROUTES}
     named = {"/api/v1/traces/{trace_id}", "/api/page/session", "/api/page/tool"}
-    answers += [get(f"{url}{path}?since=2000-01-01") for path in paths - named]
+    ranged = {route.path for route in API_ROUTES if "since" in route.parameters}
+    named |= {path for path in paths if "{" in path}
+    answers += [get(url + path + "?since=2000-01-01" * (path in ranged)) for path in paths - named]
 
     def listed(field):
         return set(re.findall(f'"{field}": ?"([^"]+)"', b"".join(answers).decode()))
 
     answers += [get(f"{url}/api/page/tool?tool={quote(tool)}") for tool in listed("tool")]
     answers += [get(f"{url}/api/page/session?session_id={s}") for s in listed("session_id")]
+    answers += [get(f"{url}/api/v1/incidents/{one}") for one in listed("incident_id")]
     for trace in listed("trace_id"):
         answers.append(tree := get(f"{url}/api/v1/traces/{trace}"))
         spans = set(re.findall(r'"span_id": ?"(\w+)"', tree.decode()))
@@ -352,6 +395,8 @@ WAYS_OUT = {
     "tree": (command("tree", "--session", SESSION), MARK),
     "findings": (command("findings"), "cron_failed"),
     "findings --json": (command("findings", "--json"), "cron_failed"),
+    "status, digest and incidents": (standing, "sync password"),
+    "scheduled digest": (scheduled_digest, "sync password"),
     "stats": (stats, MARK),
     "report": (reports, MARK),
     "attach": (attach, MARK),
@@ -365,6 +410,8 @@ WAYS_OUT = {
     "demo": (demo, "delegate_task"),
 }
 CASES = [(way, capture) for way in WAYS_OUT for capture in ("metadata", "content")]
+CASES.remove(("status, digest and incidents", "content"))  # they have the one level
+CASES.remove(("scheduled digest", "content"))
 CASES.remove(("stats", "content"))  # it has the one level
 CASES.remove(("doctor", "content"))  # so has this
 CASES.remove(("demo", "metadata"))  # `content` shows all that this does

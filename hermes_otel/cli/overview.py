@@ -6,6 +6,7 @@ COMMANDS = {
     "demo": "Run on a bundled sample, replayed live",
     "doctor": "Check the set-up and say how to mend it",
     "status": "Say whether everything is healthy now",
+    "digest": "Sum up a period, beside the one before",
     "attach": "Watch running sessions live",
     "tree": "Show a session as a tree, with durations and findings",
     "stats": "Show counts, error rates, percentiles, tokens and cost",

@@ -11,6 +11,7 @@ from hermes_otel.notify.channel import SendError
 from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.inert import inert
 from hermes_otel.notify.receiver import HttpReceiver
+from hermes_otel.status.digest import Digest
 
 # An alert ends by itself this long after it was last sent. That is more than the usual
 # `group_interval` and less than `repeat_interval`, so an event notifies once. It also lets the
@@ -36,6 +37,20 @@ class Alertmanager:
             ends_ts = now if ended else now + LIFETIME_S
             entries.append(_entry(alert, alert.severity, now, ends_ts, formatter))
         self._receiver.post(msgspec.json.encode(entries), "/api/v2/alerts")
+
+    def send_digest(self, digest: Digest, formatter: Formatter) -> None:
+        now = time.time()
+        labels = {"alertname": "digest", "service": "hermes", "severity": "notice"}
+        entry = {
+            "labels": {**labels, "instance": digest.instance},
+            "annotations": {
+                "summary": formatter.digest_title(digest),
+                "description": formatter.digest_body(digest),
+            },
+            "startsAt": _rfc3339(now),
+            "endsAt": _rfc3339(now + LIFETIME_S),
+        }
+        self._receiver.post(msgspec.json.encode([entry]), "/api/v2/alerts")
 
     def probe(self) -> None:
         if b'"versionInfo"' not in self._receiver.get("/api/v2/status"):

@@ -17,6 +17,7 @@ from hermes_otel.net.urls import LOOPBACK_NO_PROXY
 from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.channel import SendError
 from hermes_otel.notify.formatter import LONGEST_BODY, Formatter
+from hermes_otel.status.digest import Digest
 
 _PROGRAM = Path(__file__).with_name("apprise_call.py")
 _TIMEOUT_S = 90
@@ -42,6 +43,10 @@ class AppriseService:
         if not self._service.ok:
             raise ValueError("not an Apprise URL")
 
+    @property
+    def is_pager(self) -> bool:
+        return self._service.is_pager
+
     def send(self, message: list[Alert], formatter: Formatter) -> None:
         if not self._service.is_pager:
             first = message[0]
@@ -55,6 +60,10 @@ class AppriseService:
                 )
             if alert.resolved:
                 self._send([alert], formatter, "success")
+
+    def send_digest(self, digest: Digest, formatter: Formatter) -> None:
+        title = formatter.digest_title(digest)
+        self._notify(title, lambda room: formatter.digest_body(digest, room), "info", key="")
 
     def _send(self, message: list[Alert], formatter: Formatter, kind: str) -> None:
         head = message[0].head

@@ -5,6 +5,7 @@ from typing import Protocol
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.formatter import Formatter
+from hermes_otel.status.digest import Digest
 
 
 class SendError(SidecarError):
@@ -23,6 +24,9 @@ class Channel(Protocol):
 
     def send(self, message: list[Alert], formatter: Formatter) -> None:
         """Return only once the receiver has accepted it; else raise `SendError`."""
+
+    def send_digest(self, digest: Digest, formatter: Formatter) -> None:
+        """Likewise."""
 
     def probe(self) -> None:
         """Raise `SendError` for any fault that shows without notifying anyone."""

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ from hermes_otel.model.finding import Finding
 from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.inert import inert
 from hermes_otel.notify.settings import NotifySettings
+from hermes_otel.status import digest_text
+from hermes_otel.status.digest import Digest
 
 LINK_FIELDS = ("trace_id", "span_id", "session_id")
 LONGEST_BODY = 1800  # with a title, within the 2000 characters of Discord and its like
@@ -73,10 +75,24 @@ class Formatter(Struct, frozen=True):
         lines = _resolution(first) if first.resolved else self._account(first)
         if others:
             lines += ["", "Also:", *_listed([_one_line(alert, first) for alert in others])]
-        link = self.link(message)
-        ending = f"\n\n{link}" if link and len(link) + 20 < limit else ""
-        text, room = "\n".join(lines), limit - len(ending)
-        return (text if len(text) <= room else text[: room - 1] + "…") + ending
+        return _fitted("\n".join(lines), self.link(message), limit)
+
+    def digest_title(self, digest: Digest) -> str:
+        return digest_text.title(digest, inert)
+
+    def digest_link(self, digest: Digest) -> str | None:
+        times = {"since": f"{digest.since_ts:.0f}", "until": f"{digest.until_ts:.0f}"}
+        query = urlencode({"instance": digest.instance, **times})
+        return self.page_url and f"{self.page_url.rstrip('/')}/?{query}"
+
+    def digest_body(self, digest: Digest, limit: int = LONGEST_BODY) -> str:
+        """Its lists grow shorter until it fits, so that no part of it is cut off."""
+        link = self.digest_link(digest)
+        for most in reversed(range(digest_text.MOST_LISTED + 1)):
+            text = digest_text.body(digest, inert, most)
+            if len(text) + len(link or "") + 2 <= limit:
+                break
+        return _fitted(text, link, limit)
 
     def _account(self, alert: Alert) -> list[str]:
         cause = alert.cause
@@ -90,6 +106,12 @@ class Formatter(Struct, frozen=True):
         advice, command = self.next_step(cause)
         lines += ["", f"Next: {inert(advice, 600)}", *([f"Details: {command}"] if command else [])]
         return [*lines, _place(alert.head)]
+
+
+def _fitted(text: str, link: str | None, limit: int) -> str:
+    ending = f"\n\n{link}" if link and len(link) + 20 < limit else ""
+    room = limit - len(ending)
+    return (text if len(text) <= room else text[: room - 1] + "…") + ending
 
 
 def _label(finding: Finding) -> str:

@@ -12,6 +12,7 @@ from hermes_otel.model.health import DestinationHealth, Health
 from hermes_otel.net.retry import Backoff
 from hermes_otel.notify.alert import Alert, Known
 from hermes_otel.notify.channel import SendError
+from hermes_otel.notify.digests import DigestSender
 from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.pacing import Pacer
 from hermes_otel.notify.settings import NotifySettings
@@ -57,6 +58,9 @@ class Notifier:
         self._backoff = Backoff(first_s=1, longest_retry_after_s=900)
         self._refreshed_ts = 0.0
         self._warned_of_saving = False
+        self._digests = target.digest and DigestSender(
+            target, target.digest, formatter, health, self._state.digests, self._save
+        )
 
     def step(self, db: sqlite3.Connection, now: float, flush: bool = False) -> None:
         """Send what is due. `flush` is for the end of a single run: it waits for nothing."""
@@ -76,7 +80,13 @@ class Notifier:
             more = (more or flush) and len(self._state.waiting) < waiting
         if not self._backoff.failures:
             self.status.problem = self.failing_since = None
+        if self._digests is not None:
+            self._digests.step(db, incidents, now, flush)
         self._save()
+
+    @property
+    def backlog(self) -> int:
+        return self.status.backlog + (self._digests.status.backlog if self._digests else 0)
 
     def rest_s(self, now: float) -> float:
         """How long the next step can wait, if nothing is committed meanwhile."""

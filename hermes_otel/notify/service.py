@@ -45,7 +45,7 @@ class _NotifierThread(SupervisedThread):
         except READ_FAILURES as error:
             self.on_error(error)
             return False
-        return self._notifier.status.backlog == 0
+        return self._notifier.backlog == 0
 
 
 class Notifiers:

@@ -20,6 +20,7 @@ class TargetSettings(Struct, kw_only=True, frozen=True):
     kinds: tuple[str, ...] = ()  # all, if empty
     instances: tuple[str, ...] = ()  # likewise
     profiles: tuple[str, ...] = ()  # likewise
+    digest: str | None = None
     headers: dict[str, str] = {}  # for a webhook or Alertmanager
 
 
@@ -32,5 +33,6 @@ class NotifySettings(Struct, kw_only=True, frozen=True):
     max_per_hour: Annotated[int, Meta(ge=1)] = 30
     public_url: str | None = None  # where a phone reaches the page
     link_template: str | None = None  # a backend's address of a trace, with {trace_id}
+    digest: str = "off"  # or a schedule, such as "daily 08:00"
     heartbeat_url: str | None = None
     heartbeat_s: _Positive = 60

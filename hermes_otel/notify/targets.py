@@ -17,6 +17,7 @@ from hermes_otel.notify.apprise_service import AppriseService
 from hermes_otel.notify.channel import Channel
 from hermes_otel.notify.formatter import LINK_FIELDS
 from hermes_otel.notify.receiver import HttpReceiver
+from hermes_otel.notify.schedule import Schedule, parse_schedule
 from hermes_otel.notify.settings import NotifySettings, TargetSettings
 from hermes_otel.notify.webhook import Webhook
 
@@ -35,6 +36,7 @@ class Target(Struct, kw_only=True, frozen=True):
     kinds: tuple[str, ...]
     instances: tuple[str, ...] = ()
     profiles: tuple[str, ...] = ()
+    digest: Schedule | None = None
 
     def wants(self, finding: Finding) -> bool:
         grave = rank(finding.severity) >= rank(self.min_severity)
@@ -51,6 +53,7 @@ class Target(Struct, kw_only=True, frozen=True):
 
 def resolve(settings: NotifySettings, capture: Capture) -> list[Target]:
     _check_addresses(settings)
+    usual = parse_schedule(settings.digest, "notify.digest")
     plain = [TargetSettings(url=url) for url in dict.fromkeys(settings.urls)]
     targets = []
     seen: Counter[str] = Counter()
@@ -68,9 +71,26 @@ def resolve(settings: NotifySettings, capture: Capture) -> list[Target]:
                 kinds=tuple(map(checked_kind, entry.kinds)),
                 instances=entry.instances,
                 profiles=entry.profiles,
+                digest=_digest(entry, channel, usual, f"notifier {number}"),
             )
         )
     return targets
+
+
+def _digest(
+    entry: TargetSettings, channel: Channel, usual: Schedule | None, label: str
+) -> Schedule | None:
+    """A digest must wake nobody. Alertmanager can route one elsewhere, so it may ask for it."""
+    is_pager = isinstance(channel, AppriseService) and channel.is_pager
+    if entry.digest is None:
+        return None if is_pager or channel.tracks_alerts else usual
+    own = parse_schedule(entry.digest, f"the digest of {label}")
+    if own and is_pager:
+        raise InputError(
+            f"{label} would open an incident for each digest. Remove its 'digest', and send that "
+            "to a chat or by mail."
+        )
+    return own
 
 
 def checked_kind(kind: str) -> str:

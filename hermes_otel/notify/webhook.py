@@ -9,6 +9,7 @@ from hermes_otel.model.span import SCHEMA
 from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.formatter import Formatter
 from hermes_otel.notify.receiver import HttpReceiver
+from hermes_otel.status.digest import Digest
 
 
 class Webhook:
@@ -31,6 +32,23 @@ class Webhook:
             "link": formatter.link(message),
             "findings": [_public(one, formatter) for alert in message for one in alert.findings],
             "undone": [_public(one, formatter) for alert in message for one in alert.undone],
+        }
+        self._receiver.post(msgspec.json.encode(payload))
+
+    def send_digest(self, digest: Digest, formatter: Formatter) -> None:
+        title, key = formatter.digest_title(digest), f"{digest.instance} {digest.until_ts}"
+        payload = {
+            "schema": SCHEMA,
+            "id": hashlib.sha256(key.encode()).hexdigest()[:32],
+            "status": "digest",
+            "severity": "notice",
+            "instance": digest.instance,
+            "title": title,
+            "text": f"{title}\n{formatter.digest_body(digest)}",
+            "link": formatter.digest_link(digest),
+            "findings": [],
+            "undone": [],
+            "digest": digest.public(),
         }
         self._receiver.post(msgspec.json.encode(payload))
 

@@ -53,6 +53,7 @@ class NotifierState(Struct, kw_only=True):
     waiting: dict[str, Waiting] = {}
     told: dict[str, Notified] = {}
     streaks: dict[str, MessageStreak] = {}
+    digests: dict[str, float] = {}  # by instance: the end of the last period that was sent
     sent: list[float] = []  # when, within the last hour
 
 
