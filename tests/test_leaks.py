@@ -96,7 +96,7 @@ class Writer:
     def start_turn(self, session, tool):
         """From a person's message to the moment at which the tool runs."""
         model = f"{MODELS}/{key('model')}.gguf"
-        prompt = f"{WORDS}: {OWN} {key('prompt')} in {FOLDER}"
+        prompt = f"{WORDS}: {OWN} {key('prompt')} in {FOLDER}. Run the tests."
         who = f"user={SECRETS['user name']} chat={SECRETS['chat id']}"
         self.log("gateway.run", f"inbound message: platform=telegram {who} msg={prompt[:80]!r}")
         self.insert(
@@ -395,8 +395,8 @@ WAYS_OUT = {
     "tree": (command("tree", "--session", SESSION), MARK),
     "findings": (command("findings"), "cron_failed"),
     "findings --json": (command("findings", "--json"), "cron_failed"),
-    "status, digest and incidents": (standing, "sync password"),
-    "scheduled digest": (scheduled_digest, "sync password"),
+    "status, digest and incidents": (standing, "c0ffee654321"),
+    "scheduled digest": (scheduled_digest, "c0ffee654321"),
     "stats": (stats, MARK),
     "report": (reports, MARK),
     "attach": (attach, MARK),

@@ -67,6 +67,7 @@ def read(
         focus = focus or Focus(session)
     for layout in layouts:
         with closing(ProfilePipeline(layout, config, None, current_time())) as pipeline:
+            config.health.sources |= pipeline.sources
             if focus is not None:
                 pipeline.narrow(pipeline.feed.period_of(focus), wanted_from=since_ts)
             for batch in read_to_end(pipeline, Writer.GONE, now):

@@ -63,4 +63,4 @@ def _batches(
             source = home_health(home_layouts(home.path)[0], home.name or settings.instance)
             if source.problem is None:
                 source.source, source.problem = "database", str(error)
-            health.sources[f"{home.path}:unread"] = source
+            health.sources[f"{home.path.resolve()}:{source.source}"] = source

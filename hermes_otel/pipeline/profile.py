@@ -18,6 +18,7 @@ from hermes_otel.model.check import Check
 from hermes_otel.model.events import LEVELS, LogEvent, Row
 from hermes_otel.model.facts import Fact, JobRun, ModelUsage
 from hermes_otel.model.finding import Finding
+from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Span
 from hermes_otel.model.usage import UsageTotal
@@ -165,6 +166,11 @@ class ProfilePipeline:
     @property
     def input_ts(self) -> float | None:
         return self._clock.input_ts
+
+    @property
+    def sources(self) -> dict[str, SourceHealth]:
+        """As `Health.sources` has them."""
+        return {f"{self.name}:{name}": source for name, source in self.feed.health.items()}
 
     def announce_caught_up(self) -> None:
         """Have the next batch say so again, though there may be nothing else in it."""

@@ -106,7 +106,7 @@ class Sidecar:
     def _read_once(self, name: str, layout: Layout) -> Iterator[Batch]:
         saved = self._store.progress(name)
         with closing(ProfilePipeline(layout, self._config, saved, current_time())) as pipeline:
-            self._health.sources |= {f"{name}:{n}": one for n, one in pipeline.feed.health.items()}
+            self._health.sources |= pipeline.sources
             if history := History.resumed(layout, self._config, saved):  # of a run that was stopped
                 history.leave_the_rest_to(pipeline)
                 yield from history.read_to_end()

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from hermes_otel.incidents.incident import Incident
-from hermes_otel.model.check import CheckState
+from hermes_otel.model.check import Check, CheckState
 from hermes_otel.model.durations import format_duration
 from hermes_otel.status.digest import Digest, Slow
-from hermes_otel.status.sentence import called, cleared, is_in_doubt
+from hermes_otel.status.sentence import cleared, is_in_doubt
 from hermes_otel.views.numbers import compact, local_time, money, plural
 
 # Makes one line harmless for its reader, and no longer than a limit.
@@ -39,7 +39,7 @@ def body(digest: Digest, clean: Clean, most: int = MOST_LISTED) -> str:
     sections = [
         section(
             f"Now: {clean(digest.status.summary, 200)}",
-            (f"{called(one)}: {one.summary}" for one in troubled if one.type != "source"),
+            map(_check, troubled),
         ),
         section(
             f"Incidents: {now.alerts or 'none'}{_was(before.alerts if before else None)}",
@@ -61,6 +61,12 @@ def body(digest: Digest, clean: Clean, most: int = MOST_LISTED) -> str:
     if digest.slowest and most:
         sections.append(section("Slowest (p95)", map(_slow, digest.slowest)))
     return "\n\n".join([*sections, _period(digest)])
+
+
+def _check(check: Check) -> str:
+    whose = f" (profile {check.profile})" * (check.profile != "default")
+    name = check.name if check.type != "source" else "sidecar"
+    return f"{name}{whose}: {check.summary}"
 
 
 def _incident(incident: Incident) -> str:

@@ -56,7 +56,7 @@ def sentence(checks: Sequence[Check], now: float) -> str:
             return f"The gateway has been stopped{_for(check, now)}{_whose(check, checks)}."
     if unknown:
         first, others = unknown[0], len(unknown) - 1
-        name = called(first).replace("The ", "the ", 1) + _whose(first, checks)
+        name = _called(first).replace("The ", "the ", 1) + _whose(first, checks)
         more = f" and {others} more" * bool(others)
         return f"Nothing is failing, but the state of {name}{more} is not known."
     return "Everything is healthy." if checks else "Nothing is known of this instance and profile."
@@ -86,10 +86,10 @@ def _failing(check: Check, now: float) -> str:
     down = check.cause in (None, "gateway_down", "platform_down", "mcp_down")
     word = "down" if down and check.type in ("gateway", "platform", "mcp") else "failing"
     length = _for(check, now)
-    return f"{called(check)} {'has been' if length else 'is'} {word}{length}"
+    return f"{_called(check)} {'has been' if length else 'is'} {word}{length}"
 
 
-def called(check: Check) -> str:
+def _called(check: Check) -> str:
     return _CALLED[check.type].format(name=check.name, title=_title(check.name))
 
 
