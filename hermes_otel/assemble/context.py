@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from hermes_otel.hermes.wording import gist
+from hermes_otel.hermes.previews import gist
 from hermes_otel.model import attributes as names
 from hermes_otel.model.lookup import SessionLookup
 from hermes_otel.model.prices import Prices

@@ -10,7 +10,7 @@ from hermes_otel.assemble.ids import own_span_id
 from hermes_otel.assemble.join.joined import JoinedTurn
 from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.work import RawText, TurnWork
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model import attributes as names
 from hermes_otel.model.span import Span
 from hermes_otel.model.turn import OpenTurn

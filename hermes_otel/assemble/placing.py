@@ -9,7 +9,8 @@ from hermes_otel.assemble.lines.messages import Messages
 from hermes_otel.assemble.tasks import Tasks
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
 from hermes_otel.hermes.lines.turns import TurnStart
-from hermes_otel.hermes.wording import job_of, task_of, unquote
+from hermes_otel.hermes.origins import job_of, task_of
+from hermes_otel.hermes.previews import unquote
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Row
 

@@ -8,7 +8,7 @@ from hermes_otel.assemble.join.outcome import final_reply
 from hermes_otel.assemble.times import LOOSELY_S, QUEUE_S
 from hermes_otel.assemble.work import GIVEN_UP, Conversation, TurnWork
 from hermes_otel.hermes.authorship import follows_an_interruption
-from hermes_otel.hermes.wording import origin_of
+from hermes_otel.hermes.origins import origin_of
 from hermes_otel.model.events import Row
 
 REMEMBERED_PROMPTS = 32

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from hermes_otel.detect.kind import Kind
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.finding import LAYERS, Finding, Layer, Severity
 
 # Groups of causes that several kinds have.

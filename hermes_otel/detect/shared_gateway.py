@@ -6,7 +6,7 @@ from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rules import KINDS
 from hermes_otel.detect.rules.gateway import gateway_down, platform_down
 from hermes_otel.hermes.layout import DEFAULT_PROFILE
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.finding import Finding
 
 _GATEWAY, _PLATFORM = gateway_down.KIND.name, platform_down.KIND.name

@@ -12,6 +12,7 @@ from msgspec import structs
 from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.source import TimedEvents
 from hermes_otel.feed.transcripts import TranscriptStore
+from hermes_otel.hermes.endings import SESSION_COMPRESSED
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent, Row, SessionInfo
@@ -97,7 +98,7 @@ class HomeLookup:
     def was_compressed(self, session_id: str) -> bool:
         """Whether the database says that another session carries this one on."""
         info = self._ask(lambda database: database.session(session_id))
-        return info is not None and info.end_reason == "compression"
+        return info is not None and info.end_reason == SESSION_COMPRESSED
 
     def turn_saved_between(self, session_id: str, earliest: float, latest: float) -> list[Row]:
         return self._ask(lambda database: _turn(database, session_id, earliest, latest)) or []

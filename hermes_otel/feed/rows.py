@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec import Struct
 
 from hermes_otel.feed.buffer import EventBuffer
-from hermes_otel.feed.copies import CopyFilter
+from hermes_otel.hermes.copies.rows import CopyFilter
 from hermes_otel.hermes.rows import to_row
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count

@@ -96,6 +96,11 @@ _REFUSED = re.compile(r"Tool '[^']*' does not exist|Error: Invalid JSON argument
 _PLAIN_ERROR = re.compile(r"Error\b|BLOCKED|Tool '[^']*' does not exist")
 _EXIT_CODE = re.compile(r'"exit_code": (-?\d+)')
 _ERROR_TEXT = re.compile(r'"error": "(.+)', re.DOTALL)
+_EMPTY_PLACEHOLDER = "(empty)"
+_THINKING = re.compile(
+    r"<(think|thinking|reasoning|thought|REASONING_SCRATCHPAD)>.*?(?:</\1>|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
 _FAILED_STATES = ("error", "failed", "timeout", "blocked", "pending_approval", "approval_required")
 
 
@@ -149,6 +154,11 @@ def preview_outcome(name: str, preview: str) -> Outcome:
     if name == DELEGATE and '"status": "completed"' in preview:
         return OK  # the keyword that Hermes tripped over is an empty or later field
     return Outcome("error", "nonzero_exit" if name == TERMINAL else "tool_error")
+
+
+def is_blank_reply(text: str) -> bool:
+    visible = (_THINKING.sub("", text) if "<" in text else text).strip()
+    return not visible or visible == _EMPTY_PLACEHOLDER
 
 
 def provider_reason(error: str) -> Reason:

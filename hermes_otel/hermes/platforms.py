@@ -1,7 +1,9 @@
 """How Hermes' platforms and model providers differ, by the names that it gives them."""
 
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
-
+# Turns on these platforms run in a process of their own, and survive a gateway's restart.
+LOCAL_PLATFORMS = frozenset(
+    ("cli", "tui", "desktop", "acp", "oneshot", "kanban", "subagent", "tool", "unknown", "")
+)
 # These bring their own history, or have none by design.
 STATELESS_PLATFORMS = (*LOCAL_PLATFORMS, "api_server", "cron", "webhook")
 UNTITLED_PLATFORMS = ("cron", "subagent", "api_server", "webhook")  # their sessions get no title

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from hermes_otel.hermes import sharegpt
 from hermes_otel.hermes.documents import Document
 from hermes_otel.hermes.jsontext import to_text
+from hermes_otel.hermes.layout import TRANSCRIPT_SUFFIXES
 from hermes_otel.hermes.rows import content_text
 from hermes_otel.hermes.values import integer, number
 
@@ -26,7 +27,6 @@ _COPIED_COLUMNS = (
     "message_uid",
 )
 _ROLES = ("user", "assistant", "tool", "system", "developer", "session_meta", None)
-NOT_TRANSCRIPTS = frozenset(("sessions.json",))
 
 
 # From the poorest kind of file to the best.
@@ -43,6 +43,10 @@ class Transcript(NamedTuple):
 def unknown_roles(transcript: Transcript) -> int:
     """How many of its messages will be passed over, since nobody can tell who wrote them."""
     return sum(message["role"] not in _ROLES for message in transcript.messages)
+
+
+def may_be_transcript(file_name: str) -> bool:
+    return file_name.endswith(TRANSCRIPT_SUFFIXES) and file_name != "sessions.json"
 
 
 def session_in_name(file_name: str) -> str:

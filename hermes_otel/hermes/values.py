@@ -39,3 +39,8 @@ def moment(value: object) -> float | None:
         except (ValueError, OverflowError, OSError):
             return None
     return float(epoch) if epoch is not None and 1 < epoch < _LATEST_TS else None
+
+
+def known(value: str) -> str:
+    """A field of a log line, or "" where Hermes printed that it has none."""
+    return "" if value in ("unknown", "none", "None") else value

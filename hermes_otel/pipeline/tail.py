@@ -13,7 +13,7 @@ from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart
 from hermes_otel.hermes.lines.messages import MessageIn
 from hermes_otel.hermes.lines.turns import TurnStart
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health

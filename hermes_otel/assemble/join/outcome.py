@@ -10,11 +10,11 @@ from hermes_otel.hermes.outcomes import (
     OK,
     UNFINISHED,
     Outcome,
+    is_blank_reply,
     never_ran,
     provider_reason,
     tool_outcome,
 )
-from hermes_otel.hermes.wording import is_blank_reply
 from hermes_otel.model.events import Row
 
 _STILL_OPEN = ("", "input_end")

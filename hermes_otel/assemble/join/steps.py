@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from hermes_otel.assemble.work import Attempt, TurnWork
 from hermes_otel.hermes.endings import ENDED_BY_A_MODEL
-from hermes_otel.hermes.wording import is_blank_reply
+from hermes_otel.hermes.outcomes import is_blank_reply
 from hermes_otel.model.events import Call, Row
 
 

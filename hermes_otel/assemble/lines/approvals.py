@@ -6,8 +6,8 @@ from hermes_otel.assemble.lines.turns import TurnHandlers
 from hermes_otel.assemble.work import Approval, TurnWork
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines.tools import ApprovalAnswered
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.hermes.tools import MAY_ASK_APPROVAL
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 
 
 class ApprovalLines:

@@ -7,7 +7,7 @@ from hermes_otel.assemble.work import Container
 from hermes_otel.hermes.lines.cron import CronCrashed, CronDone, CronFailed
 from hermes_otel.hermes.lines.gateway import GatewayStarting
 from hermes_otel.hermes.lines.messages import AgentIdle, FollowUpQueued, MessageError, MessageReady
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason
 

@@ -7,7 +7,8 @@ from hermes_otel.assemble.lines.queued import QueuedMessages
 from hermes_otel.assemble.work import Container, Conversation, TurnWork
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import messages as lines
-from hermes_otel.hermes.wording import chats_in_key, unquote
+from hermes_otel.hermes.origins import chats_in_key
+from hermes_otel.hermes.previews import unquote
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.reasons import Reason

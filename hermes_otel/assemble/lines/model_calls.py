@@ -6,7 +6,7 @@ from hermes_otel.assemble.work import Attempt, BackoffWait, TurnWork
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import models
 from hermes_otel.hermes.outcomes import http_status, provider_reason
-from hermes_otel.hermes.wording import known
+from hermes_otel.hermes.values import known
 from hermes_otel.model.reasons import Reason
 
 _FINAL_FAILURES: dict[str, Reason] = {

@@ -13,7 +13,9 @@ from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.endings import END_REASONS, hidden_failure
 from hermes_otel.hermes.lines.models import StreamDropped, StreamRetry, StreamStale
 from hermes_otel.hermes.lines.turns import CliExit, TurnEnd, TurnStart
-from hermes_otel.hermes.wording import is_review, known, origin_of, unquote
+from hermes_otel.hermes.origins import is_review, origin_of
+from hermes_otel.hermes.previews import unquote
+from hermes_otel.hermes.values import known
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LogEvent
 

@@ -14,7 +14,7 @@ from hermes_otel.hermes.lines.messages import MessageReady
 from hermes_otel.hermes.lines.models import EmptyRetry, LlmCall, LlmFailed, LlmGaveUp
 from hermes_otel.hermes.lines.tools import ToolError
 from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import PLATFORM
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Moment, Place

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from hermes_otel.hermes.wording import job_of
+from hermes_otel.hermes.origins import job_of
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
 from hermes_otel.store.batch import Batch

@@ -14,9 +14,9 @@ from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines.models import LlmCall
 from hermes_otel.hermes.lines.tools import ToolCompleted
+from hermes_otel.hermes.origins import job_of
 from hermes_otel.hermes.tool_faults import TIMED_BY_INPUT
 from hermes_otel.hermes.tools import TERMINAL, current_name
-from hermes_otel.hermes.wording import job_of
 from hermes_otel.model.attributes import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.moment import Place

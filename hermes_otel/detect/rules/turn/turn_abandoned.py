@@ -8,7 +8,7 @@ from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import gateway, turns
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, PLATFORM
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.moment import Place

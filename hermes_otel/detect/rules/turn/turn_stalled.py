@@ -12,9 +12,8 @@ from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import messages, models, tools, turns
-from hermes_otel.hermes.platforms import may_be_local
+from hermes_otel.hermes.platforms import LOCAL_PLATFORMS, may_be_local
 from hermes_otel.hermes.tools import CLARIFY, DELEGATE
-from hermes_otel.hermes.wording import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import MODEL, PLATFORM, PROVIDER
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.events import LogEvent

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from hermes_otel.feed.copies import signature
+from hermes_otel.hermes.copies.rows import signature
 from hermes_otel.model.events import Row
 
 # Providers' ids are at least this long. Those that Hermes and local servers count or hash are not.

@@ -7,7 +7,7 @@ dump ends where its turn did. The better file is kept whole, and the other adds 
 from difflib import SequenceMatcher
 from itertools import chain
 
-from hermes_otel.feed.copies import signature
+from hermes_otel.hermes.copies.rows import signature
 from hermes_otel.hermes.rows import to_row
 from hermes_otel.model.events import Row
 from hermes_otel.sources.connection import Record
