@@ -18,6 +18,8 @@ _INHERITED = (names.JOB_ID, names.JOB_NAME, names.TASK_ID, names.CHAT)
 
 
 class Placer:
+    """Finds each turn's trace and parent."""
+
     def __init__(
         self,
         containers: Containers,

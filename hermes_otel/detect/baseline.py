@@ -129,8 +129,3 @@ def setup_of(span: Span, started_ts: float) -> Setup:
 def model_key(model: str) -> str:
     """The same through a router, which puts the maker's name in front."""
     return model.rpartition("/")[2].lower()
-
-
-def count_of(span: Span, attribute: str) -> int:
-    value = span.attributes.get(attribute)
-    return value if isinstance(value, int) else 0

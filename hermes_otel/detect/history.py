@@ -14,7 +14,7 @@ class HomeHistory(SavedState):
     stopped_on_purpose: bool = False
     resumed_ts: float = 0.0  # when the gateway last started after such a stop
     job_names: dict[str, str] = {}  # by id
-    changed: list[str] = []  # kinds of line, and tables, that source_blind can no longer read
+    changed: list[str] = []  # kinds of line, and tables, whose format has changed
 
     def job(self, name_or_id: str) -> tuple[str | None, str]:
         """The id and name of a job, which Hermes' lines call by one or the other."""

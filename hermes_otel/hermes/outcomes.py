@@ -161,7 +161,7 @@ def is_blank_reply(text: str) -> bool:
     return not visible or visible == _EMPTY_PLACEHOLDER
 
 
-def provider_reason(error: str) -> Reason:
+def provider_reason(error: str, otherwise: Reason = "provider_error") -> Reason:
     """Why a model provider or a chat platform refused, from Hermes' text about it."""
     if reason := _first_match(_PLAIN_PROVIDER_RULES, error):
         return reason
@@ -173,7 +173,7 @@ def provider_reason(error: str) -> Reason:
     if reason := _first_match(_PROVIDER_RULES, error):
         return reason
     if status is None:
-        return "provider_error"
+        return otherwise
     return "rate_limit" if status == 429 else "bad_request"
 
 

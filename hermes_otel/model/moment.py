@@ -10,7 +10,7 @@ from hermes_otel.model.turn import OpenTurn
 
 
 class Place(NamedTuple):
-    """The open work that a log line belongs to."""
+    """The turn, message or run that a log line belongs to."""
 
     session_id: str | None
     trace_id: str | None

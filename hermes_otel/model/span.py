@@ -40,6 +40,11 @@ class Span(Struct, gc=False):
             return None
         return float(round((self.end_ts - self.start_ts) * 1000))
 
+    def count(self, attribute: str) -> int:
+        """The value of an attribute that counts something, such as tokens; 0 if it is absent."""
+        value = self.attributes.get(attribute)
+        return value if isinstance(value, int) else 0
+
     def public(self) -> dict[str, object]:
         """The documented JSON form."""
         return {

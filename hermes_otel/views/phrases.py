@@ -36,11 +36,6 @@ def fact(span: Span, name: str) -> str:
     return one_line(str(span.attributes.get(name, "")))
 
 
-def count(span: Span, name: str) -> int:
-    value = span.attributes.get(name)
-    return value if isinstance(value, int) else 0
-
-
 def title(span: Span) -> Text:
     """The name, then what tells this span from its neighbours."""
     called = Text(name(span), "bold red" if span.status == "error" else COLOURS[span.kind])
@@ -110,7 +105,7 @@ def _remarks(span: Span) -> list[str]:
     if a.FALLBACK_FROM in facts:
         remarks.append("fallback")
     if a.INPUT_TOKENS in facts:
-        remarks.append(numbers.tokens(count(span, a.INPUT_TOKENS), count(span, a.OUTPUT_TOKENS)))
+        remarks.append(numbers.tokens(span.count(a.INPUT_TOKENS), span.count(a.OUTPUT_TOKENS)))
     if a.MESSAGES_AFTER in facts and a.MESSAGES_BEFORE in facts:
         remarks.append(
             f"{fact(span, a.MESSAGES_BEFORE)} to {fact(span, a.MESSAGES_AFTER)} messages"

@@ -46,7 +46,8 @@ from hermes_otel.detect.rules.turn.transcript_lost import TranscriptLost
 from hermes_otel.detect.rules.turn.turn_abandoned import TurnAbandoned
 from hermes_otel.detect.rules.turn.turn_stalled import TurnStalled
 
-# They are called in this order, so a condition stands before those that it explains.
+# They are called in this order. Put a new one anywhere, unless it raises a condition that explains
+# the findings of other rules: then it goes before those.
 RULES: tuple[type[Rule], ...] = (
     DiskFull,
     FormatChanged,

@@ -9,7 +9,7 @@ from hermes_otel.model import attributes as a
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
 from hermes_otel.store.batch import Batch
-from hermes_otel.views.phrases import count, is_review
+from hermes_otel.views.phrases import is_review
 
 _KEPT = 100  # more than a screen has lines
 remember = partial(memory.remember, limit=20_000)
@@ -114,4 +114,4 @@ class LiveActivity:
 
 def _tokens(spans: Sequence[Span]) -> Counter[str]:
     names = (a.INPUT_TOKENS, a.OUTPUT_TOKENS)
-    return Counter({name: sum(count(span, name) for span in spans) for name in names})
+    return Counter({name: sum(span.count(name) for span in spans) for name in names})

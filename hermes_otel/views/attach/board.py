@@ -66,9 +66,7 @@ def _running(activity: LiveActivity, now: float, width: int) -> Iterator[Text]:
 
 def _session_line(root: Span, trace: list[Span], width: int) -> Text:
     turn = next((span for span in trace if span.kind == "turn"), root)
-    used_in, used_out = (
-        phrases.count(turn, n) for n in (a.TURN_INPUT_TOKENS, a.TURN_OUTPUT_TOKENS)
-    )
+    used_in, used_out = (turn.count(n) for n in (a.TURN_INPUT_TOKENS, a.TURN_OUTPUT_TOKENS))
     used = numbers.tokens(used_in, used_out) if used_in else ""
     facts = [phrases.fact(turn, name) for name in (a.PLATFORM, a.MODEL)]
     session_id = one_line(root.session_id or turn.session_id or "no session yet")

@@ -64,10 +64,8 @@ class CronFailedRule(CronRunRule):
             return
         failed = span.status == "error" and span.attributes.get(ERROR_TYPE) != "delivery_failed"
         if failed and (where := self.assembled(span)):
-            error, code = (
-                (span.content or {}).get(ERROR_MESSAGE, ""),
-                span.attributes.get(EXIT_CODE),
-            )
+            error = (span.content or {}).get(ERROR_MESSAGE, "")
+            code = span.attributes.get(EXIT_CODE)
             self.findings.report(_draft(where, _reason(error), error, code), where)
         elif span.status == "unfinished" and not self.blind:
             where = in_trace(at_span(span))
@@ -110,8 +108,7 @@ class CronFailedRule(CronRunRule):
 
 
 def _reason(error: str) -> str:
-    reason = provider_reason(error)
-    return "job_failed" if reason == "provider_error" else reason
+    return provider_reason(error, "job_failed")
 
 
 def _draft(where: Location, reason: str, error: str, code: object = None) -> Draft:

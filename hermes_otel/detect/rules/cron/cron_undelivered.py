@@ -101,11 +101,11 @@ class CronUndeliveredRule(CronRunRule):
 
 
 def _draft(where: Location, error: str) -> Draft:
-    reason, where.platform = provider_reason(error), cron.platform_in(error)
+    where.platform = cron.platform_in(error)
     return Draft(
         KIND,
         f"The job '{where.job_name}' ran, but its output was not delivered.",
-        [f"reason: {'delivery_failed' if reason == 'provider_error' else reason}"],
+        [f"reason: {provider_reason(error, 'delivery_failed')}"],
         quotes=[error and f"error: {error}"],
         subject=where.job_name,
         stated=True,

@@ -27,6 +27,8 @@ _REDELIVERY_S = 86_400  # and once more, if the gateway restarts within this tim
 
 
 class Unsent(Struct):
+    """A reply whose sending failed, and that Hermes may yet send again."""
+
     platform: str
     ts: float
     record: str = ""  # the id of Hermes' record of the delivery
@@ -199,11 +201,10 @@ def _locate(event: messages.SendTrouble, place: Place | None) -> Location:
 
 
 def _draft(platform: str | None, error: str) -> Draft:
-    reason = provider_reason(error)
     return Draft(
         KIND,
         f"A finished reply could not be sent{f' on {platform}' if platform else ''}.",
-        [f"reason: {'delivery_failed' if reason == 'provider_error' else reason}"],
+        [f"reason: {provider_reason(error, 'delivery_failed')}"],
         layer="environment",
         next_step="Check the network and the bot's access to that chat, then send the reply again.",
         quotes=[error and f"error: {error}"],

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from hermes_otel.detect.baseline import BadRun, Baseline, Setup, count_of, model_key, setup_of
+from hermes_otel.detect.baseline import BadRun, Baseline, Setup, model_key, setup_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import remember
@@ -53,7 +53,7 @@ class CacheCollapse(Rule):
         last = last_calls.pop(session, None)
         opening = True
         for call in turn.model_calls:
-            tokens = count_of(call, INPUT_TOKENS)
+            tokens = call.count(INPUT_TOKENS)
             if not tokens or call.status != "ok":
                 continue
             setup = setup_of(call, self.history.started_ts)
@@ -71,7 +71,7 @@ class CacheCollapse(Rule):
                 del last_calls[stalest]
 
     def _judge(self, name: str, call: Span, setup: Setup, reusable: int) -> None:
-        cached, tokens = count_of(call, CACHED_TOKENS), count_of(call, INPUT_TOKENS)
+        cached, tokens = call.count(CACHED_TOKENS), call.count(INPUT_TOKENS)
         baseline = self.state.models.get(name) or Baseline()
         remember(self.state.models, name, baseline)
         missed = cached < _HIT_SHARE * reusable

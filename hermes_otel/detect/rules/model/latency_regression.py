@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import field
 
-from hermes_otel.detect.baseline import BadRun, Baseline, Setup, count_of, model_key, setup_of
+from hermes_otel.detect.baseline import BadRun, Baseline, Setup, model_key, setup_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
 from hermes_otel.detect.memory import remember
@@ -75,11 +75,11 @@ class LatencyRegression(Rule):
                 or OUTPUT_TOKENS not in call.attributes
             ):
                 continue
-            setup, tokens = setup_of(call, self.history.started_ts), count_of(call, INPUT_TOKENS)
+            setup, tokens = setup_of(call, self.history.started_ts), call.count(INPUT_TOKENS)
             values = [
                 call.end_ts - call.start_ts,
-                count_of(call, OUTPUT_TOKENS) + _BASE_TOKENS,
-                max(tokens - count_of(call, CACHED_TOKENS), 0) + _BASE_PROMPT,
+                call.count(OUTPUT_TOKENS) + _BASE_TOKENS,
+                max(tokens - call.count(CACHED_TOKENS), 0) + _BASE_PROMPT,
                 tokens + _BASE_PROMPT,
             ]
             name = model_key(setup.model)

@@ -48,6 +48,8 @@ class Runs(Struct):
 
 
 class Wait(NamedTuple):
+    """A card that is held up, and for how long that is normal."""
+
     card: Task
     since_ts: float
     limit_s: float
