@@ -17,6 +17,7 @@ from hermes_otel.doctor.tail import read_tail
 from hermes_otel.feed.status import StatusReader
 from hermes_otel.hermes.column_values import changed_columns
 from hermes_otel.hermes.layout import Layout, has_data, home_layouts
+from hermes_otel.hermes.releases import NEWEST_TESTED_SCHEMA, OLDEST_TESTED_SCHEMA, hermes_release
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.errors import InputError
@@ -26,9 +27,7 @@ from hermes_otel.redact.credentials import FILES as CREDENTIAL_FILES
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
 from hermes_otel.sources.errors import unreadable
-from hermes_otel.views.report import hermes_release
 
-_OLDEST_SCHEMA, _NEWEST_SCHEMA = 8, 31
 _BUSY_TRIES, _BUSY_PAUSE_S = 5, 0.2
 _FIND_HOME = f"{FIND_HOME} To look around without Hermes, run 'hermes-otel demo'."
 _AS_HERMES = "Run as Hermes' own user."
@@ -142,9 +141,9 @@ def _database(database: Database, db: HermesDb, access: DatabaseAccess) -> tuple
 
 def _version(schema: int | None) -> Check:
     found = hermes_release(schema)
-    if schema is not None and schema > _NEWEST_SCHEMA:
+    if schema is not None and schema > NEWEST_TESTED_SCHEMA:
         remedy = "It is read all the same. If spans go missing, upgrade hermes-otel-sidecar."
         return Check("Hermes", "warn", f"{found}, newer than any tested", remedy)
-    if schema is not None and schema < _OLDEST_SCHEMA:
+    if schema is not None and schema < OLDEST_TESTED_SCHEMA:
         return Check("Hermes", "warn", f"{found}, older than any tested", "Upgrade Hermes.")
     return Check("Hermes", "ok", found)

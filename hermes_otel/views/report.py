@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from hermes_otel import __version__
+from hermes_otel.hermes.releases import hermes_release
 from hermes_otel.model import attributes as a
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.span import Span
@@ -20,8 +21,6 @@ from hermes_otel.views.tree.choice import Story
 from hermes_otel.views.tree.drawing import draw
 
 _WIDTH = 80
-# By the schema of state.db.
-_RELEASES = {11: "0.13", 14: "0.16", 22: "0.19", 26: "0.20", 30: "0.21", 31: "0.22"}
 
 
 def markdown(story: Story, schema_version: int | None, *, with_content: bool) -> Iterator[str]:
@@ -45,21 +44,6 @@ def markdown(story: Story, schema_version: int | None, *, with_content: bool) ->
         yield from _fenced(_finding(finding))
     if with_content:
         yield from _conversation(story.spans)
-
-
-def hermes_release(schema_version: int | None) -> str:
-    """Only a guess, since neighbouring releases may share a schema."""
-    if schema_version is None:
-        return "unknown, since no state.db was read"
-    older = [name for schema, name in _RELEASES.items() if schema < schema_version]
-    newer = [name for schema, name in _RELEASES.items() if schema > schema_version]
-    if schema_version in _RELEASES:
-        release = f"about {_RELEASES[schema_version]}"
-    elif older and newer:
-        release = f"between {older[-1]} and {newer[0]}"
-    else:
-        release = f"after {older[-1]}" if older else f"before {newer[0]}"
-    return f"{release} (database schema {schema_version})"
 
 
 def _finding(finding: Finding) -> Iterator[str]:

@@ -1,7 +1,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from hermes_otel.views.report import hermes_release, markdown
+from hermes_otel.hermes.releases import hermes_release
+from hermes_otel.views.report import markdown
 from tests.views import made
 
 
