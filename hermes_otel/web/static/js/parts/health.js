@@ -90,7 +90,7 @@ function verdict({ running, turns, current, status }, state) {
   if (health.catching_up)
     return ["info", "Reading Hermes' history; the figures are still growing."];
   // An idle Hermes is seen to be well only by its gateway's heartbeat, or by its jobs.
-  const alive = status.checks.some((
+  const alive = status.checks.some(
     ({ type, state }) => state === "ok" && (type === "gateway" || type === "job"),
   );
   if (!alive && !sessions && !turns.calls.some(Boolean))
