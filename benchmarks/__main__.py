@@ -1,4 +1,4 @@
-"""Measure what docs/performance.md reports, and print its rows. Exits 1 if a target is missed."""
+"""Measure what docs/performance.md reports, and print its rows. Exits 1 if one is too slow."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import beside_hermes, following, redaction, sizing, throughput, views
+from benchmarks import beside_hermes, following, history, redaction, sizing, throughput, views
 from benchmarks.measuring import require
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
@@ -17,18 +17,19 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 BENCHMARKS = {
     "logs": throughput.logs,
     "pipeline": throughput.pipeline,
-    "growth": throughput.growth,
+    "history": history.dense,
     "live": following.live,
-    "first-read": following.first_read,
+    "realistic": history.realistic,
+    "growth": throughput.growth,
     "start-up": throughput.start_up,
     "profiles": following.profiles,
     "write-load": beside_hermes.write_load,
     "views": views.views,
-    "stages": throughput.stages,
     "alert-delay": beside_hermes.alert_delay,
     "redaction": redaction.redaction,
     "sizing": sizing.sizing,
 }
+MAIN = ["logs", "pipeline", "history", "live"]  # the page's first table
 
 
 def measure(name):
@@ -48,29 +49,24 @@ def update_page(row):
     PAGE.write_text(text)
 
 
-def print_table(rows, *heading):
-    if rows:
-        print("", f"| {' | '.join(heading)} |", "|---" * len(heading) + "|", *rows, sep="\n")
-
-
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--update", action="store_true", help="also put the rows into the page")
+    parser.add_argument("--main", action="store_true", help=f"the same as: {' '.join(MAIN)}")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in BENCHMARKS]:
         parser.error(f"there is no {unknown[0]!r}. Choose from: {', '.join(BENCHMARKS)}")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     rows = []
-    try:
-        for name in options.names or BENCHMARKS:
-            rows += measure(name)
-    finally:
-        print_table([row for row in rows if row.target], "measure", "figure", "target", "verdict")
-        print_table([row for row in rows if not row.target], "measure", "figure")
-    for row in rows if options.update else ():
-        update_page(row)
-    sys.exit(not all(row.met for row in rows))
+    for name in MAIN * options.main + options.names or BENCHMARKS:
+        for row in measure(name):
+            print(row, flush=True)
+            rows.append(row)
+            if options.update:
+                update_page(row)
+    if missed := [row.measure for row in rows if not row.met]:
+        sys.exit(f"Out of bounds: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

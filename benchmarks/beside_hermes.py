@@ -68,7 +68,6 @@ def write_load(folder):
     yield Row(
         "Real Hermes writing flat out",
         f"{locks} locks met; {change:+.0%} in speed: {with_it} messages a second, alone {without}",
-        "no lock",
         not locks,
     )
 

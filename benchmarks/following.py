@@ -8,16 +8,15 @@ from contextlib import closing, contextmanager
 from itertools import count, takewhile
 
 from benchmarks import homes
-from benchmarks.measuring import ANY_PORT, MIB, Row, TimingReceiver, cpu_s, memory_mib, require
+from benchmarks.measuring import ANY_PORT, Row, TimingReceiver, cpu_s, memory_mib, require
 from hermes_otel.export.otlp.spans import TIMING
 from hermes_otel.model.attributes import CONVERSATION
-from hermes_otel.store.store import DATABASE
 from tests.support.command import eventually, run, running
 from tests.support.growing import GrowingHome
 from tests.support.pipelines import CALL_ID
 from tests.support.receiver import attributes
 
-SHORT_HISTORY, LONG_HISTORY = 50_000, 760_000
+HISTORY = 50_000
 REPLAY_S = 34  # to the end of a turn with parallel calls, whose lines name no session
 SETTLE_S, IDLE_S = 5, 10
 SESSIONS, STAGGER_S = 100, 5
@@ -62,10 +61,10 @@ class Replay:
         return wrong, inferred
 
 
-def endless(home, start):
-    basic = homes.template(homes.BASIC)
+def endless(home, start, recording=homes.BASIC):
+    played = homes.template(recording)
     for number in count():
-        yield from ((home, writes) for writes in basic.copy(start + number * basic.seconds))
+        yield from ((home, writes) for writes in played.copy(start + number * played.seconds))
 
 
 def briefly(home, start):
@@ -97,7 +96,7 @@ def idle(sidecar):
 
 def live(folder):
     replay = Replay()
-    home = homes.writable(SHORT_HISTORY, folder / "home")
+    home = homes.writable(homes.cached(HISTORY), folder / "home")
     run("run", "--once", "--home", home.path, "--state-dir", folder / "state")
     with (
         closing(home),
@@ -111,51 +110,13 @@ def live(folder):
     yield Row(
         "From a tool's last fact on disk to the receiver",
         describe(lags),
-        "1 s (aim 0.25 s)",
         max(lags) <= 1,
     )
     yield Row(
         "Idle, with the page served",
         f"{resident:.0f} MiB, {share:.2%} of a core",
-        "80 MiB (aim 50), 0.5%",
-        resident <= 80 and share <= 0.005,
+        resident <= 55 and share <= 0.005,
     )
-
-
-def first_read(folder):
-    replay = Replay()
-    home = homes.writable(LONG_HISTORY, folder / "home")
-    # As by default, the history's last day is exported, however long ago it was cached.
-    (ended,) = home.db.execute("SELECT max(started_at) FROM sessions").fetchone()
-    since = ("--since", f"{time.time() - ended + 86_400:.0f}s")
-    with closing(home), TimingReceiver() as receiver:
-        start = time.time()
-        with sidecar_on(home.path, folder, receiver, *since) as sidecar:
-
-            def reading(_):
-                return CAUGHT_UP not in sidecar.stderr and sidecar.process.poll() is None
-
-            replay.play(takewhile(reading, endless(home, start + 1)))
-            took, spent = time.time() - start, cpu_s(sidecar.process.pid)
-            time.sleep(SETTLE_S)
-            peak = memory_mib(sidecar.process.pid, "VmHWM")
-            spans = int(sidecar.stderr.partition(" new spans")[0].split()[-1].replace(",", ""))
-        require(spans > LONG_HISTORY * 0.9, f"only {spans} spans were stored")
-        stored = (folder / "state" / DATABASE).stat().st_size
-        start = time.time()
-        with sidecar_on(home.path, folder, receiver, *since) as sidecar:
-            eventually(lambda: CAUGHT_UP in sidecar.stderr)
-            restart = time.time() - start
-    name, lags = f"First read of {LONG_HISTORY:,} messages", replay.lags(receiver)
-    yield Row(
-        name,
-        f"{peak:.0f} MiB at most; {took:.0f} s, with {spent:.0f} s of CPU",
-        "150 MiB (aim: under a minute)",
-        peak <= 150,
-    )
-    yield Row("Tool spans of live turns meanwhile", describe(lags), "2 s", max(lags) <= 2)
-    yield Row("Restart on that home, until following", f"{restart:.2f} s", "2 s", restart <= 2)
-    yield Row("Disk for a million spans", f"{stored / spans * 1e6 / MIB:.0f} MiB")
 
 
 def crowd(folder, profiles):
@@ -185,6 +146,5 @@ def profiles(folder):
         yield Row(
             f"{SESSIONS} sessions at once, in {name}",
             f"{describe(lags)}; {astray} astray, {inferred} inferred; then idle {idling}",
-            "1 s; none astray",
             max(lags) <= 1 and not astray,
         )

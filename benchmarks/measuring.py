@@ -20,29 +20,26 @@ TRACES_ONLY = {"OTEL_LOGS_EXPORTER": "none", "OTEL_METRICS_EXPORTER": "none"}
 class Row(NamedTuple):
     measure: str
     figure: str
-    target: str = ""
-    met: bool = True
+    met: bool = True  # whether it is within the bound that the project holds itself to
 
     def __str__(self):
-        verdict = ["met" if self.met else "**missed**"] if self.target else []
-        return (
-            f"| {' | '.join([self.measure, self.figure, *filter(None, [self.target]), *verdict])} |"
-        )
+        return f"| {self.measure} | {self.figure} |"
 
 
 class Cost(NamedTuple):
     cpu_s: float
     peak_mib: float
+    wall_s: float
 
 
-def cost(*command, output=os.devnull, env=TRACES_ONLY):
+def cost(*command, output=os.devnull, env=TRACES_ONLY, statuses=(0,)):
     """GNU time reports the peak: a child of this process would inherit our own."""
     with tempfile.NamedTemporaryFile("r") as report, Path(output).open("wb") as stdout:
-        timed = [program("time"), "-o", report.name, "-f", "%U %S %M", *map(str, command)]
+        timed = [program("time"), "-o", report.name, "-f", "%U %S %M %e", *map(str, command)]
         done = subprocess.run(timed, stdout=stdout, stderr=subprocess.PIPE, env=environment(**env))
-        require(done.returncode == 0, f"{command[0]} failed: {done.stderr[-500:].decode()}")
-        user, system, peak_kib = map(float, report.read().split())
-    return Cost(user + system, peak_kib / 1024)
+        require(done.returncode in statuses, f"{command[0]} failed: {done.stderr[-500:].decode()}")
+        user, system, peak_kib, wall_s = map(float, report.read().splitlines()[-1].split())
+    return Cost(user + system, peak_kib / 1024, wall_s)
 
 
 def require(condition, problem):

@@ -2,6 +2,7 @@
 
 import gzip
 
+from benchmarks import homes
 from benchmarks.measuring import Row
 from benchmarks.throughput import MESSAGES, backfill
 from tests.support.receiver import Receiver
@@ -12,7 +13,7 @@ FLEETS = (10, 1000, 100_000)
 
 def sizing(_):
     with Receiver() as receiver:
-        backfill(MESSAGES // 10, "--otlp-endpoint", receiver.url, env={})
+        backfill(homes.cached(MESSAGES // 10), "--otlp-endpoint", receiver.url, env={})
     spans = len(receiver.spans)
     metrics = [request for request in receiver.requests if request.signal == "metrics"][-1]
     others = [request for request in receiver.requests if request.signal != "metrics"]

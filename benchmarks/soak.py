@@ -13,12 +13,12 @@ from pathlib import Path
 
 from benchmarks.homes import template
 from tests.support.command import records, run, running
-from tests.support.growing import GrowingHome
 from tests.support.receiver import Answer, Receiver, attributes
 
 # A database has one schema, so each release has a profile of its own.
 PROFILES = {
-    ".": [
+    ".": ["0.22.2-gateway", "0.22.2-everyday"],  # with a rollback journal, and no WAL
+    "profiles/v19": [
         f"0.19.0-{name}"
         for name in ("basic", "gateway", "delegate", "compression", "compression-split", "retries")
     ],
@@ -26,7 +26,7 @@ PROFILES = {
     "profiles/v13": ["0.13.0-gateway", "0.13.0-delegate"],
 }
 HISTORY_PER_KILL_S = 8
-LIFE_S = (0.3, 1.4)
+LIFE_S = (0.5, 2.0)
 ROTATE_AT = 60_000
 # None hangs up without an answer.
 OUTAGES = (Answer(503), Answer(429), Answer(401), Answer(302), None)
@@ -37,7 +37,7 @@ def history(root, seconds, dice):
     """Homes, and each one's transactions in order of time. All ended two days ago."""
     start, homes, transactions = time.time() - 2 * 86_400 - seconds, [], []
     for folder, names in PROFILES.items():
-        homes.append(GrowingHome(root / folder, template(names[0]).script, ROTATE_AT))
+        homes.append(template(names[0]).new_home(root / folder, rotate_at=ROTATE_AT))
         at = start
         while at < start + seconds:
             recording = template(dice.choice(names))

@@ -5,27 +5,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 from benchmarks import homes
 from benchmarks.measuring import TRACES_ONLY, Row, cost, require
+from benchmarks.realistic import realistic
 from tests.support.command import COMMAND, environment
 from tests.support.outside import program
 from tests.support.receiver import Receiver
 
 MESSAGES = 50_000
 ROUNDS = 2  # the cheapest counts
-STAGE_ROUNDS = 7
 HERE = Path(__file__).parent
 
-READ = """
-import sys, pathlib
-from hermes_otel.cli.reading import read
-from hermes_otel.settings.load import load
-for batch in read(pathlib.Path(sys.argv[1]), load(), detect=sys.argv[2] == "detect"): pass
-"""
 STOCK_SDK = """
 import sys
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -47,19 +39,18 @@ def cheapest(*command, **options):
     return min(cost(*command, **options) for _ in range(ROUNDS))
 
 
-def backfill(messages, *flags, env=TRACES_ONLY):
+def backfill(home, *flags, env=TRACES_ONLY):
     with tempfile.TemporaryDirectory() as state:
-        places = ("--home", homes.cached(messages), "--state-dir", state)
+        places = ("--home", home, "--state-dir", state)
         return cost(*COMMAND, "run", "--once", *places, *flags, env=env)
 
 
-@cache
-def exported(messages):
+def exported(messages, grow=homes.dense):
     """The cost of a first read, and the spans that it sent."""
     costs = []
     for _ in range(ROUNDS):
         with Receiver() as receiver:
-            costs.append(backfill(messages, "--otlp-endpoint", receiver.url))
+            costs.append(backfill(homes.cached(messages, grow), "--otlp-endpoint", receiver.url))
     spans = receiver.spans
     require(len(spans) > messages * 0.9, f"only {len(spans)} spans for {messages} messages")
     return min(costs), spans
@@ -78,13 +69,13 @@ def logs(folder):
     yield Row(
         "Logs to spans, beside mtail making only counters",
         f"{theirs / ours:.2f}×: {lines / ours:,.0f} lines per CPU second to {lines / theirs:,.0f}",
-        "0.7× (aim 2×)",
-        theirs / ours >= 0.7,
+        theirs / ours >= 1,
     )
 
 
 def pipeline(_):
-    (ours, _), spans = exported(MESSAGES)
+    first_read, spans = exported(MESSAGES)
+    ours = first_read.cpu_s
     count, width = len(spans), round(statistics.mean(len(span.attributes) for span in spans))
     with Receiver() as receiver:
         theirs = cheapest(sys.executable, "-c", STOCK_SDK, receiver.url, count, width).cpu_s
@@ -92,43 +83,18 @@ def pipeline(_):
     yield Row(
         "Whole pipeline, beside the stock SDK only making and sending spans",
         f"{theirs / ours:.2f}×: {count / ours:,.0f} spans per CPU second to {count / theirs:,.0f}",
-        "0.5× (aim 1.5×)",
-        theirs / ours >= 0.5,
+        theirs / ours >= 0.7,
     )
 
 
 def growth(_):
-    small, large = exported(MESSAGES // 10)[0], exported(MESSAGES)[0]
+    small, large = (exported(size, realistic)[0] for size in (MESSAGES // 10, MESSAGES))
     cpu, memory = large.cpu_s / small.cpu_s, large.peak_mib / small.peak_mib
     yield Row(
         "Ten times the history",
         f"{cpu:.1f}× the CPU, {memory:.2f}× the memory",
-        "12×, 1.5× (aim 10×, flat)",
         cpu <= 12 and memory <= 1.5,
     )
-
-
-def stages(_):
-    """Each stage costs what it adds to a run of those before it."""
-    spans = exported(MESSAGES)[1]
-    read = (sys.executable, "-c", READ, homes.cached(MESSAGES))
-    runs = {
-        "Start, read, join and redact": lambda: cost(*read, "plain"),
-        "Detect": lambda: cost(*read, "detect"),
-        "Store, with rollups and metrics": lambda: backfill(MESSAGES),
-        "Export over OTLP/HTTP": backfill_to_a_receiver,
-    }
-    # In turns, and more often: a difference shows every drift in the machine's speed.
-    rounds = [[run().cpu_s for run in runs.values()] for _ in range(STAGE_ROUNDS)]
-    totals = [min(column) for column in zip(*rounds, strict=True)]
-    for name, (before, total) in zip(runs, pairwise([0, *totals]), strict=True):
-        require(total > before, "the machine is too busy to tell the stages apart")
-        yield Row(name, f"{(total - before) / len(spans) * 1e6:.0f} µs of CPU per span")
-
-
-def backfill_to_a_receiver():
-    with Receiver() as receiver:
-        return backfill(MESSAGES, "--otlp-endpoint", receiver.url)
 
 
 def start_up(_):
@@ -144,6 +110,5 @@ def start_up(_):
     yield Row(
         "`--help`, beside bare Python",
         f"{ours / bare:.1f}×: {ours:.0f} ms of CPU to {bare:.0f}",
-        "5×",
         ours / bare <= 5,
     )

@@ -71,6 +71,5 @@ def views(folder):
     yield Row(
         "The page's slowest view, with a million spans",
         f"{took_ms:.0f} ms: {name}",
-        f"{BUDGET_MS} ms",
         took_ms <= BUDGET_MS,
     )

@@ -93,14 +93,14 @@ def _merged(records, rows):
 
 
 class GrowingHome:
-    """A database in WAL mode, and logs that rotate by renaming."""
+    """A database, and logs that rotate by renaming."""
 
-    def __init__(self, path, script, rotate_at=5 << 20, backups=1000, zone=UTC):
+    def __init__(self, path, script, rotate_at=5 << 20, backups=1000, zone=UTC, journal="WAL"):
         self.path, self.rotate_at, self.backups, self.zone = path, rotate_at, backups, zone
         (path / "logs").mkdir(parents=True)
         self.db = sqlite3.connect(path / "state.db", check_same_thread=False)
         self.db.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + ";".join(script.schema)
+            f"PRAGMA journal_mode={journal}; PRAGMA synchronous=OFF;" + ";".join(script.schema)
         )
         self.db.execute("INSERT INTO schema_version VALUES (?)", (script.version,))
         self.db.commit()
