@@ -317,6 +317,8 @@ def page(url):
     ranged = {route.path for route in API_ROUTES if "since" in route.parameters}
     named |= {path for path in paths if "{" in path}
     answers += [get(url + path + "?since=2000-01-01" * (path in ranged)) for path in paths - named]
+    answers += [get(f"{url}/api/v1/stats?by={by}") for by in GROUPINGS]
+    answers.append(get(f"{url}/api/v1/models?by=version"))
 
     def listed(field):
         return set(re.findall(f'"{field}": ?"([^"]+)"', b"".join(answers).decode()))

@@ -7,6 +7,7 @@ from hermes_otel.web.api import (
     frame,
     incidents,
     models,
+    openapi,
     overview,
     session,
     sessions,
@@ -35,7 +36,7 @@ VIEWS = (
     View("/incidents/{id}", "incident", incidents.ROUTES),
     View("/models", "models", models.ROUTES),
 )
-API_ROUTES = (*frame.ROUTES, *(route for view in VIEWS for route in view.api))
+API_ROUTES = (*frame.ROUTES, *openapi.ROUTES, *(route for view in VIEWS for route in view.api))
 
 
 def as_script() -> str:
