@@ -23,9 +23,9 @@ from hermes_otel.model.durations import format_duration
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import SEVERITIES, Finding, Severity
 from hermes_otel.settings.load import load
+from hermes_otel.views.phrases import SEVERITY_COLOURS
 from hermes_otel.views.terminal import printable
 
-_COLOURS = {"alert": "red", "suspect": "yellow", "notice": "blue"}
 _HEADER = f"{'WHEN':<18}{'SEVERITY':<10}{'KIND':<22}LAYER"
 _NARROWEST, _WIDEST = 40, 100
 _QUOTE_LINES = 4
@@ -130,7 +130,7 @@ def _by_incident(findings: Sequence[Finding]) -> Iterator[tuple[Finding, bool]]:
 
 def _rows(finding: Finding, is_consequence: bool, name_profile: bool, width: int) -> Iterator[str]:
     when = "  with it" if is_consequence else f"{datetime.fromtimestamp(finding.ts):%Y-%m-%d %H:%M}"
-    severity = click.style(f"{finding.severity:<10}", fg=_COLOURS[finding.severity])
+    severity = click.style(f"{finding.severity:<10}", fg=SEVERITY_COLOURS[finding.severity])
     kind = click.style(f"{finding.kind:<22}", bold=True)
     heading = f"{when:<18}{severity}{kind}{finding.layer}"
     yield heading if is_consequence else f"\n{heading}"

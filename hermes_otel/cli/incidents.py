@@ -18,6 +18,7 @@ from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.store import open_for_incidents
 from hermes_otel.views.incidents import describe
+from hermes_otel.views.phrases import SEVERITY_COLOURS
 
 _ACTIONS: dict[str, VerdictChoice] = {
     "ack": "acknowledged",
@@ -25,7 +26,6 @@ _ACTIONS: dict[str, VerdictChoice] = {
     "false-alarm": "false_alarm",
     "reopen": "open",
 }
-_COLOURS = {"alert": "red", "suspect": "yellow", "notice": "blue"}
 
 
 @click.command(name="incidents")
@@ -86,5 +86,5 @@ def _describe(incident: Incident, now: float) -> str:
     heading, *lines = describe(incident, now)
     if incident.is_current(now):
         severity = incident.severity
-        heading = heading.replace(severity, click.style(severity, fg=_COLOURS[severity]), 1)
+        heading = heading.replace(severity, click.style(severity, fg=SEVERITY_COLOURS[severity]), 1)
     return "\n  ".join([heading, *lines])

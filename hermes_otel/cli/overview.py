@@ -4,7 +4,7 @@
 COMMANDS = {
     "run": "Follow a Hermes home: store, serve, export and alert",
     "demo": "Run on a bundled sample, replayed live",
-    "doctor": "Check the set-up and say how to mend it",
+    "doctor": "Check the set-up and say how to fix it",
     "status": "Say whether everything is healthy now",
     "digest": "Sum up a period, beside the one before",
     "attach": "Watch running sessions live",

@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 import click
 
 from hermes_otel.cli import options
-from hermes_otel.hermes.layout import home_layouts
+from hermes_otel.hermes.layout import profile_homes
 from hermes_otel.model.errors import InputError
 from hermes_otel.redact import logs
 from hermes_otel.redact.gate import Gate
@@ -51,7 +51,7 @@ def command(
     if homes and (absent := [home for home in settings.home_paths if not home.is_dir()]):
         raise InputError(f"{absent[0]} is not a folder. Give --home the folder that holds .env.")
     logs.install(Gate(Redactor(settings.redact), "metadata", Counter()))
-    known = KnownSecrets(lambda: _with_profiles(settings.home_paths))
+    known = KnownSecrets(lambda: profile_homes(settings.home_paths))
     redactor = Redactor(settings.redact, known)
     identities = Identities(None)
 
@@ -61,10 +61,6 @@ def command(
             shown = identities.hide_in_log(text) if chat_ids else text
             output.write(shown.encode(errors="surrogateescape"))
             output.flush()
-
-
-def _with_profiles(homes: list[Path]) -> list[Path]:
-    return [layout.home for home in homes for layout in home_layouts(home) if layout.home]
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -8,6 +8,7 @@ import click
 
 from hermes_otel.cli import options
 from hermes_otel.cli.survey import survey
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.model.check import Check
 from hermes_otel.model.durations import format_duration
 from hermes_otel.settings.load import load
@@ -49,7 +50,7 @@ def _table(status: Status) -> str:
     owners = dict.fromkeys((check.instance, check.profile) for check in status.checks)
     width = min(30, max(len(check.name) for check in status.checks))
     for instance, profile in owners:
-        lines += ["", printable(instance + f", profile {profile}" * (profile != "default"))]
+        lines += ["", printable(instance + f", profile {profile}" * (profile != DEFAULT_PROFILE))]
         for check in status.of(instance, profile).checks:
             state = click.style(f"{check.state:<8}", fg=_COLOURS.get(check.state))
             name, summary = printable(check.name), printable(check.summary)

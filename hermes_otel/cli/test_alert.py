@@ -9,6 +9,7 @@ import click
 
 from hermes_otel.cli import options
 from hermes_otel.cli.stdout import reader_may_leave
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.model.errors import InputError, SidecarError
 from hermes_otel.model.finding import Finding
 from hermes_otel.notify.alert import Alert, gather
@@ -54,7 +55,7 @@ def _alert(settings: Settings) -> Alert:
         layer="environment",
         ts=time.time(),
         instance=settings.instance,
-        profile="default",
+        profile=DEFAULT_PROFILE,
         summary="This is a test. Nothing is wrong.",
         evidence=["sent by: hermes-otel test-alert"],
         next_step="Nothing. Real alerts will arrive here in the same way.",

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from hermes_otel.model.errors import InputError
 
-Status = Literal["ok", "warn", "fail"]
+SetupStatus = Literal["ok", "warn", "fail"]
 
 
 class UnknownShape(Struct, frozen=True):
@@ -19,9 +19,9 @@ class UnknownShape(Struct, frozen=True):
     count: int
 
 
-class Check(Struct, frozen=True):
+class SetupCheck(Struct, frozen=True):
     name: str
-    status: Status
+    status: SetupStatus
     found: str
     remedy: str | None = None
     unusable: bool = False  # `run` would refuse it as bad input
@@ -39,7 +39,7 @@ class Check(Struct, frozen=True):
 
 class Section(Struct, frozen=True):
     subject: str
-    checks: list[Check]
+    checks: list[SetupCheck]
 
 
 def exit_status(sections: list[Section]) -> int:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from hermes_otel.doctor.check import Check, Section
+from hermes_otel.doctor.check import Section, SetupCheck
 from hermes_otel.doctor.homes import examine_home, examine_part
 from hermes_otel.doctor.outlets import check_destinations, check_notifiers
 from hermes_otel.doctor.own import check_own
@@ -52,12 +52,14 @@ def examine(settings: Settings, path: Path | None, *, once: bool) -> list[Sectio
     return [_gated(section, config.gate) for section in (*sections, Section("Sidecar", own))]
 
 
-def _resolved(name: str, resolve: Callable[[], list[Outlet]]) -> tuple[list[Outlet], list[Check]]:
+def _resolved(
+    name: str, resolve: Callable[[], list[Outlet]]
+) -> tuple[list[Outlet], list[SetupCheck]]:
     """A bad one is a failed check, so that the rest are still made."""
     try:
         return resolve(), []
     except InputError as error:
-        return [], [Check.failed(name, error)]
+        return [], [SetupCheck.failed(name, error)]
 
 
 def _gated(section: Section, gate: Gate) -> Section:

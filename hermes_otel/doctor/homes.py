@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hermes_otel.detect.rules.source_blind import UPGRADE
-from hermes_otel.doctor.check import Check, Section
+from hermes_otel.doctor.check import Section, SetupCheck
 from hermes_otel.doctor.languages import check_languages
 from hermes_otel.doctor.logs import check_logs, check_zone
 from hermes_otel.doctor.present import Present, check_agreement, check_gateway, read_present
@@ -20,7 +20,7 @@ from hermes_otel.hermes.layout import Layout, has_data, home_layouts
 from hermes_otel.hermes.releases import NEWEST_TESTED_SCHEMA, OLDEST_TESTED_SCHEMA, hermes_release
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.hermes.tables.table import MissingColumnsError
-from hermes_otel.model.errors import InputError
+from hermes_otel.model.errors import AS_OWNER, InputError
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.inputs import FIND_HOME, NoDataError, check_home
 from hermes_otel.redact.credentials import FILES as CREDENTIAL_FILES
@@ -30,18 +30,18 @@ from hermes_otel.sources.errors import unreadable
 
 _BUSY_TRIES, _BUSY_PAUSE_S = 5, 0.2
 _FIND_HOME = f"{FIND_HOME} To look around without Hermes, run 'hermes-otel demo'."
-_AS_HERMES = "Run as Hermes' own user."
+_AS_HERMES = f"{AS_OWNER}."
 
 
 def examine_home(root: Path, config: PipelineConfig) -> Iterator[Section]:
     try:
         check_home(root)
     except NoDataError as error:
-        missing = replace(Check.failed("home", error), remedy=_FIND_HOME)
+        missing = replace(SetupCheck.failed("home", error), remedy=_FIND_HOME)
         yield Section(f"Home {root}", [missing])
         return
     except InputError as error:
-        yield Section(f"Home {root}", [Check.failed("home", error)])
+        yield Section(f"Home {root}", [SetupCheck.failed("home", error)])
         return
     for layout in home_layouts(root):
         subject = f"Home {root}" if layout.home == root else f"Profile {layout.profile} of {root}"
@@ -50,26 +50,26 @@ def examine_home(root: Path, config: PipelineConfig) -> Iterator[Section]:
 
 def examine_part(path: Path, layout: Layout, config: PipelineConfig) -> Section:
     """A logs folder, a log, a database or transcripts, given without the rest of a home."""
-    found = Check("transcripts", "ok", "readable; they hold no durations")
+    found = SetupCheck("transcripts", "ok", "readable; they hold no durations")
     return Section(str(path), _sources(layout, config) or [found])
 
 
-def _profile(layout: Layout, config: PipelineConfig) -> Iterator[Check]:
+def _profile(layout: Layout, config: PipelineConfig) -> Iterator[SetupCheck]:
     assert layout.home
     try:
         os.scandir(layout.home).close()
         used = has_data(layout)
     except OSError as error:
-        yield Check.failed("permissions", unreadable(layout.home, error))
+        yield SetupCheck.failed("permissions", unreadable(layout.home, error))
         return
     if not used:
-        yield Check("home", "ok", "not used so far; it is read as soon as it is")
+        yield SetupCheck("home", "ok", "not used so far; it is read as soon as it is")
         return
     yield _permissions(layout.home)
     yield from _sources(layout, config)
 
 
-def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
+def _sources(layout: Layout, config: PipelineConfig) -> list[SetupCheck]:
     access, checks = config.settings.database, []
     present = read_present(layout, config) if layout.logs else Present([], None)
     blindness = present.blindness
@@ -96,7 +96,7 @@ def _sources(layout: Layout, config: PipelineConfig) -> list[Check]:
     return checks + (check_gateway(present) if layout.home else [])
 
 
-def _permissions(home: Path) -> Check:
+def _permissions(home: Path) -> SetupCheck:
     """The files beside the logs and the database, whose own checks say if they are closed."""
 
     def closed(*names: str) -> list[str]:
@@ -104,24 +104,30 @@ def _permissions(home: Path) -> Check:
         return [name for name, p in paths if os.access(p, os.F_OK) and not os.access(p, os.R_OK)]
 
     if names := closed("profiles", "sessions", "cron"):
-        return Check("permissions", "fail", f"cannot read {', '.join(names)}", _AS_HERMES)
+        return SetupCheck("permissions", "fail", f"cannot read {', '.join(names)}", _AS_HERMES)
     if names := closed(*CREDENTIAL_FILES):
         found = f"cannot read {', '.join(names)}, so keys in there are masked only by their shape"
-        return Check("permissions", "warn", found, _AS_HERMES)
+        return SetupCheck("permissions", "warn", found, _AS_HERMES)
     if broken := StatusReader(home).read().unreadable:
         found = f"cannot read {', '.join(broken)}, so some outages would go unseen"
-        return Check("permissions", "warn", found, f"{_AS_HERMES} Check that it is valid JSON.")
-    return Check("permissions", "ok", f"readable by user {os.geteuid()}")
+        return SetupCheck(
+            "permissions", "warn", found, f"{_AS_HERMES} Check that it is valid JSON."
+        )
+    return SetupCheck("permissions", "ok", f"readable by user {os.geteuid()}")
 
 
-def _database(database: Database, db: HermesDb, access: DatabaseAccess) -> tuple[Check, int | None]:
+def _database(
+    database: Database, db: HermesDb, access: DatabaseAccess
+) -> tuple[SetupCheck, int | None]:
     """With the version of its schema."""
     if access == "off":
-        return Check("database", "ok", "not read, as asked: spans come from the logs alone"), None
+        return SetupCheck(
+            "database", "ok", "not read, as asked: spans come from the logs alone"
+        ), None
     if not database.exists():
         found = "there is no state.db, so spans lack call ids and no claim can be checked"
         remedy = "Mount the whole home. To read the logs alone on purpose, give --database off."
-        return Check("database", "warn", found, remedy), None
+        return SetupCheck("database", "warn", found, remedy), None
     tries_left = _BUSY_TRIES
     while True:
         try:
@@ -131,19 +137,19 @@ def _database(database: Database, db: HermesDb, access: DatabaseAccess) -> tuple
             rows, schema = db.last_id(), db.schema_version()
             db.records_between(rows - 1, rows, 1)
             found = f"{rows:,} messages so far, read in place, read-only"
-            return Check("database", "ok", found), schema
+            return SetupCheck("database", "ok", found), schema
         except DatabaseError as error:
             tries_left -= 1
             if not (tries_left and isinstance(error, DatabaseBusyError)):
-                return Check.failed("database", error), None
+                return SetupCheck.failed("database", error), None
             time.sleep(_BUSY_PAUSE_S)
 
 
-def _version(schema: int | None) -> Check:
+def _version(schema: int | None) -> SetupCheck:
     found = hermes_release(schema)
     if schema is not None and schema > NEWEST_TESTED_SCHEMA:
         remedy = "It is read all the same. If spans go missing, upgrade hermes-otel-sidecar."
-        return Check("Hermes", "warn", f"{found}, newer than any tested", remedy)
+        return SetupCheck("Hermes", "warn", f"{found}, newer than any tested", remedy)
     if schema is not None and schema < OLDEST_TESTED_SCHEMA:
-        return Check("Hermes", "warn", f"{found}, older than any tested", "Upgrade Hermes.")
-    return Check("Hermes", "ok", found)
+        return SetupCheck("Hermes", "warn", f"{found}, older than any tested", "Upgrade Hermes.")
+    return SetupCheck("Hermes", "ok", found)

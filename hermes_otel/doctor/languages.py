@@ -2,7 +2,7 @@
 
 from hermes_otel.detect.text.identify import code_of
 from hermes_otel.detect.text.language import CODES
-from hermes_otel.doctor.check import Check
+from hermes_otel.doctor.check import SetupCheck
 from hermes_otel.hermes.messages import read_prompt, visible_reply
 from hermes_otel.hermes.rows import to_row
 from hermes_otel.hermes.state_db import HermesDb
@@ -12,7 +12,7 @@ _NEWEST_ROWS = 1000
 _TOLERATED_SHARE = 0.1
 
 
-def check_languages(db: HermesDb) -> list[Check]:
+def check_languages(db: HermesDb) -> list[SetupCheck]:
     """Nothing for a home with no replies yet."""
     prompts: dict[str, str] = {}
     replies = unread = 0
@@ -27,14 +27,14 @@ def check_languages(db: HermesDb) -> list[Check]:
                     bool(reply) and code_of(reply, prompts.get(row.session_id, "")) not in CODES
                 )
     except DatabaseError as error:
-        return [Check("languages", "warn", f"cannot tell: {error}", "Run doctor again.")]
+        return [SetupCheck("languages", "warn", f"cannot tell: {error}", "Run doctor again.")]
     if not replies:
         return []
     found = f"{unread / replies:.0%} of the last {replies} replies are in one that is not read"
     if unread <= replies * _TOLERATED_SHARE:
-        return [Check("languages", "ok", found)]
+        return [SetupCheck("languages", "ok", found)]
     remedy = (
         "False claims and broken promises go unseen in those replies. The languages read are "
         f"{', '.join(CODES)}; docs/claims.md says how to add one."
     )
-    return [Check("languages", "warn", found, remedy)]
+    return [SetupCheck("languages", "warn", found, remedy)]

@@ -10,7 +10,7 @@ import yaml
 from msgspec.structs import replace
 
 from hermes_otel.detect.rules.source_blind import UPGRADE
-from hermes_otel.doctor.check import Check, UnknownShape
+from hermes_otel.doctor.check import SetupCheck, UnknownShape
 from hermes_otel.doctor.tail import Tail
 from hermes_otel.feed.zone import Zone, ZoneState
 from hermes_otel.hermes.drift import resembles, shape_of
@@ -31,7 +31,7 @@ _LOWER_LEVEL = "Set logging.level to INFO in Hermes' config.yaml and restart Her
 _MOST_SHAPES = 40
 
 
-def check_logs(tail: Tail, home: Path | None, changes: list[str]) -> Iterator[Check]:
+def check_logs(tail: Tail, home: Path | None, changes: list[str]) -> Iterator[SetupCheck]:
     """`changes` is what `source_blind` has found in a new form."""
     yield _files(tail)
     yield _level(tail.events, _configured_level(home / "config.yaml") if home else None)
@@ -41,7 +41,7 @@ def check_logs(tail: Tail, home: Path | None, changes: list[str]) -> Iterator[Ch
         )
 
 
-def check_zone(tail: Tail, given: tzinfo | None, db: HermesDb | None) -> Check:
+def check_zone(tail: Tail, given: tzinfo | None, db: HermesDb | None) -> SetupCheck:
     """As of the last line. It shifts the tail's times, so it comes after the other checks."""
     last = tail.events[-1].ts
     offset, evidence = _inferred_offset(tail, db)
@@ -49,38 +49,44 @@ def check_zone(tail: Tail, given: tzinfo | None, db: HermesDb | None) -> Check:
     assumed = round(last - local.timestamp())
     if given is not None and offset not in (None, assumed):
         found = f"{given} was given, but {evidence} shows {_named(offset or 0)}"
-        return Check("zone", "fail", found, "Leave out --tz, or give the zone that Hermes runs in.")
+        return SetupCheck(
+            "zone", "fail", found, "Leave out --tz, or give the zone that Hermes runs in."
+        )
     if given is not None:
-        return Check("zone", "ok", f"{given}, as given")
+        return SetupCheck("zone", "ok", f"{given}, as given")
     if offset is not None:
-        return Check("zone", "ok", f"{_named(offset)}, inferred from {evidence}")
+        return SetupCheck("zone", "ok", f"{_named(offset)}, inferred from {evidence}")
     found = f"nothing shows it yet, so this machine's is assumed: {_named(assumed)}"
-    return Check("zone", "warn", found, "If Hermes runs in another, as in Docker, give --tz.")
+    return SetupCheck("zone", "warn", found, "If Hermes runs in another, as in Docker, give --tz.")
 
 
-def _files(tail: Tail) -> Check:
+def _files(tail: Tail) -> SetupCheck:
     if tail.problem:
-        return Check.failed("logs", tail.problem)
+        return SetupCheck.failed("logs", tail.problem)
     if not tail.events:
         remedy = "Have a chat with Hermes, or mount its logs/ folder too."
-        return Check("logs", "warn", "agent.log has no records, so nothing is measured", remedy)
+        return SetupCheck(
+            "logs", "warn", "agent.log has no records, so nothing is measured", remedy
+        )
     last = tail.events[-1]
     for name, end in tail.other_ends.items():
         if end - last.ts > _BEHIND_S:  # every record goes to agent.log as well
             found = f"agent.log stopped at {last.stamp[:16]}, while {name} went on"
             remedy = "Restart Hermes. Check the owner of logs/ and the free space."
-            return Check("logs", "fail", found, remedy)
+            return SetupCheck("logs", "fail", found, remedy)
     files = "1 file" if tail.files == 1 else f"{tail.files} files"
-    return Check("logs", "ok", f"{files}; agent.log ends at {last.stamp[:16]}")
+    return SetupCheck("logs", "ok", f"{files}; agent.log ends at {last.stamp[:16]}")
 
 
-def _level(events: list[LogEvent], configured: str | None) -> Check:
+def _level(events: list[LogEvent], configured: str | None) -> SetupCheck:
     if configured in _TOO_HIGH:
         found = f"{configured} in config.yaml, which leaves out every duration"
-        return Check("log level", "fail", found, _LOWER_LEVEL)
+        return SetupCheck("log level", "fail", found, _LOWER_LEVEL)
     if events and not any(event.level == "INFO" for event in events):
-        return Check("log level", "fail", "the end of agent.log has no INFO line", _LOWER_LEVEL)
-    return Check("log level", "ok", configured or "INFO, Hermes' default")
+        return SetupCheck(
+            "log level", "fail", "the end of agent.log has no INFO line", _LOWER_LEVEL
+        )
+    return SetupCheck("log level", "ok", configured or "INFO, Hermes' default")
 
 
 def _configured_level(config: Path) -> str | None:
@@ -90,19 +96,19 @@ def _configured_level(config: Path) -> str | None:
     return None
 
 
-def _understood(events: list[LogEvent], changes: list[str]) -> Check:
+def _understood(events: list[LogEvent], changes: list[str]) -> SetupCheck:
     # Nothing is made from DEBUG lines, which would swamp the share.
     events = [event for event in events if event.level != "DEBUG"] or events
     share = sum(bool(event.kind) or is_routine(event) for event in events) / len(events)
     found = f"{int(share * 100)}% of the last {len(events):,} records understood"
     if changes:
-        return Check("lines", "fail", "; ".join((found, *changes)), UPGRADE)
+        return SetupCheck("lines", "fail", "; ".join((found, *changes)), UPGRADE)
     if not any(isinstance(event, TurnStart | LlmCall | TurnEnd) for event in events):
         remedy = "Have a chat with Hermes, and look again. 'hermes -z' and editors log no turns."
-        return Check("lines", "warn", f"{found}, but none is from a turn", remedy)
+        return SetupCheck("lines", "warn", f"{found}, but none is from a turn", remedy)
     if share < _FEW_UNDERSTOOD:
-        return Check("lines", "warn", found, f"Turns are still read. {UPGRADE}")
-    return Check("lines", "ok", found)
+        return SetupCheck("lines", "warn", found, f"Turns are still read. {UPGRADE}")
+    return SetupCheck("lines", "ok", found)
 
 
 def _unknown_shapes(events: list[LogEvent]) -> list[UnknownShape]:

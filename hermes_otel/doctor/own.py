@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hermes_otel.detect.claims.workspace import Workspaces
-from hermes_otel.doctor.check import Check
+from hermes_otel.doctor.check import SetupCheck
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.schema import Settings
 from hermes_otel.sidecar.plan import RunPlan
@@ -21,7 +21,7 @@ _LEAST_FREE_MB = 100
 _CHOOSE_ANOTHER = "choose another with --state-dir."
 
 
-def check_own(plan: RunPlan) -> Iterator[Check]:
+def check_own(plan: RunPlan) -> Iterator[SetupCheck]:
     settings = plan.settings
     state = settings.state_path.resolve()
     running = _is_held(state)
@@ -32,19 +32,19 @@ def check_own(plan: RunPlan) -> Iterator[Check]:
         Workspaces(settings.detect.workspaces)
         settings.since_ts(time.time())
     except InputError as error:
-        yield Check.failed("settings", error)
+        yield SetupCheck.failed("settings", error)
 
 
-def _state_folder(state: Path, settings: Settings, *, running: bool) -> Check:
+def _state_folder(state: Path, settings: Settings, *, running: bool) -> SetupCheck:
     nearest = next(path for path in (state, *state.parents) if os.access(path, os.F_OK))
     if problem := _refusal(state, nearest, settings.home_paths):
-        return Check.failed("state", InputError(problem))
+        return SetupCheck.failed("state", InputError(problem))
     free_mb = shutil.disk_usage(nearest).free >> 20
     if free_mb < _LEAST_FREE_MB:
         found = f"{state} has {free_mb} MiB free, and the sidecar pauses on a full disk"
-        return Check("state", "warn", found, f"Free some space, or {_CHOOSE_ANOTHER}")
+        return SetupCheck("state", "warn", found, f"Free some space, or {_CHOOSE_ANOTHER}")
     use = "will be made" if nearest != state else "is in use" if running else "is writable"
-    return Check("state", "ok", f"{state} {use}; {free_mb / 1024:,.1f} GiB free")
+    return SetupCheck("state", "ok", f"{state} {use}; {free_mb / 1024:,.1f} GiB free")
 
 
 def _refusal(state: Path, nearest: Path, homes: list[Path]) -> str | None:
@@ -70,12 +70,14 @@ def _is_held(state: Path) -> bool:
     return False
 
 
-def _page(listen: str, *, running: bool) -> Check:
+def _page(listen: str, *, running: bool) -> SetupCheck:
     if running:
-        return Check("page", "ok", "not tried, since a sidecar is running on this state folder")
+        return SetupCheck(
+            "page", "ok", "not tried, since a sidecar is running on this state folder"
+        )
     try:
         with closing(address.bind(listen)) as listener:
             closed = "" if address.is_loopback(listener) else "; visitors will need the token"
     except InputError as error:
-        return Check.failed("page", error)
-    return Check("page", "ok", f"{listen} is free{closed}")
+        return SetupCheck.failed("page", error)
+    return SetupCheck("page", "ok", f"{listen} is free{closed}")

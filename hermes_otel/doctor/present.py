@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from hermes_otel.detect.rules.gateway import gateway_down
 from hermes_otel.detect.rules.source_blind import KIND
-from hermes_otel.doctor.check import Check
+from hermes_otel.doctor.check import SetupCheck
 from hermes_otel.feed.source import Writer
 from hermes_otel.hermes.layout import Layout
-from hermes_otel.model.check import Check as StatusCheck
+from hermes_otel.model.check import Check
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import Finding
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
@@ -21,7 +21,7 @@ _LOG_BYTES, _ROWS = 1 << 20, 3000
 
 class Present(NamedTuple):
     findings: list[Finding]  # that have not cleared
-    gateway: StatusCheck | None
+    gateway: Check | None
 
     @property
     def blindness(self) -> list[Finding]:
@@ -45,23 +45,23 @@ def read_present(layout: Layout, config: PipelineConfig) -> Present:
     return Present([one for one in findings.values() if one.resolved_ts is None], gateway)
 
 
-def check_gateway(present: Present) -> list[Check]:
+def check_gateway(present: Present) -> list[SetupCheck]:
     """Nothing for a home that has none. It only warns: the sidecar's own set-up is not at fault."""
     down = [one for one in present.findings if one.kind == gateway_down.KIND.name]
     if down:
-        return [Check("gateway", "warn", down[0].summary, gateway_down.KIND.next_step)]
+        return [SetupCheck("gateway", "warn", down[0].summary, gateway_down.KIND.next_step)]
     gateway = present.gateway
     if gateway is None:
         return []
     if gateway.state == "ok":
-        return [Check("gateway", "ok", "running")]
+        return [SetupCheck("gateway", "ok", "running")]
     remedy = "Run `hermes gateway status`. While it is down, no bot answers and no job runs."
-    return [Check("gateway", "warn", gateway.summary, remedy)]
+    return [SetupCheck("gateway", "warn", gateway.summary, remedy)]
 
 
-def check_agreement(blindness: list[Finding]) -> Check:
+def check_agreement(blindness: list[Finding]) -> SetupCheck:
     if not blindness:
-        return Check("sources", "ok", "nothing in one source is missing from another")
+        return SetupCheck("sources", "ok", "nothing in one source is missing from another")
     found = " ".join(f"{one.summary} ({'; '.join(one.evidence)})" for one in blindness)
     failed = any(one.severity == "alert" for one in blindness)
-    return Check("sources", "fail" if failed else "warn", found, blindness[0].next_step)
+    return SetupCheck("sources", "fail" if failed else "warn", found, blindness[0].next_step)

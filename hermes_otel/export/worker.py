@@ -20,6 +20,7 @@ from hermes_otel.export.transport.reply import ExportOutcome, ExportReply
 from hermes_otel.model.health import Health
 from hermes_otel.net.threads import SupervisedThread
 from hermes_otel.store import store
+from hermes_otel.store.damage import READ_ERRORS
 from hermes_otel.store.outbox import Outbox, Window
 from hermes_otel.store.outbox_traces import TraceLookup
 
@@ -70,7 +71,7 @@ class Worker(SupervisedThread):
 
     def on_error(self, error: Exception) -> None:
         if type(error) is sqlite3.DatabaseError:
-            self._reporter.count(store.READ_ERRORS)
+            self._reporter.count(READ_ERRORS)
         if isinstance(error, sqlite3.Error | OSError):
             problem = f"cannot use the store ({error}). Check the disk of the state folder."
         else:

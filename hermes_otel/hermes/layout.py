@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from msgspec import Struct
 from hermes_otel.sources.logfiles import LogNames
 
 DEFAULT_PROFILE = "default"
+PROFILES_FOLDER = "profiles"
 MAIN_LOG, GATEWAY_LOG = "agent.log", "gateway.log"
 # Hermes' numbered backups, and what logrotate makes of them.
 LOG_NAME = re.compile(r"((?:agent|errors|gateway|gui)\.log)(?:\.\d+|-\d{8,10})?(?:\.gz)?")
@@ -42,7 +44,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 def home_layouts(root: Path) -> list[Layout]:
     """The home itself, then each of its profiles."""
     try:
-        profiles = sorted(Path(e.path) for e in os.scandir(root / "profiles") if e.is_dir())
+        profiles = sorted(Path(e.path) for e in os.scandir(root / PROFILES_FOLDER) if e.is_dir())
     except OSError:
         profiles = []
     return [
@@ -57,9 +59,13 @@ def home_layouts(root: Path) -> list[Layout]:
     ]
 
 
+def profile_homes(roots: Iterable[Path]) -> list[Path]:
+    return [layout.home for root in roots for layout in home_layouts(root) if layout.home]
+
+
 def profile_of(home: Path) -> str:
     home = Path(os.path.abspath(home))  # noqa: PTH100 - a link's own name is the profile's
-    return home.name if home.parent.name == "profiles" else DEFAULT_PROFILE
+    return home.name if home.parent.name == PROFILES_FOLDER else DEFAULT_PROFILE
 
 
 def root_of(home: Path) -> Path:
@@ -83,7 +89,7 @@ def essential_files(home: Path) -> tuple[Path, Path]:
 
 def owner_of(host: Path, profile: str) -> Path:
     """The home that a record in `host` about `profile` belongs to: that profile's, if it exists."""
-    home = host / "profiles" / profile
+    home = host / PROFILES_FOLDER / profile
     return home if _PROFILE_NAME.fullmatch(profile) and os.path.isdir(home) else host  # noqa: PTH112
 
 

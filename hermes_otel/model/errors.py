@@ -3,6 +3,7 @@
 import errno
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+AS_OWNER = "Run as Hermes' own user"  # the remedy for a file that is closed to us
 
 
 class SidecarError(Exception):

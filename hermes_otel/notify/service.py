@@ -12,7 +12,8 @@ from hermes_otel.notify.heartbeat import Heartbeat
 from hermes_otel.notify.notifier import Notifier
 from hermes_otel.notify.settings import NotifySettings
 from hermes_otel.notify.targets import Target
-from hermes_otel.store.store import READ_ERRORS, READ_FAILURES, connect
+from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES
+from hermes_otel.store.store import connect
 
 _DRAIN_PAUSES_S = (0, 0.5, 2)
 

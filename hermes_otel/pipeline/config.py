@@ -1,6 +1,7 @@
 """What the pipelines of all profiles have in common."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from hermes_otel.feed.feed import FeedOptions
 from hermes_otel.feed.zone import parse_zone
 from hermes_otel.hermes.documents import MAX_DOCUMENT_BYTES, MAX_FOLLOWED_BYTES
-from hermes_otel.hermes.layout import Layout, home_layouts
+from hermes_otel.hermes.layout import PROFILES_FOLDER, Layout, profile_homes
 from hermes_otel.hermes.price_lists import CachedPriceLists
 from hermes_otel.model.events import Level
 from hermes_otel.model.finding import Finding
@@ -55,7 +56,7 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
         names = {home.path: home.name for home in self.settings.named_homes}
         if layout.home is None:
             return None
-        is_profile = layout.home.parent.name == "profiles" and layout.home not in names
+        is_profile = layout.home.parent.name == PROFILES_FOLDER and layout.home not in names
         return names.get(layout.home.parent.parent if is_profile else layout.home)
 
 
@@ -78,14 +79,8 @@ def make_config(
         pseudonyms = Pseudonyms(settings.pseudonym_key.encode())
     else:
         pseudonyms = Pseudonyms(pseudonym_key(settings.state_path, create=stateful))
-
-    def profile_homes() -> list[Path]:
-        return [layout.home for home in homes for layout in home_layouts(home) if layout.home]
-
-    known = KnownSecrets(
-        profile_homes,
-        [*own_secrets, *filter(None, [settings.pseudonym_key])],
-    )
+    find_homes = partial(profile_homes, homes)
+    known = KnownSecrets(find_homes, [*own_secrets, *filter(None, [settings.pseudonym_key])])
     gate = Gate(Redactor(settings.redact, known), capture, health.counts, pseudonyms=pseudonyms)
     known.refresh()
     own_log.install(gate)
@@ -105,6 +100,6 @@ def make_config(
         pseudonyms=pseudonyms,
         known=known,
         gate=gate,
-        prices=Prices(settings.prices, CachedPriceLists(profile_homes)),
+        prices=Prices(settings.prices, CachedPriceLists(find_homes)),
         health=health,
     )

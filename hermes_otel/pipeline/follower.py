@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermes_otel.feed.source import DATABASE_WAIT_S, Writer
-from hermes_otel.hermes.layout import WATCHED_FILES, Layout, home_layouts
+from hermes_otel.hermes.layout import PROFILES_FOLDER, WATCHED_FILES, Layout, home_layouts
 from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
@@ -153,16 +153,16 @@ class Follower:
             layouts = home_layouts(root)
             sources[f"{root}:home"] = self._config.name_owner(home_health(layouts[0]), layouts[0])
             for layout in layouts:
-                assert layout.home is not None
+                assert layout.home is not None and layout.logs is not None
                 if layout.home not in self._followed:
                     yield from self._adopt(layout, layout.home, time)
-                self._watcher.watch(layout.home, layout.home, layout.home / "logs")
+                self._watcher.watch(layout.home, layout.home, layout.logs)
             listed = {layout.home for layout in layouts}
             unlisted = [
-                h for h in self._followed if h.parent == root / "profiles" and h not in listed
+                h for h in self._followed if h.parent == root / PROFILES_FOLDER and h not in listed
             ]
             # A profile that has gone from a home that is still there was deleted on purpose.
-            if unlisted and os.access(root / "logs", os.R_OK):
+            if unlisted and os.access(layouts[0].logs or root, os.R_OK):
                 yield from map(self._forget, unlisted)
 
     def _forget(self, home: Path) -> Batch:

@@ -33,6 +33,8 @@ _OVERLAP_S = 600.0  # longer than any wait between the end of some work and its 
 
 
 class Cut(Struct, frozen=True):
+    """The boundary between two stretches of the history."""
+
     ts: float
     start: float | None  # from when the stretch after it reads; None for the very beginning
     row_id: int

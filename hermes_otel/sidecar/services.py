@@ -13,9 +13,10 @@ from hermes_otel.settings.schema import Settings
 from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.status.report import current_status
 from hermes_otel.store.batch import Stored
+from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.store.queries.scope import begin_snapshot
-from hermes_otel.store.store import READ_ERRORS, READ_FAILURES, connect
+from hermes_otel.store.store import connect
 from hermes_otel.web.service import WebServer
 
 

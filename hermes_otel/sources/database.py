@@ -15,6 +15,7 @@ from operator import eq
 from pathlib import Path
 from typing import TypeVar
 
+from hermes_otel.model.errors import AS_OWNER
 from hermes_otel.sources.access import DatabaseAccess
 from hermes_otel.sources.connection import Connection, Record, RecordPage, Selection
 from hermes_otel.sources.errors import unreadable
@@ -207,7 +208,7 @@ class Database:
                 " alone with --database off."
             )
         return DatabaseError(
-            f"cannot read {self.path}: {error}. Run as Hermes' own user; on Docker Desktop or NFS,"
+            f"cannot read {self.path}: {error}. {AS_OWNER}; on Docker Desktop or NFS,"
             " use --database copy."
         )
 

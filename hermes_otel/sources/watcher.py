@@ -15,7 +15,7 @@ from watchdog.observers.api import ObservedWatch
 _log = logging.getLogger(__name__)
 
 _CHANGES = [events.FileModifiedEvent, events.FileCreatedEvent, events.FileMovedEvent]
-# A busy Hermes writes many times a second, and one pass can take them all.
+# A busy program writes many times a second, and one pass can take them all.
 _GATHER_S = 0.02
 
 

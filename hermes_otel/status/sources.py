@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.model.check import Check, CheckState
 from hermes_otel.model.health import Health, SourceHealth
 from hermes_otel.status.observed import STARTING
@@ -39,7 +40,7 @@ def profile_checks(health: Health, own_instance: str, now: float) -> Iterator[Ch
 
 def _nobody(checks: list[Check], own_instance: str) -> set[tuple[str, str]]:
     """Before the first home is found, there must still be something that is not `ok`."""
-    return set() if checks else {(own_instance, "default")}
+    return set() if checks else {(own_instance, DEFAULT_PROFILE)}
 
 
 def _home(check: Check, troubled: SourceHealth | None, health: Health, now: float) -> Check:

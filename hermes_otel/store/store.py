@@ -12,26 +12,12 @@ from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.store import batch as batches
 from hermes_otel.store import folder, migrations
-from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES, DamageCheck, move_aside
+from hermes_otel.store.damage import DamageCheck, move_aside
 from hermes_otel.store.errors import StoreCorrupt, StoreFull, translated
-from hermes_otel.store.folder import pseudonym_key
 from hermes_otel.store.incidents import group_released_findings
 from hermes_otel.store.retention import Retention
 from hermes_otel.store.settings import StoreSettings
 from hermes_otel.store.transactions import BUSY_TIMEOUT_S, WAL_BYTES, Wal, transaction
-
-__all__ = [
-    "DATABASE",
-    "READ_ERRORS",
-    "READ_FAILURES",
-    "Store",
-    "connect",
-    "open_any_format",
-    "open_for_incidents",
-    "open_readonly",
-    "pseudonym_key",
-    "transaction",
-]
 
 DATABASE = "sidecar.db"
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.durations import format_duration
 from hermes_otel.views.terminal import printable
@@ -15,7 +16,7 @@ def describe(incident: Incident, now: float) -> list[str]:
     if end_ts - incident.opened_ts >= 1:
         facts[0] += f" for {format_duration(end_ts - incident.opened_ts)}"
     facts += [f"{incident.count} finding{'s' * (incident.count > 1)}", lead.instance]
-    if lead.profile != "default":
+    if lead.profile != DEFAULT_PROFILE:
         facts.append(f"profile {lead.profile}")
     lines = [lead.summary, " · ".join(facts)]
     if incident.consequences:

@@ -22,7 +22,7 @@ COLOURS: dict[SpanKind, str] = {
     "wait": "bright_black",
     "connection": "green",
 }
-_SEVERITY_COLOURS = {"alert": "red", "suspect": "yellow", "notice": "blue"}
+SEVERITY_COLOURS = {"alert": "red", "suspect": "yellow", "notice": "blue"}
 _TURN_NAMES = {
     "subagent": "subagent",
     "task": "task turn",
@@ -66,7 +66,7 @@ def failure(span: Span) -> Text | None:
 
 
 def finding_line(finding: Finding) -> Text:
-    colour = _SEVERITY_COLOURS[finding.severity]
+    colour = SEVERITY_COLOURS[finding.severity]
     heading = f"{finding.severity} {finding.kind}"
     if finding.resolved_ts is not None:
         heading, colour = f"{heading} (resolved)", "green"
@@ -74,7 +74,7 @@ def finding_line(finding: Finding) -> Text:
 
 
 def finding_mark(finding: Finding) -> Text:
-    return Text("▲ ", _SEVERITY_COLOURS[finding.severity])
+    return Text("▲ ", SEVERITY_COLOURS[finding.severity])
 
 
 def excerpt(text: str) -> str:

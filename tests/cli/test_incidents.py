@@ -7,8 +7,9 @@ import pytest
 from hermes_otel.model.health import Health
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.store.batch import Batch
+from hermes_otel.store.folder import pseudonym_key
 from hermes_otel.store.settings import StoreSettings
-from hermes_otel.store.store import Store, pseudonym_key
+from hermes_otel.store.store import Store
 from tests.store.records import finding
 from tests.support.command import records, run
 

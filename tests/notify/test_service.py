@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from hermes_otel.notify.heartbeat import Heartbeat
-from hermes_otel.store.store import READ_ERRORS
+from hermes_otel.store.damage import READ_ERRORS
 from tests.notify.rig import Hook
 from tests.support.command import eventually
 

@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 from hermes_otel.store.batch import Batch
+from hermes_otel.store.damage import READ_ERRORS
 from hermes_otel.store.errors import StoreCorrupt
 from hermes_otel.store.outbox import Outbox, Window
 from hermes_otel.store.outbox_rows import SPANS
-from hermes_otel.store.store import READ_ERRORS, connect, open_readonly
+from hermes_otel.store.store import connect, open_readonly
 from tests.store.records import finding, spans
 
 PAGE = 16384

@@ -3,8 +3,9 @@ import stat
 import pytest
 
 from hermes_otel.model.errors import InputError
+from hermes_otel.store.folder import pseudonym_key
 from hermes_otel.store.settings import StoreSettings
-from hermes_otel.store.store import Store, pseudonym_key
+from hermes_otel.store.store import Store
 from tests.store.records import spans
 
 

@@ -24,7 +24,7 @@ def busy(served_with_content):
     start = time.time() - 5400
     message = span("message", start, 40, {a.PLATFORM: "telegram"}, name="message telegram")
     turn = span("turn", start, 39, {a.MODEL: "qwen", a.SESSION_COST: 0.25}, parent=message)
-    turn.content = history.said("Mend the build")
+    turn.content = history.said("Fix the build")
     refused = {a.HTTP_STATUS: 429, a.ERROR_TYPE: "rate_limit"}
     delegate = tool("delegate_task", start + 9, 20, parent=turn, timing="inferred")
     subagent = span(
@@ -58,7 +58,7 @@ def test_the_overview_leads_to_the_span_of_a_finding(busy, page):
     for label, value in (("Turns", "2"), ("Tokens", "220"), ("Cost", "$0.25+")):
         expect(tile(page, label)).to_have_text(value)
     page.get_by_role("link", name="By session").click()
-    expect(page.get_by_role("row", name="Mend the build")).to_contain_text("$0.25")
+    expect(page.get_by_role("row", name="Fix the build")).to_contain_text("$0.25")
     page.get_by_role("link", name="Contradicted claim").click()
     page.get_by_role("link", name="Open the span").first.click()
     expect(page.locator(".span-row.chosen")).to_contain_text("terminalexit 2Contradicted claim")
@@ -100,9 +100,9 @@ def test_sessions_are_searched_without_losing_the_cursor(busy, page):
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(page.get_by_role("searchbox")).to_be_focused()
     expect(page).to_have_url(re.compile(r"\?q=read_f$"))
-    page.get_by_role("link", name="Mend the build").click()
+    page.get_by_role("link", name="Fix the build").click()
     page.get_by_role("link", name="Turn", exact=True).click()
-    expect(page.locator(".panel pre")).to_have_text("Mend the build")
+    expect(page.locator(".panel pre")).to_have_text("Fix the build")
 
 
 def test_findings_and_models(busy, page):

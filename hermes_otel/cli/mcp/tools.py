@@ -19,10 +19,11 @@ from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.schema import Settings
+from hermes_otel.store.damage import READ_FAILURES
 from hermes_otel.store.queries import incidents
 from hermes_otel.store.queries.scope import Scope, owners
 from hermes_otel.store.scratch import scratch_store
-from hermes_otel.store.store import DATABASE, READ_FAILURES, open_for_incidents
+from hermes_otel.store.store import DATABASE, open_for_incidents
 from hermes_otel.views import numbers, turns
 from hermes_otel.views.incidents import describe
 from hermes_otel.views.stats import figures

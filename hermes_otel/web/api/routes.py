@@ -13,8 +13,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from hermes_otel.model.errors import InputError
+from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES
 from hermes_otel.store.queries.scope import begin_snapshot
-from hermes_otel.store.store import READ_ERRORS, READ_FAILURES, connect
+from hermes_otel.store.store import connect
 from hermes_otel.web.api.request import ApiRequest, ApiRoute
 from hermes_otel.web.context import WebContext
 from hermes_otel.web.responses import json, problem
