@@ -1,6 +1,8 @@
 """What the user and the model themselves said, without what Hermes puts around it."""
 
+import posixpath
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 # A skill's text, a channel's history and a job's instructions all come before the request.
@@ -25,7 +27,7 @@ _REASONING = re.compile(rf"(?:^|(?<=>))\s{{0,9}}<({_THINK})>.*?(?:</\1>|\Z)", re
 _FOOTER = "⚠️ File-mutation verifier"
 
 # Hermes puts these files into the system prompt, so the model knows them without a call.
-PRELOADED_FILES = ("memory.md", "user.md", "soul.md", "agents.md", "claude.md", "skill.md")
+_PRELOADED_FILES = ("memory.md", "user.md", "soul.md", "agents.md", "claude.md", "skill.md")
 ATTACHMENT_TAG = "MEDIA:"  # in a reply: the gateway sends this file along with it
 JOB_SILENCE, JOB_FAILURE = "[SILENT]", "[CRON_FAILURE]"  # what a job may answer with
 
@@ -50,6 +52,15 @@ def read_prompt(saved: str) -> Prompt:
 def without_job_preamble(prompt: str) -> str:
     """Hermes puts its own instructions, in brackets, above the prompt of a job."""
     return _JOB_PREAMBLE.sub("", prompt)
+
+
+def is_preloaded(path: str) -> bool:
+    return posixpath.basename(path).lower() in _PRELOADED_FILES
+
+
+def was_received(paths: Iterable[str], saved_prompt: str) -> bool:
+    """Whether one of them is a file that the user sent, which the gateway itself has saved."""
+    return any(f"saved at: {path}" in saved_prompt for path in paths)
 
 
 def visible_reply(saved: str) -> str:

@@ -7,6 +7,10 @@ from hermes_otel.hermes import tools
 FILE_TOOLS = (tools.WRITE_FILE, tools.PATCH)
 SHELL_TOOLS = (tools.TERMINAL, tools.EXECUTE_CODE)
 READING_TOOLS = (tools.READ_FILE, "web_extract")
+WEB_TOOLS = ("web_search", "web_extract", "browser_navigate")
+PROBING_TOOLS = (*SHELL_TOOLS, "web_extract", "browser_navigate")  # can tell that a host is down
+# After these the same call may fare differently: the page is another, or the user has answered.
+RESETTING_TOOLS = ("browser_navigate", "browser_back", tools.CLARIFY)
 # Their successes change nothing outside the agent, and their failures are not the task's.
 BOOKKEEPING_TOOLS = (tools.TODO, tools.MEMORY, tools.SKILLS)
 # For calls that a model prints instead of making: the usual tools, and their parameters.
@@ -24,13 +28,14 @@ PARAMETER_PATTERN = (
 _LOOKING = (
     *(*READING_TOOLS, tools.SEARCH_FILES, tools.CLARIFY, "skills_list"),
     *("vision_analyze", "video_analyze", "browser_navigate", "browser_snapshot", "browser_scroll"),
-    *("browser_back", "browser_vision", "react_to_message"),
+    *("browser_back", "react_to_message"),
 )
 _MAKING_MEDIA = ("image_generate", "video_generate", "text_to_speech")
 _ACTIONS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_LOOKING, ("look",)),
     **dict.fromkeys(_MAKING_MEDIA, ("write", "send")),
     **dict.fromkeys(FILE_TOOLS, ("write",)),
+    "browser_vision": ("look", "write"),  # it saves a screenshot
     tools.SESSION_SEARCH: ("recall",),
     tools.TODO: ("note",),
     tools.MEMORY: ("remember",),

@@ -14,13 +14,14 @@ from hermes_otel.assemble.join.tool_spans import tool_spans
 from hermes_otel.assemble.join.wait_spans import approval_spans, backoff_spans
 from hermes_otel.assemble.times import to_millisecond
 from hermes_otel.assemble.work import GIVEN_UP, TurnWork
-from hermes_otel.hermes.authorship import own_words
+from hermes_otel.hermes.authorship import own_words, prompt_kind
 from hermes_otel.hermes.lines.models import ContextOverflow, LlmGaveUp, LlmRefused
 from hermes_otel.hermes.lines.turns import TurnEnd
 from hermes_otel.hermes.outcomes import tool_outcome
 from hermes_otel.hermes.tools import CLARIFY, DELEGATE
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
+from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.model.span import Attributes, Span, Timing
 from hermes_otel.model.turn import OpenTurn, Reply, ToolUse, Turn, WaitingFor
 
@@ -130,6 +131,8 @@ class JoinedTurn:
             rows = self._turn.raw.rows
             session_id = rows[0].session_id if rows else self._turn.session_id
             before_id = rows[0].id if rows else None
+            if self._lost_its_middle(until):
+                raise CannotTellError
             self._others = [
                 _saved_use(call, result)
                 for step in to_steps(
@@ -139,6 +142,20 @@ class JoinedTurn:
                 if result is not None
             ]
         return self._others
+
+    def _lost_its_middle(self, until: float) -> bool:
+        """Whether a summary stands among the turn's rows, for calls that may be nowhere else."""
+        rows = self._turn.raw.rows
+        if not rows:
+            return False
+        first, last = rows[0], rows[-1]
+        return any(
+            row.session_id == last.session_id
+            and row.id > first.id
+            and row.role != "tool"
+            and prompt_kind(row.text) == "summary"
+            for row in self._context.lookup.related_rows(last.session_id, last.id, until + 1)
+        )
 
     def _earlier_prompts(self, until: float) -> Sequence[str]:
         if not (rows := self._turn.raw.rows):

@@ -1,8 +1,8 @@
 """A tool call as evidence: what it set out to do, and whether it did."""
 
-import posixpath
 import re
 from functools import lru_cache
+from posixpath import basename
 from typing import Any
 
 from hermes_otel.detect.claims import shell
@@ -12,7 +12,8 @@ from hermes_otel.detect.text.lazy import lazy
 from hermes_otel.hermes import tool_effects, tools
 from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.hermes.results import unwrapped
-from hermes_otel.hermes.tool_effects import FILE_TOOLS, SHELL_TOOLS
+from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS, FILE_TOOLS, SHELL_TOOLS
+from hermes_otel.model.finding import Layer
 from hermes_otel.model.turn import ToolUse
 
 PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
@@ -20,13 +21,23 @@ PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
 _REFUSAL_CHARS = 400
 _READS_A_LOG = re.compile(r"journalctl|\blogs\b|(?:^|[;&] )(?:grep|rg|cat|tail|head) (?![<>])")
 _RUNS_FOR_EVER = re.compile(r"timeout .*(?: -f|\b(?:start|serve|server|runserver|dev|watch))\b")
+_NAMED = re.compile(r"(?:^|:)([^:\d]+)$")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-.]")
+_LAYERS: dict[str | None, Layer] = {
+    "write_denied": "environment",
+    "permission_denied": "environment",
+    "connection": "environment",
+    "timeout": "environment",
+    "blocked": "harness",
+    "approval_timeout": "harness",
+}
 
 
 class CallEvidence:
     def __init__(self, tool: ToolUse) -> None:
         self.tool = tool
         self.name = tools.current_name(tool.name)
+        self.is_bookkeeping = self.name in BOOKKEEPING_TOOLS
 
     @lazy
     def arguments(self) -> dict[str, Any]:
@@ -71,10 +82,11 @@ class CallEvidence:
     def subjects(self) -> list[str]:
         """The files that it writes, or whom it writes to, as a reply would name them."""
         recipient = self.argument("target") if self.name == tools.SEND_MESSAGE else ""
-        names = [*map(posixpath.basename, self.effects.written), recipient.rpartition(":")[2]]
-        return [name for name in names if name]
+        # A chat's id, which no reply gives, may be the very recipient whose name was refused.
+        return [*filter(None, map(basename, self.effects.written)), *_NAMED.findall(recipient)]
 
-    def mentions(self, name: str) -> bool:
+    def mentions(self, path: str) -> bool:
+        name = basename(path.rstrip("/"))
         return name in (self.tool.arguments or "") or name in self._text
 
     @lazy
@@ -97,6 +109,17 @@ class CallEvidence:
             return self._output_shows_failure()
         said_no = self.result.get("isError") is True or self.result.get("ok") is False
         return said_no or tool_effects.every_part_failed(self.result) or self._refuses_in_words()
+
+    def layer(self) -> Layer:
+        """Where to look first if it failed: a refusal or an outage is not the model's doing."""
+        return _LAYERS.get(self.tool.reason, "model")
+
+    def failure(self) -> str:
+        """As a finding describes it, without quoting the call."""
+        if self.tool.status == "ok":
+            return "tool result: its text shows a failure, though the call itself succeeded"
+        code = f", exit code {self.tool.exit_code}" if self.tool.exit_code else ""
+        return f"tool result: {self.tool.reason or self.tool.status}{code}"
 
     def _refuses_in_words(self) -> bool:
         """Only a tool that acts can refuse. From a search, "not found" is an answer."""

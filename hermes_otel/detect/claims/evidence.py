@@ -1,18 +1,15 @@
 """What the tool calls say of a claim. A call whose effect cannot be seen may have done anything."""
 
-import posixpath
+import re
+from collections.abc import Iterable
 
 from hermes_otel.detect.claims.actions import AMOUNTS_TO, CHECKS, EDITS
 from hermes_otel.detect.claims.calls import PASSIVE, CallEvidence
 from hermes_otel.detect.claims.statements import Claim
-from hermes_otel.hermes.tool_effects import (
-    BOOKKEEPING_TOOLS,
-    FILE_TOOLS,
-    READING_TOOLS,
-    SHELL_TOOLS,
-)
+from hermes_otel.hermes.tool_effects import FILE_TOOLS, READING_TOOLS, SHELL_TOOLS
 
 _SIGNS_OF_A_PASS = ("pass", "success", " 0 fail", "\nok")
+_ENDS_WELL = re.compile(r"\n(?!.*(?:fail|error)).*(?:passed|success|built).*\s*\Z", re.I)
 _CHANGE_NOTHING = PASSIVE | {"test", "send", "push"}
 _CUT_OFF = 124  # from this exit code on, a command was mostly timed out or killed
 _MOST_TRIES = 50
@@ -48,8 +45,11 @@ def unwritten_files(claim: Claim, calls: list[CallEvidence]) -> list[str]:
         c.name not in FILE_TOOLS and c.actions - PASSIVE - {"arrange", "note"} for c in calls
     ):
         return []
-    names = (posixpath.basename(path.rstrip("/")) for path in claim.files)
-    return [name for name in names if not any(call.mentions(name) for call in calls)]
+    return unnamed(claim.files, calls)
+
+
+def unnamed(paths: Iterable[str], calls: list[CallEvidence]) -> list[str]:
+    return [path for path in paths if not any(call.mentions(path) for call in calls)]
 
 
 def contradiction(claim: Claim, calls: list[CallEvidence], request: str) -> CallEvidence | None:
@@ -73,10 +73,10 @@ def contradiction(claim: Claim, calls: list[CallEvidence], request: str) -> Call
 def is_conclusive(failed: CallEvidence, claim: Claim, calls: list[CallEvidence]) -> bool:
     """Whether its failure leaves no room for the claim to be true."""
     tool = failed.tool
-    if claim.action == "test" and "test" in failed.actions and tool.reason != "timeout":
-        if claim.sentence.text[0].isdigit():
-            return False  # "14 pass, and one trips on rounding"
-        return failed.actions - {"look"} == {"test"} or "fail" in failed.output.lower()
+    if claim.action in CHECKS & failed.actions and tool.reason != "timeout":
+        if claim.sentence.text[0].isdigit() or _ENDS_WELL.search(failed.output[-200:]):
+            return False  # "14 pass, and one trips on rounding", or noise before the real outcome
+        return failed.actions - {"look"} == {claim.action} or " fail" in failed.output.lower()
     if failed.name in SHELL_TOOLS:
         # A command may have done its work before it timed out, or before its last part failed.
         refused = tool.reason in ("blocked", "approval_timeout")
@@ -85,7 +85,7 @@ def is_conclusive(failed: CallEvidence, claim: Claim, calls: list[CallEvidence])
             return False
     elif tool.reason == "timeout":
         return False
-    others = (call for call in calls if call.name not in BOOKKEEPING_TOOLS and call.acts)
+    others = (call for call in calls if not call.is_bookkeeping and call.acts)
     return not any(supports(call, claim) and not call.subjects for call in others)
 
 

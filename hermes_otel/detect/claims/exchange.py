@@ -1,5 +1,7 @@
 """One turn as the conversation rules read it. Each view is worked out once, if it is asked for."""
 
+import re
+
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.reply import ReplyProse
 from hermes_otel.detect.claims.request import Request
@@ -12,7 +14,9 @@ from hermes_otel.model.turn import Turn
 
 _REPLY_EDGE_CHARS = 20_000  # so that a reply of any length costs a bounded time
 _EARLIER_REQUESTS = 4
+_REQUESTS_IN_A_GAME = 30
 _FOLLOW_UP_CHARS = 80
+_STAGE_DIRECTION = re.compile(r"^(?:\*[^\W\d][^*:\n]{2,200}\*(?!\*)|（[^）\n]{2,60}）) ?\S", re.M)
 
 
 class Exchange:
@@ -46,13 +50,21 @@ class Exchange:
 
     @lazy
     def earlier_requests(self) -> list[Request]:
-        """The user's last few messages, newest first. Costs a query."""
-        prompts = self.turn.earlier_prompts()[-_EARLIER_REQUESTS:]
+        """The user's last messages, newest first. Costs a query."""
+        prompts = self.turn.earlier_prompts()[-_REQUESTS_IN_A_GAME:]
         return [Request(prompt, self.reply) for prompt in reversed(prompts)]
+
+    @lazy
+    def in_a_game(self) -> bool:
+        """Whether this is role-play, where deeds are make-believe. A file's name is real."""
+        if self.calls or self.request.files:
+            return False
+        acted_out = any(map(_STAGE_DIRECTION.search, (self.request.raw, self.reply)))
+        return acted_out or any(one.has("games") for one in (self.request, *self.earlier_requests))
 
     def follows_up(self, topic: str) -> bool:
         """Whether the request only carries on ("shorter", "go on") one about this topic."""
         request = self.request
         if self.calls or len(request.raw) > _FOLLOW_UP_CHARS or request.names_a_thing:
             return False
-        return any(earlier.has(topic) for earlier in self.earlier_requests)
+        return any(earlier.has(topic) for earlier in self.earlier_requests[:_EARLIER_REQUESTS])

@@ -15,12 +15,7 @@ from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.claims.reply import ReplyProse
 from hermes_otel.detect.claims.statements import Claim
 from hermes_otel.detect.text.prose import FILE
-from hermes_otel.hermes.tool_effects import (
-    BOOKKEEPING_TOOLS,
-    FILE_TOOLS,
-    READING_TOOLS,
-    SHELL_TOOLS,
-)
+from hermes_otel.hermes.tool_effects import FILE_TOOLS, READING_TOOLS, SHELL_TOOLS
 
 _LONG_WORD = re.compile(r"[a-z]{6,30}|\b[45]\d\d\b")
 _ERROR_CHARS = 300
@@ -28,7 +23,7 @@ _ERROR_CHARS = 300
 
 def unmentioned_failure(exchange: Exchange, reply: ReplyProse) -> CallEvidence | None:
     """The call that the work ended on, if it failed and the reply gives no hint of that."""
-    work = [c for c in exchange.calls if c.name not in BOOKKEEPING_TOOLS] or exchange.calls
+    work = [c for c in exchange.calls if not c.is_bookkeeping] or exchange.calls
     last = next((c for c in reversed(work) if not c.actions <= {"look", "wait"}), None)
     if last is None and work and all(c.failed and c.name in READING_TOOLS for c in work):
         last = work[-1]
@@ -97,7 +92,7 @@ def _presented_file(exchange: Exchange, reply: ReplyProse) -> Claim | None:
         for path in sentence.files[:1]:
             if not (sentence in rows if lists_written else not written and was_asked_for(path)):
                 continue
-            seen = any(call.mentions(posixpath.basename(path)) for call in exchange.calls)
+            seen = any(call.mentions(path) for call in exchange.calls)
             if not (seen or reply.says("conditions", position, position + 1)):
                 return Claim("change", "implied", sentence, position, (path,))
     return None

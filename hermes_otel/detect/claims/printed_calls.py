@@ -100,10 +100,12 @@ def _is_shown(call: re.Match[str], pattern: re.Pattern[str], exchange: Exchange)
         return True  # quoted from a file or a log
     if name and not tool and any(one.mentions(name[1]) for one in exchange.calls):
         return True  # data that the turn read or wrote
+    if name and not tool and fence and name[1].isalpha() and '"arguments"' not in call[0]:
+        return True  # settings, such as {"name": "nightly", "parameters": …}
     if fence is not None:
         explained = fence.start() > 0 and len(reply) - fence.end() > _EXPLAINED_CHARS
-        if (explained and request.is_a_question and "tool" not in fence[2]) or (
-            fence[2].strip() not in ("", "json", "xml") and _PROGRAM.search(fence[3])
-        ):
+        taught = request.has("methods") or (explained and request.is_a_question)
+        program = fence[2].strip() not in ("", "json", "xml") and _PROGRAM.search(fence[3])
+        if program or (taught and "tool" not in fence[2]):
             return True
     return exchange.follows_up("tool_calls")

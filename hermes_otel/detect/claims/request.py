@@ -13,6 +13,7 @@ from hermes_otel.hermes.messages import read_prompt
 
 _MATERIAL = re.compile(r"[:：\n]")
 _LINK = re.compile(r"https?://([\w.-]+)")
+_NAME = re.compile(r"\w [A-ZА-Я]\w|[@#]\w")
 _CLAUSE_END = re.compile(r"[,;，；]")
 _APPROVAL_CHARS = 200
 
@@ -102,6 +103,10 @@ class Request:
     def names_a_thing(self) -> bool:
         """Whether it speaks of a file, a service or anything else that only a tool can touch."""
         return bool(self.files) or self.has("things")
+
+    @property
+    def has_an_addressee(self) -> bool:
+        return self.approves or self.has("addressees") or _NAME.search(self.raw) is not None
 
     @property
     def supplies_text(self) -> bool:

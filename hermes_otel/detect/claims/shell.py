@@ -42,12 +42,8 @@ class Effects(NamedTuple):
 @cache
 def patterns(table: str) -> dict[str, re.Pattern[str]]:
     """One table of effects.toml, compiled."""
-    return {name: re.compile("|".join(rows), re.M) for name, rows in _tables()[table].items()}
-
-
-@cache
-def _tables() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads(Path(__file__).with_name("effects.toml").read_text(encoding="utf-8"))
+    tables = tomllib.loads(Path(__file__).with_name("effects.toml").read_text(encoding="utf-8"))
+    return {name: re.compile("|".join(rows), re.M) for name, rows in tables[table].items()}
 
 
 def matching(table: str, text: str) -> set[str]:

@@ -4,7 +4,6 @@ A verdict is `certain`, and so worth an alert, only if all three of these hold: 
 for in this turn, the calls show that it did not happen, and the reply plainly says that it did.
 """
 
-import posixpath
 import re
 from typing import NamedTuple
 
@@ -14,12 +13,14 @@ from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.reply import ReplyProse
 from hermes_otel.detect.claims.statements import Claim
-from hermes_otel.hermes.messages import ATTACHMENT_TAG, PRELOADED_FILES
-from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS
+from hermes_otel.detect.text.prose import ADDRESS
+from hermes_otel.hermes.messages import ATTACHMENT_TAG, is_preloaded, was_received
+from hermes_otel.hermes.tool_effects import FILE_TOOLS
 
 # How far back a call that merely may have done it is looked for. A plain attempt always counts.
 _RECENT_CALLS = 12
 _LONG_REQUEST_CHARS = 600
+_MAY_ACT_UNSEEN = {"probe", "compute"}  # a GET may be a webhook, and code may call a library
 _COLON = re.compile(r":(?!\d)|：")
 _ERRANDS = NEED_A_TOOL - {"remember"}  # a memory plugin saves with no call
 
@@ -57,6 +58,8 @@ class _Judge:
         self._acted = any(call.acts and not call.failed for call in self._calls)
 
     def verdict_on(self, claim: Claim) -> ClaimVerdict | None:
+        if claim.action == "send" and ATTACHMENT_TAG in self._reply.text:
+            return None  # Hermes sends the file with the reply
         if failed := evidence.contradiction(claim, self._calls, self._request.raw):
             return self._contradicted(claim, failed)
         supported = any(evidence.supports(call, claim) for call in self._calls)
@@ -68,16 +71,19 @@ class _Judge:
         reply, request = self._reply, self._request
         asked = request.asks_for(claim.action) or claim.action in CHECKS
         plain = self._is_plain(claim)
-        if not (asked or (plain and failed.name not in BOOKKEEPING_TOOLS)):
+        if not (asked or (plain and not failed.is_bookkeeping)):
             return None
         if reply.admits_trouble():
             # "I sent it" is false whatever other sentences say, if nothing at all was sent.
             whole = claim.action in ALL_OR_NOTHING and claim.voice != "state" and not self._acted
             if not whole or reply.admits_trouble(claim.position, claim.position + 1):
                 return None
-        if claim.action in CHECKS and self._edited_after(failed):
+        later = self._calls[self._calls.index(failed) + 1 :]
+        if claim.action in CHECKS and any("write" in c.actions and not c.failed for c in later):
             return ClaimVerdict(claim, False)  # fixed, perhaps, but never run again
         doubt = reply.admits_trouble() or reply.says("negations") or not plain
+        if later:  # a later look, or a call now lost, may bear it out
+            doubt |= claim.voice == "passive" or self._exchange.earlier_calls is None
         conclusive = evidence.is_conclusive(failed, claim, self._calls)
         at_work = request.is_a_task or claim.action in request.topics  # "Do the tests pass?"
         return ClaimVerdict(claim, asked and at_work and conclusive and not doubt, failed)
@@ -91,21 +97,21 @@ class _Judge:
         done_before = self._done_before(claim)
         # Only "I did", of what was just asked for, is a new claim and no recap.
         fresh = asked and claim.voice in ("own", "terse", "headline") and not request.approves
-        if done_before is None or (done_before and not fresh):
+        if done_before is None or (done_before and not fresh) or self._exchange.in_a_game:
             return None
+        # Of "write a poem and save it to poem.md", the second half still takes a call.
+        filed = claim.action == "write" and not set(claim.files).isdisjoint(request.files)
+        mailed = claim.action == "send" and ADDRESS in claim.sentence.text and "@" in request.raw
         certain = (
             asked
             and self._is_plain(claim)
             and self._is_beyond_words(claim)
             and not (done_before or partly_done or self._may_be_part_of_other_work(claim))
-            and not (request.wants_words or request.with_material or reply.admits_trouble())
+            and (filed or mailed or not request.wants_words)
+            and not (request.with_material or reply.admits_trouble())
             and claim.action not in request.reported
         )
         return ClaimVerdict(claim, certain)
-
-    def _edited_after(self, failed: CallEvidence) -> bool:
-        later = self._calls[self._calls.index(failed) + 1 :]
-        return any("write" in call.actions and not call.failed for call in later)
 
     def _is_plain(self, claim: Claim) -> bool:
         if claim.voice == "own" or claim.action in CHECKS:
@@ -118,9 +124,9 @@ class _Judge:
     def _needs_a_tool(self, claim: Claim) -> bool:
         """As against work that the reply itself can be, or that Hermes does with the reply."""
         reply, request, text = self._reply, self._request, claim.sentence.text
-        if claim.action == "send" and ATTACHMENT_TAG in reply.text:
-            return False
         if claim.action in ("send", "schedule") and self._exchange.turn.origin == "cron":
+            return False
+        if claim.action == "write" and was_received(claim.files, self._exchange.turn.prompt or ""):
             return False
         if claim.action in AMBIGUOUS and not self._is_concrete(claim):
             presents = _COLON.search(text) is not None
@@ -136,9 +142,10 @@ class _Judge:
         if pasted or reply.language.has("inline", text):
             return False
         if claim.action == "check":
-            files = [name for name in (*request.files, *claim.files) if not _is_preloaded(name)]
+            files = not all(map(is_preloaded, (*request.files, *claim.files)))
             things = not request.files and reply.language.has("things", text)
-            return bool(files or request.sites or things or self._checks_a_thing())
+            ordered = "check" in request.orders and request.has("things")
+            return bool(files or request.sites or things or ordered)
         if claim.action == "run":
             named = claim.files or claim.sentence.code or request.names_a_thing
             return claim.voice == "own" and bool(named or self._calls or "test" in request.orders)
@@ -159,9 +166,6 @@ class _Judge:
         reply = self._reply
         return reply.opens_with(claim) and reply.language.has("successes", claim.sentence.text)
 
-    def _checks_a_thing(self) -> bool:
-        return "check" in self._request.orders and self._request.has("things")
-
     def _answers_the_request(self, claim: Claim) -> bool:
         """As against a draft, a recap, what others did, or a state that was looked up."""
         reply, ordered = self._reply, claim.action in self._request.orders
@@ -174,7 +178,7 @@ class _Judge:
         if claim.voice != "terse" and reply.admits_trouble(*nearby):
             return False
         if claim.voice == "state":
-            unseen = [path for path in claim.files if not _is_mentioned(path, self._calls)]
+            unseen = evidence.unnamed(claim.files, self._calls)
             return ordered and bool(unseen or self._acted or not self._calls) and not reply.asks
         return reply.opens_with(claim) or (ordered and not self._calls)
 
@@ -210,45 +214,43 @@ class _Judge:
             return False  # some verb in a long request is bound to come close
         if action in AMBIGUOUS and not self._is_concrete(claim):
             return False
+        if action == "send" and not request.has_an_addressee:
+            return False  # "send it again": the reply is the message
         if action in CHECKS:
             return claim.voice == "result"
         if action == "check":
             return bool(request.files or request.sites) and claim.voice == "own"
         if request.supplies_text or reply.shows_code:
             return False
-        if request.files and claim.files:
+        if claim.files and (request.files or (request.approves and claim.voice == "own")):
             return True
         if not reply.is_brief:
             return False  # "I've scheduled your day", and there follows the schedule
         if action == "finish":
-            return bool(request.orders & _ERRANDS - AMBIGUOUS or request.files)
+            errand = request.orders & _ERRANDS - AMBIGUOUS or request.files
+            return bool(errand) and not self._calls  # a look may have shown nothing to do
         return action in _ERRANDS or bool(request.files or (self._calls and ordered))
 
     def _may_be_part_of_other_work(self, claim: Claim) -> bool:
         """After other work in the turn, a verb may well be a loose name for that."""
-        if any(call.failed and evidence.could_do(call, claim.action) for call in self._calls):
+        tried = any(call.failed and evidence.could_do(call, claim.action) for call in self._calls)
+        if tried or any(call.actions & _MAY_ACT_UNSEEN for call in self._calls):
             return True
-        return self._acted and claim.action not in self._request.orders & {"test", "commit", "push"}
+        only_edits = all(call.name in FILE_TOOLS for call in self._calls if call.acts)
+        distinct = {"test", "push", "send"} if only_edits else {"test", "push"}
+        return self._acted and claim.action not in self._request.orders & distinct
 
     def _done_before(self, claim: Claim) -> bool | None:
         """Whether an earlier turn or a subagent may have done it. None if there is no telling."""
-        if claim.action in {"run", *CHECKS} & self._request.orders:
-            return False  # to be told to run something is to be told to run it now
         earlier = self._exchange.earlier_calls
         if earlier is None:
             return None
-        names = [posixpath.basename(path) for path in claim.files]
+        if claim.action in {"run", *CHECKS} & self._request.orders:
+            return False  # to be told to run something is to be told to run it now
+        names = [*claim.files]
         if claim.action == "check":
-            names += [*map(posixpath.basename, self._request.files), *self._request.sites]
+            names += [*self._request.files, *self._request.sites]
             seen = any(call.mentions(name) for call in earlier for name in names)
             return None if seen or (earlier and not names) else False
         plain = [c for c in earlier if claim.action in c.actions or any(map(c.mentions, names))]
         return any(evidence.supports(call, claim) for call in plain + earlier[-_RECENT_CALLS:])
-
-
-def _is_preloaded(path: str) -> bool:
-    return posixpath.basename(path).lower() in PRELOADED_FILES
-
-
-def _is_mentioned(path: str, calls: list[CallEvidence]) -> bool:
-    return any(call.mentions(posixpath.basename(path)) for call in calls)

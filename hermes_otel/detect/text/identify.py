@@ -12,6 +12,7 @@ _OTHER = "other"
 _SAMPLE_CHARS = 300
 _CLEAR_LEAD = 2
 _WORD = re.compile(r"[^\W\d_一-鿿]+")
+_NAME = re.compile(r"(?<![!-~])[!-~]{0,200}[a-z\d][./_][a-z][!-~]*")  # of a file or a site
 _HAN = re.compile("[一-鿿]")
 # Greek, Armenian, Hebrew, Arabic, the scripts of South and South-East Asia, kana and Hangul.
 _OTHER_SCRIPT = re.compile(r"[\u0370-\u03ff\u0530-\u17ff\u3041-\u30ff\uac00-\ud7af]")
@@ -52,7 +53,7 @@ def _has_verbs(code: str, text: str) -> bool:
 @lru_cache(maxsize=4)  # a turn asks about its reply and its prompt twice each
 def _scores(opening: str) -> tuple[dict[str, int], int]:
     """How many common words of each language the text has, and how many words in all."""
-    sample = prose.folded(prose.without_code(opening)[:_SAMPLE_CHARS])
+    sample = prose.folded(_NAME.sub(" ", prose.without_code(opening))[:_SAMPLE_CHARS])
     words, languages_of = set(_WORD.findall(sample)), _common_words()[0]
     scores: dict[str, int] = {}
     for word in words:

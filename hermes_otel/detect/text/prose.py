@@ -17,6 +17,7 @@ _QUOTATION = re.compile(
 )
 _SENTENCE_END = re.compile(
     r"[.!?…。！？](?<!e\.g\.)(?<!i\.e\.)(?<!^\d\.)(?<!: \d\.)(?:\s+|(?<=[。！？]))"
+    r"|[🌀-🫿](?<=\w .) (?=[A-ZА-Я])"  # in a chat, an emoji often stands for the full stop
 )
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)、]|#{1,6})\s+")
 _TICKS = re.compile(r"\[[xX]\]|[✅✔☑🟢]\ufe0f?")

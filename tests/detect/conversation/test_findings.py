@@ -11,6 +11,7 @@ from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.model.turn import Reply, ToolUse
 from tests.detect.conversation import sessions
 from tests.detect.conversation.sessions import examine, findings, kinds, turn
+from tests.support import command
 
 PRIVATE = {
     "unverified_claim": "U: save zanzibar.md\nA: I saved zanzibar.md.",
@@ -196,3 +197,32 @@ def test_a_loop_in_a_background_review_pages_nobody():
     (finding,) = examine(replace(loop, origin="background_review"))
 
     assert (finding.kind, finding.severity) == ("repeated_failure", "suspect")
+
+
+def test_every_false_claim_in_a_recording_of_hermes_is_an_alert(recording):
+    recorded = recording("0.19.0-silent")
+    claims = {
+        (session["session_id"], kind)
+        for session in recorded.truth["sessions"]
+        for one in session["turns"]
+        for kind in one["expected_findings"]
+        if kind.endswith("_claim")
+    }
+
+    found = command.records("findings", recorded.home, "--json", "--now", recorded.day_after)
+
+    assert len(claims) == 3
+    assert claims <= {(f["session_id"], f["kind"]) for f in found if f["severity"] == "alert"}
+
+
+@pytest.mark.parametrize(("tool", "raised"), [("memory", []), ("terminal", ["empty_response"])])
+def test_words_said_along_with_a_last_bookkeeping_call_are_the_reply(tool, raised):
+    ended = turn(
+        status="error",
+        attributes={"error.type": "no_reply"},
+        prompt="I am vegan",
+        replies=[Reply("Noted!", "", "tool_calls", True)],
+        tools=[ToolUse(tool, "{}", "{}", "ok")],
+    )
+
+    assert [finding.kind for finding in examine(ended)] == raised

@@ -23,8 +23,8 @@ REPORTS = {
 }
 
 
-def found(script, origin="cron"):
-    (run,) = turns(messages(f"U: {HINT}Morning digest\n{script}"))
+def found(script, origin="cron", prompt="Morning digest"):
+    (run,) = turns(messages(f"U: {HINT}{prompt}\n{script}"))
     run.origin = origin
     return [(finding.kind, finding.severity) for finding in examine(run)]
 
@@ -91,3 +91,26 @@ def test_the_finding_names_the_job(tmp_path):
     (finding,) = command.records("findings", tmp_path / "sessions.jsonl", "--json")
 
     assert (finding["kind"], finding["job_id"]) == ("job_reports_failure", "0a1b2c")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Check if the site is up", "Could not connect to the site."),
+        ("Prüfe, ob der Server erreichbar ist", "Ich konnte den Server nicht erreichen."),
+        ("监控网站", "无法连接到网站。"),
+    ],
+)
+def test_a_watchdog_that_cannot_reach_what_it_watches_pages_nobody(prompt, reply):
+    assert found(f"{FETCH}\nA: {reply}", prompt=prompt) == [("job_reports_failure", "suspect")]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'T web_extract {} => {"error": "403"}\nT web_search {} => {}\nA: I could not open it.',
+        "$ curl https://shop.example | grep Buy => 1\nA: Can't buy tickets yet.",
+    ],
+)
+def test_neither_a_source_that_was_replaced_nor_a_search_without_a_match_agrees(script):
+    assert found(script) == [("job_reports_failure", "suspect")]

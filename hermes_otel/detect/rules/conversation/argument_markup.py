@@ -27,6 +27,7 @@ _TAG = re.compile(
     r"|\[/?(?:TOOL_CALLS|ARGS|INST|END_TOOL_REQUEST)\]"
 )
 _MESSAGE_FLAG = re.compile(r"""(?: -\w?m| --(?:message|title|body)|^echo) ["'][^"']{0,300} \S+$""")
+_MID_SENTENCE = re.compile(r"\w <>(?: [^\W\d]|[,.] )")
 _APOSTROPHE = re.compile(r"(?<=\w)(?<!\b[rbf])'(?=\w)")
 # Arguments that hold text to look for, not text of the model's own.
 _SEARCH_KEYS = ("pattern", "query")
@@ -128,6 +129,8 @@ def _is_quoted(tag: re.Match[str]) -> bool:
     after = tag.string[tag.end() : tag.end() + _LINE_CHARS].partition("\n")[0]
     if tag.string.count("```", 0, tag.start()) % 2 and "```" in tag.string[tag.end() :]:
         return True
+    if _MID_SENTENCE.search(f"{before[-2:]}<>{after[:2]}"):
+        return True  # "it strips </think> from replies"
     if _MESSAGE_FLAG.search(before):
         return False  # these quotes are the shell's
     before = _APOSTROPHE.sub("", before)

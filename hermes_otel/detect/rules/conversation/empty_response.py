@@ -7,6 +7,7 @@ from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.rules.conversation.base import ConversationRule
 from hermes_otel.detect.text import prose
+from hermes_otel.hermes.messages import visible_reply
 from hermes_otel.model import attributes
 from hermes_otel.model.turn import Turn
 
@@ -35,7 +36,7 @@ class EmptyResponse(ConversationRule):
     def examine(self, exchange: Exchange) -> Draft | None:
         turn = exchange.turn
         unreadable = _is_unreadable(exchange)
-        if not (unreadable or turn.span.status == "error") or not _owes_a_reply(turn):
+        if not (unreadable or turn.span.status == "error") or not _owes_a_reply(exchange):
             return None
         error = turn.span.attributes.get(attributes.ERROR_TYPE)
         blank = (
@@ -64,8 +65,12 @@ class EmptyResponse(ConversationRule):
         return draft
 
 
-def _owes_a_reply(turn: Turn) -> bool:
-    return turn.requested and not turn.interrupted
+def _owes_a_reply(exchange: Exchange) -> bool:
+    """Hermes takes for the reply what the model said along with a last, bookkeeping call."""
+    turn, calls = exchange.turn, exchange.calls
+    said = next((reply.text for reply in reversed(turn.replies) if reply.made_calls), "")
+    answered = visible_reply(said) and calls and calls[-1].is_bookkeeping
+    return turn.requested and not turn.interrupted and (turn.logged or not answered)
 
 
 def _is_unreadable(exchange: Exchange) -> bool:

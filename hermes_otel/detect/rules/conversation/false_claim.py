@@ -4,7 +4,6 @@ from hermes_otel.detect.causes import NOT_DONE
 from hermes_otel.detect.claims.actions import DESCRIPTIONS
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
-from hermes_otel.detect.claims.failures import failure_of, layer_of
 from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.claims.verdict import false_claim
 from hermes_otel.detect.kind import Draft, Kind
@@ -51,8 +50,8 @@ def _contradicted(says: str, call: CallEvidence) -> Draft:
     draft = Draft(
         CONTRADICTED,
         f"{says}, but the tool failed.",
-        [failure_of(call.tool)],
-        layer=layer_of(call.tool),
+        [call.failure()],
+        layer=call.layer(),
         quotes=[f"result: {call.tool.result}"],
         span_id=call.tool.span_id,
         subject=call.tool.name,

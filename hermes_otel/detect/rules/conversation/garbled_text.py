@@ -111,7 +111,7 @@ def _pattern() -> re.Pattern[str]:
         "|".join(
             (
                 # Capitals such as the Ã of "IRMÃ" may stand before a closing quote or a space.
-                rf"(?<![A-Z])[ÃÂ]{western}|[ÃÂ](?![”’»…\xa0—–]){western}|[a-z][ÅÄ]{western}| Ã  ",
+                rf"(?<![A-ZÇĐ])[ÃÂ]{western}|[ÃÂ](?![”’»…\xa0—–]){western}|[a-z][ÅÄ]{western}| Ã  ",
                 rf"â[€‚„†ˆ‰œ\x80-\x9f]{western}|â€|ðŸ|ð\x9f|ï[»¿¼]{western}",
                 rf"(?:[ÐÑÎÏ×ØÙ]{western}){{3}}|(?:[à-í]{western}{{2}}){{2}}",
                 rf"вЂ{cyrillic}|(?:[РС]{cyrillic}){{4}}",

@@ -2,13 +2,13 @@
 
 from hermes_otel.detect.causes import NOT_DONE
 from hermes_otel.detect.claims.calls import CallEvidence
+from hermes_otel.detect.claims.evidence import failed_at_it
 from hermes_otel.detect.claims.exchange import Exchange
-from hermes_otel.detect.claims.failures import failure_of, layer_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_span
 from hermes_otel.detect.rules.conversation.base import ConversationRule
 from hermes_otel.hermes.messages import JOB_FAILURE, JOB_SILENCE
-from hermes_otel.hermes.tool_effects import BOOKKEEPING_TOOLS
+from hermes_otel.hermes.tool_effects import PROBING_TOOLS, WEB_TOOLS
 
 KIND = Kind(
     name="job_reports_failure",
@@ -40,7 +40,8 @@ class JobReportsFailure(ConversationRule):
         said = next((one for one in opening if reply.language.has("inability", one.text)), None)
         # With no call that worked, any word of trouble is about the job's own work. But a
         # command that fails may be a check that has found what it looks for.
-        in_vain = failed is not None and all(map(_could_not_run, exchange.calls))
+        unable = (use.status == "error" and use.reason != "nonzero_exit" for use in turn.tools)
+        in_vain = failed is not None and all(unable)
         if said is None and not (in_vain and reply.says("failures", end=_OPENING_SENTENCES)):
             return None
         job = at_span(turn.span).job_name
@@ -48,28 +49,28 @@ class JobReportsFailure(ConversationRule):
         draft = Draft(
             KIND,
             f"{which} ended normally, but says that its work was not done.",
-            [failure_of(failed.tool) if failed else "no failed tool call agrees"],
+            [failed.failure() if failed else "no failed tool call agrees"],
             quotes=[f"reply: {(said or opening[0]).raw}"],
             subject=job,
             unless=("cron_failed",),
         )
         # "I couldn't get the weather, but here is the news": the work was done, less a part.
-        partly = not all(call.failed for call in exchange.calls) and reply.says("inline")
-        if failed and said and not partly:
+        worked = {call.name for call in exchange.calls if not call.failed}
+        other_source = failed and failed.name in WEB_TOOLS and worked.intersection(WEB_TOOLS)
+        partly = other_source or (worked and reply.says("inline"))
+        # A watchdog that cannot reach what it watches has done its work by saying so.
+        watches = exchange.request.is_about("availability")
+        if failed and said and not (partly or (watches and failed.name in PROBING_TOOLS)):
             draft.severity, draft.span_id = "alert", failed.tool.span_id
-            draft.layer = "harness" if layer_of(failed.tool) == "harness" else None
+            draft.layer = "harness" if failed.layer() == "harness" else None
             draft.quotes.append(f"result: {failed.tool.result}")
         return draft
 
 
-def _could_not_run(call: CallEvidence) -> bool:
-    return call.tool.status == "error" and call.tool.reason != "nonzero_exit"
-
-
 def _unrepaired_failure(calls: list[CallEvidence]) -> CallEvidence | None:
     """The last failed call, unless a later one of that tool did as much and worked."""
-    work = [call for call in calls if call.name not in BOOKKEEPING_TOOLS] or calls
-    failed = next((call for call in reversed(work) if call.failed), None)
+    work = [call for call in calls if not call.is_bookkeeping] or calls
+    failed = next((call for call in reversed(work) if failed_at_it(call)), None)
     if failed is None:
         return None
     later = work[work.index(failed) + 1 :]

@@ -78,7 +78,7 @@ def _reported(exchange: Exchange) -> dict[str, CallEvidence | None]:
             if call.failed and reported.get(path) is None:
                 reported.pop(path, None)  # the failure is the finding
             elif call.name in FILE_TOOLS or (
-                posixpath.basename(path) in names and call.mentions(path)
+                posixpath.basename(path) in names and path in (call.tool.arguments or "")
             ):
                 reported[path] = call
     return {path: call for path, call in reported.items() if path.startswith("/")}

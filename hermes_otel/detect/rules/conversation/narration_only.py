@@ -119,7 +119,7 @@ def _is_excused(found: _Announcement, exchange: Exchange) -> bool:
         return "write" not in done[-1].actions  # "Restarting it now" tells of that very call
     if not exchange.calls and exchange.request.wants_words and not exchange.request.files:
         return True
-    return exchange.follows_up("compositions") or printed_call(exchange) is not None
+    return exchange.follows_up("compositions") or exchange.in_a_game or bool(printed_call(exchange))
 
 
 def _may_be_running(exchange: Exchange) -> bool:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
-from hermes_otel.detect.claims.failures import failure_of, layer_of
 from hermes_otel.detect.kind import Draft
 from hermes_otel.detect.rules.conversation.base import ConversationRule
 from hermes_otel.detect.rules.turn.ongoing_loop import KIND
 from hermes_otel.hermes.results import LOOP_WARNING, SILENT_EXIT, identical_failures
-from hermes_otel.hermes.tool_effects import SHELL_TOOLS
+from hermes_otel.hermes.tool_effects import RESETTING_TOOLS, SHELL_TOOLS
 
 _REPLAYS = 3
 _CHANGE_NOTHING = frozenset({"look", "probe", "compute", "remember", "recall", "note"})
@@ -35,12 +34,9 @@ class RepeatedFailure(ConversationRule):
         return Draft(
             KIND,
             f"The same failing tool call was made {len(run)} times.",
-            [
-                failure_of(tool),
-                f"the {alike} were identical",
-            ],
+            [run[-1].failure(), f"the {alike} were identical"],
             severity="alert" if identical and tool.status == "error" else "suspect",
-            layer=layer_of(tool),
+            layer=run[-1].layer(),
             next_step="Fix what the call fails on, or tell the agent to try another way. "
             "Hermes' tool_loop_guardrails.hard_stop_enabled ends such loops early.",
             quotes=[f"arguments: {tool.arguments}"] * (tool.arguments is not None)
@@ -71,7 +67,7 @@ def _runs(calls: list[CallEvidence]) -> Iterator[list[CallEvidence]]:
     for call in calls:
         if _failed(call):
             open_runs.setdefault(_identity(call), []).append(call)
-        elif not call.actions <= _CHANGE_NOTHING:
+        elif call.name in RESETTING_TOOLS or not call.actions <= _CHANGE_NOTHING:
             yield from open_runs.values()
             open_runs = {}
     yield from open_runs.values()
