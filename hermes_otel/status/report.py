@@ -6,17 +6,19 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.model.check import CHECK_STATES, CHECK_TYPES, Check, CheckState
+from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health
 from hermes_otel.model.span import SCHEMA
 from hermes_otel.status.sentence import sentence
 from hermes_otel.status.sources import profile_checks
-from hermes_otel.status.troubles import with_troubles
+from hermes_otel.status.troubles import beyond_checks, with_troubles
 from hermes_otel.store.queries.incidents import Incidents
 
 
 class Status(Struct, frozen=True):
     ts: float
     checks: list[Check]  # the worst first
+    others: list[Finding] = []  # lasting faults that are no check's
 
     @property
     def state(self) -> CheckState:
@@ -33,16 +35,15 @@ class Status(Struct, frozen=True):
 
     @property
     def summary(self) -> str:
-        return sentence(self.checks, self.ts)
+        return sentence(self.checks, self.ts, self.others)
 
     def of(self, instance: str | None, profile: str | None = None) -> "Status":
         """None is any."""
-        chosen = [
-            check
-            for check in self.checks
-            if instance in (None, check.instance) and profile in (None, check.profile)
-        ]
-        return Status(self.ts, chosen)
+
+        def wanted(one: Check | Finding) -> bool:
+            return instance in (None, one.instance) and profile in (None, one.profile)
+
+        return Status(self.ts, [*filter(wanted, self.checks)], [*filter(wanted, self.others)])
 
     def public(self) -> dict[str, object]:
         """The documented JSON form."""
@@ -59,9 +60,9 @@ def current_status(health: Health, incidents: Incidents, own_instance: str, now:
     """From what the pipelines have observed, and the findings that have not cleared."""
     checks = list(profile_checks(health, own_instance, now))
     # Halfway through a backlog, an outage of last month has begun and not yet ended.
-    if health.knows_present or not health.catching_up:
-        checks = with_troubles(checks, list(incidents.uncleared()), now)
-    return Status(now, sorted(checks, key=_order))
+    troubles = list(incidents.uncleared()) if health.knows_present or not health.catching_up else []
+    checks = with_troubles(checks, troubles, now)
+    return Status(now, sorted(checks, key=_order), beyond_checks(troubles))
 
 
 def public_checks(checks: Iterable[Check]) -> list[dict[str, object]]:

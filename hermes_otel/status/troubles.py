@@ -37,7 +37,7 @@ def with_troubles(
     checks = list(checks)
     owners = {(check.instance, check.profile) for check in checks}
     for finding, incident in sorted(troubles, key=lambda one: _state(one[0]) != "failing"):
-        about = _about(finding)
+        about = _about(finding, owners)
         if about is None or (about.instance, about.profile) not in owners:
             continue
         places = [index for index, check in enumerate(checks) if _is_same(check, about)]
@@ -50,7 +50,17 @@ def with_troubles(
     return checks
 
 
-def _about(finding: Finding) -> Check | None:
+def beyond_checks(troubles: list[tuple[Finding, Incident]]) -> list[Finding]:
+    """The open conditions that no type of check stands for, such as a memory that is full."""
+    return [
+        finding
+        for finding, incident in troubles
+        if finding.condition and finding.severity != "notice" and incident.state == "open"
+        if _about(finding, set()) is None
+    ]
+
+
+def _about(finding: Finding, owners: set[tuple[str, str]]) -> Check | None:
     """The check that a finding bears on, as if nothing else were known of it."""
     kind, profile = _TYPES.get(finding.kind), finding.profile
     awaited = successes.awaited_by(finding) or ""
@@ -59,8 +69,9 @@ def _about(finding: Finding) -> Check | None:
     if kind is None or (finding.severity == "notice" and finding.kind not in _CERTAIN):
         return None
     name = _ONLY_ONE.get(kind) or (finding.job_name if kind == "job" else finding.subject) or ""
-    if kind == "platform" and ":" in name:  # a bot that the gateway runs for another profile
-        profile, _, name = name.partition(":")
+    other, _, platform = name.rpartition(":")
+    if kind == "platform" and (finding.instance, other) in owners:  # another profile's bot
+        profile, name = other, platform
     return Check(
         type=kind,
         name=name or kind,

@@ -214,3 +214,23 @@ def test_each_release_shows_its_stopped_gateway_and_its_two_jobs(release, tmp_pa
         jobs = [one for one in found.status.checks if one.type == "job"]
         assert check(found.status, "gateway").state == "stopped"
     assert [(one.state, len(one.runs)) for one in jobs] == [("failing", 1), ("ok", 1)]
+
+
+def test_the_bot_of_a_profile_that_is_not_read_can_still_fail(home):
+    home.start_gateway()
+    home.error("✗ telegram error (profile: garden): telegram connect timed out after 45s")
+    home.wait(10 * MINUTE)
+    home.heartbeat()
+    assert check(status_of(home), "platform", "garden:telegram").state == "failing"
+
+
+def test_a_lasting_fault_that_has_no_check_is_not_called_healthy(home):
+    home.turn(0, "s1", "c1")
+    home.wait(5)
+    home.warn("Memory provider plugin init failed: No module named 'mem0'")
+    status = status_of(home)
+    assert (status.state, status.summary) == (
+        "ok",
+        "Conversations do not reach the memory provider.",
+    )
+    assert status.of("acme", "default").summary == status.summary
