@@ -281,6 +281,7 @@ EXAMPLES = [
     ("MCP server 'w' failed initial authentication, parking until credentials change; re-authenticate with `hermes mcp login w` (state: connecting → parked): E: x", "mcp_gave_up", {"error": "E: x"}),
     ("state.db write lock unavailable for 60s (state.db): held", "save_failed", {}),
     ("state.db FAILED integrity check after an unclean gateway exit: x", "database_damaged", {}),
+    ("state.db at /h/state.db is structurally corrupt (x); session storage is reported", "database_damaged", {}),
     ("state.db /h/state.db reported structural corruption outside the FTS indexes (x)", "database_damaged", {}),
 
     ("[Telegram] Rate-limited send exhausted retries; returning typed failure", "send_failed", {}),
@@ -366,6 +367,8 @@ EXAMPLES = [
     ("Memory provider plugin init failed: No module named 'x'", "memory_provider_missing", {}),
     ("⚠ Memory provider 'honcho' is selected but reports unavailable — external memory is disabled", "memory_provider_missing", {}),
     ("Memory provider 'honcho' activated", "memory_provider_loaded", {}),
+    ("[Yuanbao] Close code 4012 is non-recoverable, NOT reconnecting", "link_abandoned", {"platform": "Yuanbao"}),
+    ("telegram is enabled but TELEGRAM_BOT_TOKEN is set to a placeholder value ('your_t...').", "platform_gave_up", {"platform": "telegram"}),
     ("Mem0 sync failed: refused", "memory_sync_failed", {}),
     ("Failed to sync messages to Honcho: refused", "memory_sync_failed", {}),
 ]

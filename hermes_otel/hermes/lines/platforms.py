@@ -75,7 +75,7 @@ class PlatformRetrying(PlatformEvent):
     r"Profile '[^']*' and '(?P<profile>[^'\s]+)[^']*' both configure (?P<platform>\S+) (?P<error>.*)",
     r"\[MULTIPLEX\] Profile '(?P<profile>[^']+)': (?P<platform>\S+) (?P<error>credential is held by another gateway.*)",
     r"\[MULTIPLEX\] Profile '(?P<profile>[^']+)': skipping platform '(?P<platform>\w+)' - (?P<error>.*)",
-    r"(?P<platform>\S+) is enabled but (?P<error>no profile .*? provided a bot credential)",
+    r"(?P<platform>\S+) is enabled but (?P<error>no profile .*? provided a bot credential|\w+ is set to a placeholder value)",
     r"Platform '(?P<platform>\w+)' is registered but (?P<error>adapter creation failed)",
     r"Giving up reconnecting (?P<platform>\S+)",
     r"No adapter (?:available for |for ')(?P<platform>\w+)(?:$|' (?:—|--) is the plugin installed)",
@@ -115,7 +115,7 @@ class LinkRestored(PlatformEvent):
 
 @line(
     _LINK
-    + r"(?P<error>Max reconnect attempts reached|Giving up after \d+ reconnect|Kicked by server|permanent auth error, stopping sync|Stream client error repeated \d+ times|Too many quick disconnects|Session expired; pausing|[^\n]{0,200}— stopping reconnect)"
+    + r"(?P<error>Max reconnect attempts reached|Giving up after \d+ reconnect|Kicked by server|permanent auth error, stopping sync|Stream client error repeated \d+ times|Too many quick disconnects|Session expired; pausing|Close code \d+ is non-recoverable|[^\n]{0,200}— stopping reconnect)"
 )
 class LinkAbandoned(PlatformEvent):
     pass

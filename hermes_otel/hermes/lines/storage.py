@@ -73,7 +73,7 @@ class SaveLagged(LogEvent):
 
 @line(
     r"state\.db (?:schema is malformed|write failed with an FTS-corruption)",
-    r"state\.db (?:FAILED integrity check|[^\n]{0,300}? reported structural corruption)",
+    r"state\.db (?:FAILED integrity check|[^\n]{0,300}? (?:reported structural corruption|is structurally corrupt))",
 )
 class DatabaseDamaged(LogEvent):
     pass
