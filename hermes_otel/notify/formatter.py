@@ -117,7 +117,7 @@ def _fitted(text: str, link: str | None, limit: int) -> str:
 def _label(finding: Finding) -> str:
     kind = finding.kind.replace("_", " ").replace("mcp", "MCP")
     about = finding.job_name or finding.job_id or finding.subject
-    return f"{kind}, {inert(about, 40)}" if about else kind
+    return f"{kind}, {inert(about, 40)}" if about and about not in kind.split() else kind
 
 
 def _is_loopback(url: str) -> bool:

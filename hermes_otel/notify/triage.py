@@ -93,6 +93,10 @@ class Triage:
             else:
                 del waiting[finding.id]
                 told[finding.id] = Notified(now, finding.severity, alert.root_id)
+        for finding in alert.undone:
+            told.setdefault(
+                finding.id, Notified(now, finding.severity, alert.root_id)
+            ).undone = True
         if len(told) > _REMEMBERED:
 
             def worth(finding_id: str) -> tuple[bool, bool, float]:
@@ -174,12 +178,13 @@ def _notified(alert: Alert, now: float) -> Notified:
         # A consequence that is told after its cause has cleared is not undone by that.
         is_aftermath = head.cause_id and incident and incident.resolved_ts is not None
         told.closes_with_incident = incident is not None and not is_aftermath
+        told.undone = bool(is_aftermath)
     return told
 
 
 def _has_changed(finding: SafeFinding, told: Notified) -> bool:
     if finding.resolved_ts is not None:
-        return told.open or told.closes_with_incident
+        return told.open or told.closes_with_incident or told.undone
     return rank(finding.severity) > rank(told.severity)
 
 

@@ -37,6 +37,7 @@ class Notified(Struct, omit_defaults=True):
     covers_until: float = 0.0  # more of its incident is no news until then, or while it is open
     incident_id: str = ""
     closes_with_incident: bool = False  # an event that is owed a "resolved" when its incident is
+    undone: bool = False  # what an outage cost: owed a "resolved" only if Hermes makes it good
 
 
 class MessageStreak(Struct):

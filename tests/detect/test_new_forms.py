@@ -323,7 +323,7 @@ def test_what_killing_a_gateway_cost(home, resumed, while_stopping):
     crash, lost = only(home, "gateway_down"), only(home, "reply_undelivered")
     assert crash.resolved_ts
     assert (lost.cause_id, lost.session_id, lost.severity) == (crash.id, SESSION, "alert")
-    assert bool(lost.resolved_ts) == resumed
+    assert bool(lost.resolved_ts) == bool(only(home, "turn_abandoned").resolved_ts) == resumed
 
 
 def test_what_killing_a_gateway_cost_when_it_was_watched(home):

@@ -163,6 +163,24 @@ def test_what_an_outage_cost_is_told_when_it_clears(rig, hook, found_after_s):
         assert [one["id"] for one in hook.bodies[-1]["undone"]] == ["lost"]
 
 
+@pytest.mark.parametrize("found_after_s", [0, 30])
+def test_a_loss_that_was_told_is_taken_back_if_hermes_makes_it_good(rig, hook, found_after_s):
+    rig.condition("down")
+    began = rig.now
+    rig.wait(600)
+    rig.resolve("down", ts=began)
+    rig.wait(found_after_s)
+    lost = {"kind": "reply_undelivered", "cause_id": "down", "ts": began + 1}
+    rig.event("lost", **lost)
+    rig.wait()
+    rig.wait()
+    before = len(hook.told)
+    rig.event("lost", resolved_ts=rig.now, **lost)
+    rig.wait()
+    rig.wait(600)
+    assert hook.told[before:] == [("resolved", "lost")]
+
+
 def judge(rig, state):
     incidents = Incidents(rig.db, rig.state_dir)
     (incident,) = incidents.in_scope(Scope(), rig.now)

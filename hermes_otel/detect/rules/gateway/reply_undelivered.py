@@ -32,8 +32,8 @@ KIND = Kind(
     caused_during=("gateway_down", "platform_down"),
 )
 SENDING_S = 180  # from a reply being ready to its sending, at most
-_RESUMING_S = 120  # from Hermes saying that it resumes sessions to their turns' start
-_RESUMED_S = 6 * 3600  # to their end
+RESUMING_S = 120  # from Hermes saying that it resumes sessions to their turns' start
+RESUMED_S = 6 * 3600  # to their end
 
 
 class LastTurn(Struct, array_like=True):
@@ -76,7 +76,7 @@ class ReplyUndelivered(Rule):
         if span.parent_id:
             last = LastTurn(span.end_ts, span.status == "cancelled")
             remember(self.state.turns, span.session_id, last)
-        if span.status == "ok" and 0 <= span.start_ts - self.state.resumed_ts <= _RESUMING_S:
+        if span.status == "ok" and 0 <= span.start_ts - self.state.resumed_ts <= RESUMING_S:
             self.findings.end(KIND, f"cut off {span.session_id}", span.end_ts)
 
     def on_span(self, span: Span) -> None:
@@ -128,7 +128,7 @@ class ReplyUndelivered(Rule):
         name = f"cut off {span.session_id or span.span_id}"
         self.findings.cancel(KIND, span.span_id)
         self.findings.cancel(KIND, name)
-        expires_ts = self.findings.now + _RESUMED_S
+        expires_ts = self.findings.now + RESUMED_S
         self.findings.begin(name, draft, at_span(span), expires_ts=expires_ts, condition=False)
 
     def _sending(self, event: messages.SendAttempt, place: Place | None) -> None:

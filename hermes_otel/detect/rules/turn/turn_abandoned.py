@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_span
 from hermes_otel.detect.rule import LineHandler, Rule
+from hermes_otel.detect.rules.gateway.reply_undelivered import RESUMED_S, RESUMING_S
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.lines import gateway, turns
+from hermes_otel.hermes.lines import gateway, messages, turns
 from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
 from hermes_otel.model.attributes import END_REASON, ERROR_TYPE, PLATFORM
 from hermes_otel.model.events import LogEvent
@@ -35,6 +36,7 @@ _SUMMARIES = {
 class State(SavedState):
     drained_ts: float = 0.0  # when a stopping gateway last gave up waiting for its turns
     drained_on_purpose: bool = False
+    resumed_ts: float = 0.0  # when Hermes last took up the turns that a restart had cut off
 
 
 class TurnAbandoned(Rule):
@@ -44,10 +46,15 @@ class TurnAbandoned(Rule):
     state: State
 
     def lines(self) -> Mapping[str, LineHandler]:
-        return on(self._drained, gateway.GatewayDrainTimeout)
+        return {
+            **on(self._drained, gateway.GatewayDrainTimeout),
+            **on(self._resuming, messages.SessionsResumed),
+        }
 
     def on_turn(self, turn: Turn) -> None:
         span = turn.span
+        if span.status == "ok" and 0 <= span.start_ts - self.state.resumed_ts <= RESUMING_S:
+            self.findings.end(KIND, span.session_id or "", span.end_ts)
         if span.status == "ok" or turn.origin in ("background_review", "subagent"):
             return
         why = self._why(turn)
@@ -70,7 +77,12 @@ class TurnAbandoned(Rule):
             [f"model calls: {len(turn.model_calls)}, tool calls: {len(turn.tools)}"],
             severity="suspect" if doubtful else "alert",
         )
-        self.findings.report(draft, at_span(span))
+        if why in ("restart", "drain") and turn.origin == "user" and not watched:
+            name, until_ts = span.session_id or span.span_id, self.findings.now + RESUMED_S
+            self.findings.cancel(KIND, name)
+            self.findings.begin(name, draft, at_span(span), expires_ts=until_ts, condition=False)
+        else:
+            self.findings.report(draft, at_span(span))
 
     def _why(self, turn: Turn) -> str | None:
         span = turn.span
@@ -88,6 +100,9 @@ class TurnAbandoned(Rule):
         # Without an end reason it was the gateway that failed, and the message is reported.
         crashed = span.attributes.get(ERROR_TYPE) == "agent_error" and END_REASON in span.attributes
         return "error" if crashed else None
+
+    def _resuming(self, event: LogEvent, place: Place | None) -> None:
+        self.state.resumed_ts = event.ts
 
     def _drained(self, event: LogEvent, place: Place | None) -> None:
         self.state.drained_ts = event.ts
