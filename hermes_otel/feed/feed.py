@@ -325,7 +325,7 @@ class Feed:
         for name, new in fresh.items():
             health = self.health[name]
             health.present, health.problem, health.backlog = new.present, new.problem, new.backlog
-            health.stalled_s = new.stalled_s
+            health.stalled_s, health.may_pass = new.stalled_s, new.may_pass
             health.missing_columns = tuple(dict.fromkeys(new.missing_columns))
             last = health.last_event_ts
             health.lag_s = max(0.0, time.time() - last) if last and health.backlog else 0.0

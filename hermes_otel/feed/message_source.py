@@ -30,6 +30,7 @@ class MessageSource:
         self.error: DatabaseError | None = None
         self.blocked_by: DatabaseError | None = None
         self._failing_since = -NEVER
+        self._followed = False  # at the last error, so that it will be tried again
         self._version: object = None
         self._pace = Pace()
         self._values_check_due = -NEVER
@@ -65,6 +66,7 @@ class MessageSource:
         # Whoever does not follow the home is told of the error, and decides whether to try again.
         waiting = writer is not Writer.ACTIVE or wall - self._failing_since < DATABASE_WAIT_S
         self.error, self.blocked_by = error, error if waiting and not changed else None
+        self._followed = writer is Writer.ACTIVE
 
     def horizon(self, wall: float, writer: Writer) -> float:
         reached = self.rows.reached
@@ -80,6 +82,8 @@ class MessageSource:
         health.present = self.present
         health.backlog = self.rows.backlog if self.present else 0
         error = self.error
+        young = error is not None and wall - self._failing_since < STALLED_AFTER_S
+        health.may_pass = young and self._followed
         if error is None and self.present and (missing := self.db.missing_columns):
             error = MissingColumnsError(self._database.path, missing)
         if isinstance(error, MissingColumnsError):

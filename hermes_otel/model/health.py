@@ -19,6 +19,7 @@ class SourceHealth(Struct, kw_only=True):
     present: bool = True
     problem: str | None = None  # why it cannot be read, and the remedy
     missing_columns: tuple[str, ...] = ()  # essential ones that are gone, as "table.column"
+    may_pass: bool = False  # the problem is seconds old, as while Hermes makes its tables
     backlog: int = 0  # bytes of log, rows of the database, or transcript files still to read
     lag_s: float = 0.0  # age of the newest event read while more are waiting, else 0
     stalled_s: float = 0.0  # how long every read has failed, once that is more than a moment

@@ -11,7 +11,8 @@ from hermes_otel.hermes.drift import shape_of
 from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.pipeline.detection import home_health
 from tests.support.engine import Engine
-from tests.support.pipelines import settings
+from tests.support.homes import SCHEMA, Home
+from tests.support.pipelines import Live, settings
 from tests.support.recordings import unpack
 
 
@@ -227,3 +228,17 @@ def test_an_unused_profile_is_healthy(recording):
 )
 def test_the_shape_of_a_line_holds_no_value(message, shape):
     assert shape_of(message) == shape
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_a_database_that_hermes_is_still_making_is_no_fault(tmp_path, finished):
+    home = Home(tmp_path, database=False)
+    home.start_gateway()
+    live = Live(tmp_path, detect=True, tz="UTC").settle()
+    tables = SCHEMA.split(";")
+    for table in tables if finished else tables[:2]:
+        home.sql(table)
+        live.step(0.1).step(3)
+    live.settle().settle().restart().step(6)
+    found = [(one.kind, one.resolved_ts) for one in live.findings.values()]
+    assert found == [("source_blind", None)] * (not finished)

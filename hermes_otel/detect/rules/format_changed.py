@@ -114,8 +114,10 @@ class FormatChanged(Rule):
         gone = [*columns, *(_MOVED + name for name in status.moved)]
         for name in [name for name in self.state.changed if _is_stored(name) and name not in gone]:
             self._clear(name, moment.now)
+        doubtful = [name for one in moment.sources if one.may_pass for name in one.missing_columns]
         for name in gone:
-            self._raise(name, moment.now, grace_s=0)
+            if name not in doubtful:
+                self._raise(name, moment.now, grace_s=0)
         if self.state.changed and not self.findings.has(KIND, _SLOT):
             self._begin(grace_s=0)  # it was held back while the log could not be read at all
 

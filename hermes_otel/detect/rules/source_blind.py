@@ -142,6 +142,8 @@ class SourceBlind(Rule):
             self.findings.end(KIND, "files", moment.now)
         if not names or self.findings.has(KIND, slot):
             return
+        if troubled and all(source.may_pass for source in troubled):
+            return
         home = next((source for source in troubled if source.source == "home"), None)
         why = "unreadable" if home is None else "empty" if home.present else "gone"
         summary, next_step = _REMEDIES[why]
