@@ -1,5 +1,7 @@
 """What the findings that have not cleared say of the checks."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from hermes_otel.incidents import successes
@@ -31,7 +33,7 @@ _SLACK_S = 1.0
 
 
 def with_troubles(
-    checks: list[Check], troubles: list[tuple[Finding, Incident]], now: float
+    checks: list[Check], troubles: Sequence[tuple[Finding, Incident]], now: float
 ) -> list[Check]:
     """`troubles` are oldest first. A check is given the gravest, and of those the oldest."""
     checks = list(checks)
@@ -50,7 +52,7 @@ def with_troubles(
     return checks
 
 
-def beyond_checks(troubles: list[tuple[Finding, Incident]]) -> list[Finding]:
+def beyond_checks(troubles: Sequence[tuple[Finding, Incident]]) -> list[Finding]:
     """The open conditions that no type of check stands for, such as a memory that is full."""
     return [
         finding

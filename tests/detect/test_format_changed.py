@@ -11,7 +11,7 @@ from hermes_otel.hermes.drift import shape_of
 from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.pipeline.detection import home_health
 from tests.support.engine import Engine
-from tests.support.homes import SCHEMA, Home
+from tests.support.homes import HOUR, SCHEMA, Home
 from tests.support.pipelines import Live, settings
 from tests.support.recordings import unpack
 
@@ -242,3 +242,11 @@ def test_a_database_that_hermes_is_still_making_is_no_fault(tmp_path, finished):
     live.settle().settle().restart().step(6)
     found = [(one.kind, one.resolved_ts) for one in live.findings.values()]
     assert found == [("source_blind", None)] * (not finished)
+
+
+def test_a_job_whose_turn_ends_in_a_new_wording_has_not_failed(tmp_path):
+    home = Home(tmp_path, release="0.22")
+    home.start_gateway()
+    home.run_job()
+    reworded(": Turn ended:", ": Turn finished:")(tmp_path)
+    assert home.kinds(7 * HOUR) == ["source_blind"]

@@ -119,7 +119,7 @@ EXAMPLES = [
     ("[Slack] Send succeeded on retry 1", "send_recovered", {}),
     ("[Slack] Failed to deliver response after 2 retries: x", "send_failed", {"error": "x"}),
     ("[Slack] response_delivery_dropped: non-empty response produced nothing for 4 (x)", "send_failed", {"chat": "4"}),
-    ("[Telegram] Failed to send Telegram message: Timed out", "send_error", {"error": "Timed out"}),
+    ("[Telegram] Failed to send Telegram message: Timed out", "send_raised", {"error": "Timed out"}),
     ("[Telegram] Failed to send media (.pdf): too large", "attachment_lost", {}),
     ("Skipping unsafe MEDIA directive path: /srv/a.pdf", "attachment_lost", {}),
     ("[Telegram] Telegram flood control on send (attempt 1/3), retrying in 30.0s: x", "send_delayed", {}),

@@ -43,7 +43,7 @@ _TURN_S = 15  # for the run's turn to be judged first, since that is usually the
 class CronFailedRule(CronRunRule):
     name = "cron_failed"
     kinds = (KIND,)
-    depends_on = (turns.TurnStart, cron.CronStart, cron.CronDone)
+    depends_on = (turns.TurnStart, turns.TurnEnd, cron.CronStart, cron.CronDone)
 
     def lines(self) -> Mapping[str, LineHandler]:
         return on(self._failed, cron.CronFailed, cron.CronCrashed, cron.CronIdle, cron.CronBlocked)
