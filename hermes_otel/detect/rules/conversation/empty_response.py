@@ -7,6 +7,7 @@ from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.rules.conversation.base import ConversationRule
 from hermes_otel.detect.text import prose
+from hermes_otel.hermes.lines.turns import TurnEnd
 from hermes_otel.hermes.messages import visible_reply
 from hermes_otel.model import attributes
 from hermes_otel.model.turn import Turn
@@ -32,6 +33,7 @@ _NO_ANSWER = re.compile(
 class EmptyResponse(ConversationRule):
     name = "empty_response"
     kinds = (KIND,)
+    depends_on = (TurnEnd,)
 
     def examine(self, exchange: Exchange) -> Draft | None:
         turn = exchange.turn
@@ -58,7 +60,7 @@ class EmptyResponse(ConversationRule):
             evidence.append("the model produced reasoning, and no answer after it")
         if not blank:
             evidence.append("no answer was saved, and no log line says why")
-        draft = Draft(KIND, "The turn ended with no visible text.", evidence)
+        draft = Draft(KIND, "The turn ended with no visible text.", evidence, stated=blank)
         if not blank:
             draft.severity, draft.unless = "suspect", (*CUT_SHORT, "cron_failed")
         draft.layer = "model" if blank and not thought else "harness"

@@ -66,7 +66,9 @@ class CronFailedRule(CronRunRule):
         if failed and (where := self.assembled(span)):
             error = (span.content or {}).get(ERROR_MESSAGE, "")
             code = span.attributes.get(EXIT_CODE)
-            self.findings.report(_draft(where, _reason(error), error, code), where)
+            draft = _draft(where, _reason(error), error, code)
+            draft.stated = span.attributes.get(ERROR_TYPE) != "no_reply"
+            self.findings.report(draft, where)
         elif span.status == "unfinished" and not self.blind:
             where = in_trace(at_span(span))
             draft = _draft(where, "unfinished", "")
