@@ -9,7 +9,7 @@ import click
 from hermes_otel.incidents.ignoring import is_one_of
 from hermes_otel.model.errors import InputError
 from hermes_otel.store.queries.names import known_names
-from hermes_otel.store.store import DATABASE, open_any_format
+from hermes_otel.store.store import DATABASE, open_readonly
 
 
 def checked_name(flag: str, name: str | None) -> str | None:
@@ -23,7 +23,7 @@ def warn_of_unknown(state_dir: Path, **wanted: str | None) -> None:
     if not (state_dir / DATABASE).exists():
         click.echo(f"No sidecar has run in {state_dir} yet. Is that its --state-dir?", err=True)
         return
-    with closing(open_any_format(state_dir)) as db:
+    with closing(open_readonly(state_dir)) as db:
         for flag, name in wanted.items():
             if name is None or is_one_of(name, *(known := known_names(db, flag))):
                 continue

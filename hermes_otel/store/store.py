@@ -41,21 +41,9 @@ def _connect(state_dir: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None)
 
 
-def open_readonly(state_dir: Path) -> sqlite3.Connection:
-    """The store of a sidecar that may be running, for the other commands."""
-    db = open_any_format(state_dir)
-    if migrations.version_of(db) < migrations.newest_version():
-        db.close()
-        raise InputError(
-            f"the store in {state_dir} is from an older version. "
-            "Start 'hermes-otel run' once to upgrade it."
-        )
-    return db
-
-
 def open_for_incidents(state_dir: Path) -> sqlite3.Connection:
     """As `open_readonly`. A store of format 1 is left as it is, and grouped in memory."""
-    stored = open_any_format(state_dir)
+    stored = open_readonly(state_dir)
     if migrations.version_of(stored) > 1:
         return stored
     with closing(stored):
@@ -69,8 +57,8 @@ def open_for_incidents(state_dir: Path) -> sqlite3.Connection:
     return db
 
 
-def open_any_format(state_dir: Path) -> sqlite3.Connection:
-    """Read-only. Only a store that is newer than this release is refused."""
+def open_readonly(state_dir: Path) -> sqlite3.Connection:
+    """The store of a sidecar that may be running. Only one from a newer release is refused."""
     if not os.access(state_dir / DATABASE, os.R_OK):
         if os.path.exists(state_dir / DATABASE) or (  # noqa: PTH110 (Path.exists can raise)
             os.path.isdir(state_dir) and not os.access(state_dir, os.X_OK)  # noqa: PTH112

@@ -1,7 +1,4 @@
-"""A period's figures in one object.
-
-Give it `store.open_readonly(state_dir)`, or with no sidecar `store.scratch.scratch_store(batches)`.
-"""
+"""What a period cost, and what was waited for in it."""
 
 import sqlite3
 from collections import defaultdict
@@ -10,30 +7,7 @@ from typing import Any
 from hermes_otel.store.queries import series
 from hermes_otel.store.queries.scope import Scope
 from hermes_otel.store.rollups import prices
-from hermes_otel.store.rollups.blocks import Measure
-from hermes_otel.views.sums import SPEND, Calls, Spend, TurnTime
-
-_COUNTED: dict[Measure, str] = {
-    "turn": "turns",
-    "call": "model_calls",
-    "tool": "tool_calls",
-    "run": "job_runs",
-    "reply": "replies",
-}
-
-
-def figures(db: sqlite3.Connection, scope: Scope) -> dict[str, Any]:
-    calls, time = {measure: Calls() for measure in _COUNTED}, TurnTime()
-    for block in series.read(db, scope, *_COUNTED):
-        calls[block.series.measure].add(block)
-        if block.series.measure == "turn":
-            time.add(block)
-    return {
-        **{name: calls[measure].public() for measure, name in _COUNTED.items()},
-        "time": time.public(),
-        "waits": waits(db, scope),
-        "spend": spend(db, scope),
-    }
+from hermes_otel.views.sums import SPEND, Calls, Spend
 
 
 def spend(db: sqlite3.Connection, scope: Scope) -> dict[str, Any]:

@@ -33,8 +33,6 @@ def test_an_older_store_is_upgraded_step_by_step_and_keeps_its_data(
     origin = query("SELECT value FROM meta")
     add_version(NOW + 1, "ALTER TABLE spans ADD COLUMN mark; -- ends in a comment")
     add_version(NOW + 2, "UPDATE spans SET mark = seq * 10;")
-    with pytest.raises(InputError, match="older version"):
-        open_readonly(state)
     open_store()
     assert query("SELECT mark FROM spans ORDER BY seq") == [10, 20]
     assert query("PRAGMA user_version") == [NOW + 2]

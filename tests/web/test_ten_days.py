@@ -194,7 +194,7 @@ def test_each_cost_has_its_source_and_the_cache_its_saving(ten_days):
         source = {"rescuer": "settings", "small": "price_list"}.get(call.model, "hermes")
         sources[source] += call.usd or 0
     saving = sum(c.used[1] * (r[0] - r[1]) for c in story.calls if (r := RATES.get(c.model))) / 1e6
-    for spend in (served.api("page/overview")["spend"], period.figures(db, Scope())["spend"]):
+    for spend in (served.api("page/overview")["spend"], period.spend(db, Scope())):
         assert spend["cost_sources"] == pytest.approx(dict(sources))
         assert spend["cache_saving_usd"] == pytest.approx(saving)
     listed = {s["session_id"]: s["cost_usd"] for s in served.api("v1/sessions")["sessions"]}
