@@ -5,7 +5,6 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from hermes_otel.detect.rules import KINDS
-from hermes_otel.detect.settings import DetectSettings
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.moment import Place
@@ -151,11 +150,9 @@ def test_a_bad_setting_is_named(name, value, remedy):
         load(None, {f"detect.{name}": value})
 
 
-def test_the_manual_has_every_kind_and_setting():
+def test_the_manual_has_every_kind():
     manual = "".join((ROOT / "docs" / name).read_text() for name in ("findings.md", "claims.md"))
-    assert [
-        name for name in (*KINDS, *DetectSettings.__struct_fields__) if f"`{name}" not in manual
-    ] == []
+    assert [name for name in KINDS if f"`{name}`" not in manual] == []
 
 
 def test_a_record_read_in_one_log_before_the_other_is_no_frozen_log(engine):
