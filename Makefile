@@ -5,6 +5,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HERMES := $(or $(HERMES_HOME),$(HOME)/.hermes)
 
+# Without cached bytecode, each of the many processes that the tests start would compile it all again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo test lint tools bench soak fuzz clean
 
 run: $(VENV)/.installed ## Follow your Hermes home. More flags: make run ARGS="--notify ..."

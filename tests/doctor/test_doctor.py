@@ -171,10 +171,10 @@ def test_unknown_lines_are_given_as_shapes_with_no_value(doctor, home):
 @pytest.mark.parametrize(
     ("part", "expected"),
     [
-        (".", "permissions, database, Hermes, logs, log level, lines, zone, sources"),
+        (".", "permissions, database, Hermes, languages, logs, log level, lines, zone, sources"),
         ("logs", "logs, log level, lines, zone"),
         ("logs/agent.log", "logs, log level, lines, zone"),
-        ("state.db", "database, Hermes"),
+        ("state.db", "database, Hermes, languages"),
         ("chat.jsonl", "transcripts"),
     ],
 )
