@@ -51,10 +51,11 @@ FOLDER = "/srv/clients/hartwell"
 # Open work remembers a model by its full name, so this may be in the state folder alone.
 MODELS = "/home/ottoline/weights"
 
-# Ship every log line, and alert without waiting.
+# Ship every log line, and tell of suspects too, without waiting.
 EAGER = {
     "HERMES_SIDECAR_EXPORT_LOG_LEVEL": "DEBUG",
     "HERMES_SIDECAR_NOTIFY_GROUP_WAIT_S": "0",
+    "HERMES_SIDECAR_NOTIFY_MIN_SEVERITY": "suspect",
     "HERMES_SIDECAR_TZ": "UTC",
 }
 
@@ -96,7 +97,7 @@ class Writer:
     def start_turn(self, session, tool):
         """From a person's message to the moment at which the tool runs."""
         model = f"{MODELS}/{key('model')}.gguf"
-        prompt = f"{WORDS}: {OWN} {key('prompt')} in {FOLDER}. Run the tests."
+        prompt = f"{WORDS}: {OWN} {key('prompt')} in {FOLDER}"
         who = f"user={SECRETS['user name']} chat={SECRETS['chat id']}"
         self.log("gateway.run", f"inbound message: platform=telegram {who} msg={prompt[:80]!r}")
         self.insert(
