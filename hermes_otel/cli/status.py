@@ -12,7 +12,7 @@ from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.model.check import Check
 from hermes_otel.model.durations import format_duration
 from hermes_otel.settings.load import load
-from hermes_otel.status.report import Status
+from hermes_otel.status.report import StatusReport
 from hermes_otel.status.sentence import rough_duration
 from hermes_otel.views.terminal import printable
 
@@ -45,7 +45,7 @@ def command(
     return int(status.state != "ok")
 
 
-def _table(status: Status) -> str:
+def _table(status: StatusReport) -> str:
     lines = [click.style(printable(status.summary), bold=True)]
     owners = dict.fromkeys((check.instance, check.profile) for check in status.checks)
     width = min(30, max(len(check.name) for check in status.checks))

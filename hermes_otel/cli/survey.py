@@ -17,7 +17,7 @@ from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.detection import home_health
 from hermes_otel.settings.schema import Settings
-from hermes_otel.status.report import Status, current_status
+from hermes_otel.status.report import StatusReport, current_status
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.store.scratch import scratch_store
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class Survey(NamedTuple):
-    status: Status
+    status: StatusReport
     incidents: Incidents
     db: sqlite3.Connection
 

@@ -16,7 +16,7 @@ from hermes_otel.detect.location import Location, text_of
 from hermes_otel.detect.memory import remember
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.model.attributes import CHAT
-from hermes_otel.model.finding import LAYERS, SEVERITIES, Finding, Severity
+from hermes_otel.model.finding import LAYERS, SEVERITIES, Finding, Severity, rank
 from hermes_otel.model.span import Span
 
 _MOST_RECENT = 64
@@ -329,4 +329,4 @@ def details_hint(session_id: str | None) -> str:
 
 
 def _worse(severity: Severity, than: Severity) -> bool:
-    return SEVERITIES.index(severity) > SEVERITIES.index(than)
+    return rank(severity) > rank(than)

@@ -4,6 +4,7 @@
 LOCAL_PLATFORMS = frozenset(
     ("cli", "tui", "desktop", "acp", "oneshot", "kanban", "subagent", "tool", "unknown", "")
 )
+PLATFORMS_WITHOUT_MESSAGES = (*LOCAL_PLATFORMS, "api_server")  # no line announces their turns
 # These bring their own history, or have none by design.
 STATELESS_PLATFORMS = (*LOCAL_PLATFORMS, "api_server", "cron", "webhook")
 UNTITLED_PLATFORMS = ("cron", "subagent", "api_server", "webhook")  # their sessions get no title

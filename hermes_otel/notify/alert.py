@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from hermes_otel.incidents.incident import Incident
-from hermes_otel.model.finding import LAYERS, SEVERITIES, Severity
+from hermes_otel.model.finding import LAYERS, Severity, rank
 from hermes_otel.redact.safe import SafeFinding
 
 Known = Mapping[str, SafeFinding]
@@ -34,10 +34,6 @@ class Alert(Struct, kw_only=True):
         """Equal for alerts that are paced together."""
         head = self.head
         return "/".join((head.instance, head.kind, head.profile, head.job_id or head.subject or ""))
-
-
-def rank(severity: Severity) -> int:
-    return SEVERITIES.index(severity)
 
 
 def lineage(finding: SafeFinding, known: Known) -> list[SafeFinding]:

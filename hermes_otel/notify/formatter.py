@@ -1,6 +1,5 @@
 """A message as a person reads it on a phone: what happened, what to do, and where to look."""
 
-import ipaddress
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,8 +8,10 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from msgspec import Struct
 
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.finding import Finding
+from hermes_otel.net.urls import is_loopback
 from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.inert import inert
 from hermes_otel.notify.settings import NotifySettings
@@ -38,7 +39,9 @@ class Formatter(Struct, frozen=True):
         home_arguments: Mapping[str, Sequence[str]],
     ) -> "Formatter":
         """On a phone, a link to the sidecar's loopback address would lead nowhere."""
-        reachable = page_url if page_url and not _is_loopback(page_url) else None
+        reachable = (
+            page_url if page_url and not is_loopback(urlsplit(page_url).hostname or "") else None
+        )
         return cls(settings.public_url or reachable, settings.link_template, home_arguments)
 
     def next_step(self, finding: Finding) -> tuple[str, str | None]:
@@ -120,10 +123,6 @@ def _label(finding: Finding) -> str:
     return f"{kind}, {inert(about, 40)}" if about and about not in kind.split() else kind
 
 
-def _is_loopback(url: str) -> bool:
-    return ipaddress.ip_address(urlsplit(url).hostname or "").is_loopback
-
-
 def _resolution(alert: Alert) -> list[str]:
     head, incident = alert.head, alert.incident
     lasted = format_duration(max(0, (head.resolved_ts or head.ts) - head.ts))
@@ -154,7 +153,7 @@ def _listed(items: list[str]) -> list[str]:
 
 def _place(finding: Finding) -> str:
     parts = [_when(finding.ts)]
-    if finding.profile not in ("", "default"):
+    if finding.profile not in ("", DEFAULT_PROFILE):
         parts.append(f"profile {inert(finding.profile, 40)}")
     if finding.session_id:
         parts.append(f"session {inert(finding.session_id, 80)}")

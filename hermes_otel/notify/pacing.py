@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from hermes_otel.model.finding import LAYERS
-from hermes_otel.notify.alert import Alert, rank
+from hermes_otel.model.finding import LAYERS, rank
+from hermes_otel.notify.alert import Alert
 from hermes_otel.notify.settings import NotifySettings
 from hermes_otel.store.alerts import MessageStreak, NotifierState
 

@@ -9,9 +9,8 @@ from msgspec import Struct
 
 from hermes_otel.detect.kind import kind_names
 from hermes_otel.model.errors import InputError
-from hermes_otel.model.finding import Finding, Severity
+from hermes_otel.model.finding import Finding, Severity, rank
 from hermes_otel.model.span import Capture
-from hermes_otel.notify.alert import rank
 from hermes_otel.notify.alertmanager import Alertmanager
 from hermes_otel.notify.apprise_service import AppriseService
 from hermes_otel.notify.channel import Channel

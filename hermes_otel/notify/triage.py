@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from hermes_otel.incidents.incident import QUIET_S, Incident
 from hermes_otel.incidents.successes import awaited_by
-from hermes_otel.notify.alert import Alert, Known, gather, lineage, rank, root_id
+from hermes_otel.model.finding import rank
+from hermes_otel.notify.alert import Alert, Known, gather, lineage, root_id
 from hermes_otel.notify.targets import Target
 from hermes_otel.redact.safe import SafeFinding
 from hermes_otel.store.alerts import Notified, NotifierState, Waiting

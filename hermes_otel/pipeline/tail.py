@@ -13,7 +13,7 @@ from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart
 from hermes_otel.hermes.lines.messages import MessageIn
 from hermes_otel.hermes.lines.turns import TurnStart
-from hermes_otel.hermes.platforms import LOCAL_PLATFORMS
+from hermes_otel.hermes.platforms import PLATFORMS_WITHOUT_MESSAGES
 from hermes_otel.model.events import LogEvent
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health
@@ -54,7 +54,7 @@ class TailPipeline:
             return
         # Any other turn has a parent, which began earlier than the tail can see, or is noted.
         if isinstance(work, Container) or (
-            work.origin != "subagent" and work.platform in (*LOCAL_PLATFORMS, "api_server")
+            work.origin != "subagent" and work.platform in PLATFORMS_WITHOUT_MESSAGES
         ):
             self._whole_traces.add(work.key)
 

@@ -12,7 +12,7 @@ from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.check import Check
 from hermes_otel.model.finding import Severity
 from hermes_otel.model.span import SCHEMA
-from hermes_otel.status.report import Status, public_checks
+from hermes_otel.status.report import StatusReport, public_checks
 from hermes_otel.store.queries import series
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.store.queries.scope import Scope, extent
@@ -48,7 +48,7 @@ class JobRuns(Struct):
     failed: int
 
 
-class Slow(Struct):
+class SlowestEntry(Struct):
     kind: Timed
     name: str  # empty for the wait for a reply
     calls: int
@@ -60,14 +60,14 @@ class Digest(Struct, kw_only=True):
     instance: str
     since_ts: float
     until_ts: float
-    status: Status  # at the time of writing
+    status: StatusReport  # at the time of writing
     figures: Figures
     previous: Figures | None  # None if nothing is known of that time
     previous_is_partial: bool
     incidents: list[Incident]  # the alerts, the current ones first
     suspects: list[Incident]
     jobs: list[JobRuns]  # those that failed most come first
-    slowest: list[Slow]
+    slowest: list[SlowestEntry]
 
     @property
     def troubled(self) -> list[Check]:
@@ -145,7 +145,7 @@ class _Period:
 def digest_of(
     db: sqlite3.Connection,
     incidents: Incidents,
-    status: Status,
+    status: StatusReport,
     scope: Scope,
     profiles: Collection[str] = (),
 ) -> Digest:
@@ -165,7 +165,7 @@ def digest_of(
         instance=instance,
         since_ts=scope.since,
         until_ts=scope.until,
-        status=Status(status.ts, checks),
+        status=StatusReport(status.ts, checks),
         figures=period.figures(),
         previous=previous.figures() if first_ts < scope.since else None,
         previous_is_partial=before.since < first_ts < scope.since,
@@ -176,7 +176,7 @@ def digest_of(
     )
 
 
-def instances_in(status: Status) -> list[str]:
+def instances_in(status: StatusReport) -> list[str]:
     return sorted({check.instance for check in status.checks})
 
 
@@ -187,9 +187,9 @@ def _was_going_on(incident: Incident, scope: Scope) -> bool:
     return began_in_it or (incident.opened_ts < scope.until and end_ts >= scope.since)
 
 
-def _slowest(period: _Period, previous: _Period) -> list[Slow]:
+def _slowest(period: _Period, previous: _Period) -> list[SlowestEntry]:
     found = [
-        Slow(*key, calls.count, p95_ms, previous.p95_ms(key))
+        SlowestEntry(*key, calls.count, p95_ms, previous.p95_ms(key))
         for key, calls in period.timed.items()
         if (p95_ms := period.p95_ms(key)) is not None
     ]

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.check import Check, CheckState
 from hermes_otel.model.durations import format_duration
-from hermes_otel.status.digest import Digest, Slow
+from hermes_otel.status.digest import Digest, SlowestEntry
 from hermes_otel.status.sentence import cleared, is_in_doubt
 from hermes_otel.views.numbers import compact, local_time, money, plural
 
@@ -64,14 +65,14 @@ def body(digest: Digest, clean: Clean, most: int = MOST_LISTED) -> str:
 
 
 def _check(check: Check) -> str:
-    whose = f" (profile {check.profile})" * (check.profile != "default")
+    whose = f" (profile {check.profile})" * (check.profile != DEFAULT_PROFILE)
     name = check.name if check.type != "source" else "sidecar"
     return f"{name}{whose}: {check.summary}"
 
 
 def _incident(incident: Incident) -> str:
     lead = incident.lead
-    whose = f" (profile {lead.profile})" * (lead.profile != "default")
+    whose = f" (profile {lead.profile})" * (lead.profile != DEFAULT_PROFILE)
     if incident.state == "resolved" and incident.verdict_ts is None:
         return f"Cleared{whose}: {cleared(incident)}"
     repeats = f" ({incident.count:,} findings)" * (incident.count > 1)
@@ -92,7 +93,7 @@ def _usage(digest: Digest) -> Iterable[str]:
         yield "Cost: not known"
 
 
-def _slow(one: Slow) -> str:
+def _slow(one: SlowestEntry) -> str:
     what = "Wait for a reply" if one.kind == "reply" else f"{one.kind.capitalize()} {one.name}"
     length = format_duration(one.p95_ms / 1000)
     return f"{what}: {length}{_change(one.p95_ms, one.previous_p95_ms)}"

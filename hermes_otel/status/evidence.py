@@ -28,7 +28,7 @@ from hermes_otel.status.job_history import JobHistory
 _MOST_JOBS = 1000
 
 
-class Seen(Struct, array_like=True):
+class LastSeen(Struct, array_like=True):
     """The latest word on a platform, an MCP server or a model."""
 
     works: bool
@@ -38,9 +38,9 @@ class Seen(Struct, array_like=True):
 
 
 class State(SavedState):
-    platforms: dict[str, Seen] = {}
-    servers: dict[str, Seen] = {}
-    models: dict[str, Seen] = {}
+    platforms: dict[str, LastSeen] = {}
+    servers: dict[str, LastSeen] = {}
+    models: dict[str, LastSeen] = {}
     jobs: dict[str, JobHistory] = {}  # by id
     gateway_ts: float = 0.0  # its last routine line, which is all that an idle one leaves
     saved_ts: float = 0.0  # the last message in state.db
@@ -152,10 +152,10 @@ def _hashed(name: str) -> int:
     return zlib.crc32(name.encode(errors="replace"))
 
 
-def _note(known: dict[str, Seen], name: str, ts: float, *, works: bool) -> None:
+def _note(known: dict[str, LastSeen], name: str, ts: float, *, works: bool) -> None:
     seen = known.get(name)
     if not name or (seen is not None and ts < seen.last_ts):
         return
     since_ts = seen.since_ts if seen is not None and seen.works == works else ts
     last_ok_ts = ts if works else seen.last_ok_ts if seen is not None else None
-    remember(known, name, Seen(works, since_ts, ts, last_ok_ts))
+    remember(known, name, LastSeen(works, since_ts, ts, last_ok_ts))

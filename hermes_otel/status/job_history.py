@@ -34,7 +34,7 @@ class KnownRun(Struct, array_like=True):
         )
 
 
-class Summary(Struct, array_like=True):
+class RunSummary(Struct, array_like=True):
     """What a series of runs comes to."""
 
     last_ok_ts: float | None = None
@@ -42,10 +42,10 @@ class Summary(Struct, array_like=True):
     streak: int = 0  # runs in a row that went as the last did
     since_ts: float | None = None  # the end of the first of those
 
-    def after(self, run: KnownRun) -> "Summary":
+    def after(self, run: KnownRun) -> "RunSummary":
         failing = run.outcome != "ok"
         goes_on = self.streak > 0 and failing == self.failing
-        return Summary(
+        return RunSummary(
             run.end_ts if run.outcome in ("ok", "undelivered") else self.last_ok_ts,
             failing,
             self.streak * goes_on + 1,
@@ -55,15 +55,15 @@ class Summary(Struct, array_like=True):
 
 class JobHistory(Struct):
     runs: list[KnownRun] = []  # oldest first
-    earlier: Summary | None = None  # of those that are no longer kept
+    earlier: RunSummary | None = None  # of those that are no longer kept
     started_ts: float | None = None  # of a logged run that has not ended
     started_as: int = 0  # a hash of the name that it was logged under, which may be its prompt
     spoiled_ts: float = 0.0  # the end of the last turn that came to nothing
     listed_ts: float = 0.0
 
     @property
-    def summary(self) -> Summary:
-        summary = self.earlier or Summary()
+    def summary(self) -> RunSummary:
+        summary = self.earlier or RunSummary()
         for run in self.runs:
             summary = summary.after(run)
         return summary
@@ -114,7 +114,7 @@ class JobHistory(Struct):
         self._apply_spoiled(run)
         self.runs = sorted([*self.runs, run], key=lambda one: one.end_ts)
         while len(self.runs) > _KEPT_RUNS:
-            self.earlier = (self.earlier or Summary()).after(self.runs.pop(0))
+            self.earlier = (self.earlier or RunSummary()).after(self.runs.pop(0))
 
     def _apply_spoiled(self, run: KnownRun) -> None:
         if run.start_ts is not None and run.start_ts <= self.spoiled_ts <= run.end_ts + _SLACK_S:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from hermes_otel.detect.rules.gateway.gateway_down import State as GatewayState
 from hermes_otel.model.check import Check, CheckState
 from hermes_otel.model.status import HomeStatus, Job, PlatformStatus, TaskQueue
-from hermes_otel.status.evidence import Evidence, Seen
+from hermes_otel.status.evidence import Evidence, LastSeen
 from hermes_otel.status.job_history import JobHistory
 
 _DAY_S = 86_400
@@ -23,6 +23,8 @@ STARTING = Check(
 
 
 class Observer:
+    """Makes the checks of one profile at one moment."""
+
     def __init__(
         self, evidence: Evidence, gateway: GatewayState, status: HomeStatus, now: float
     ) -> None:
@@ -180,7 +182,7 @@ class Observer:
 
 
 def _platform_state(
-    entry: PlatformStatus | None, seen: Seen | None
+    entry: PlatformStatus | None, seen: LastSeen | None
 ) -> tuple[CheckState, str, float | None]:
     """By the later of the status file and the log."""
     if entry is not None and entry.state == "paused":

@@ -15,7 +15,7 @@ from hermes_otel.status.troubles import beyond_checks, with_troubles
 from hermes_otel.store.queries.incidents import Incidents
 
 
-class Status(Struct, frozen=True):
+class StatusReport(Struct, frozen=True):
     ts: float
     checks: list[Check]  # the worst first
     others: list[Finding] = []  # lasting faults that are no check's
@@ -37,13 +37,13 @@ class Status(Struct, frozen=True):
     def summary(self) -> str:
         return sentence(self.checks, self.ts, self.others)
 
-    def of(self, instance: str | None, profile: str | None = None) -> "Status":
+    def of(self, instance: str | None, profile: str | None = None) -> "StatusReport":
         """None is any."""
 
         def wanted(one: Check | Finding) -> bool:
             return instance in (None, one.instance) and profile in (None, one.profile)
 
-        return Status(self.ts, [*filter(wanted, self.checks)], [*filter(wanted, self.others)])
+        return StatusReport(self.ts, [*filter(wanted, self.checks)], [*filter(wanted, self.others)])
 
     def public(self) -> dict[str, object]:
         """The documented JSON form."""
@@ -56,13 +56,15 @@ class Status(Struct, frozen=True):
         }
 
 
-def current_status(health: Health, incidents: Incidents, own_instance: str, now: float) -> Status:
+def current_status(
+    health: Health, incidents: Incidents, own_instance: str, now: float
+) -> StatusReport:
     """From what the pipelines have observed, and the findings that have not cleared."""
     checks = list(profile_checks(health, own_instance, now))
     # Halfway through a backlog, an outage of last month has begun and not yet ended.
     troubles = list(incidents.uncleared()) if health.knows_present or not health.catching_up else []
     checks = with_troubles(checks, troubles, now)
-    return Status(now, sorted(checks, key=_order), beyond_checks(troubles))
+    return StatusReport(now, sorted(checks, key=_order), beyond_checks(troubles))
 
 
 def public_checks(checks: Iterable[Check]) -> list[dict[str, object]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.check import Check, CheckType
 from hermes_otel.model.finding import Finding
@@ -107,5 +108,5 @@ def _for(check: Check, now: float) -> str:
 
 def _whose(check: Check, checks: Sequence[Check]) -> str:
     names = [check.instance] if any(one.instance != check.instance for one in checks) else []
-    names += [] if check.profile == "default" else [f"profile {check.profile}"]
+    names += [] if check.profile == DEFAULT_PROFILE else [f"profile {check.profile}"]
     return f" ({', '.join(names)})" if names else ""

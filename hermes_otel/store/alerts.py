@@ -15,6 +15,7 @@ from msgspec import Struct
 from hermes_otel.model.finding import Severity
 from hermes_otel.redact.safe import SafeFinding, stored_finding
 from hermes_otel.store.folder import replace_file
+from hermes_otel.store.sql import as_json
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +111,7 @@ def with_causes(db: sqlite3.Connection, ids: Iterable[str]) -> dict[str, SafeFin
     while wanted:
         rows = db.execute(
             "SELECT body FROM findings WHERE id IN (SELECT value FROM json_each(?))",
-            (msgspec.json.encode(wanted).decode(),),
+            (as_json(wanted),),
         ).fetchall()
         findings = [stored_finding(body) for (body,) in rows]
         found.update((finding.id, finding) for finding in findings)

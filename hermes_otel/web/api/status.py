@@ -1,7 +1,7 @@
 """How things stand now."""
 
 from hermes_otel.model.span import SCHEMA
-from hermes_otel.status.report import Status, current_status, public_checks
+from hermes_otel.status.report import StatusReport, current_status, public_checks
 from hermes_otel.status.sentence import cleared, is_dealt_with, is_in_doubt
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.web.api.request import SCOPE, ApiRequest, ApiRoute, JsonObject
@@ -10,7 +10,7 @@ _OWNER = ("instance", "profile")
 _MOST_CLEARED = 10
 
 
-def in_scope(request: ApiRequest, incidents: Incidents | None = None) -> Status:
+def in_scope(request: ApiRequest, incidents: Incidents | None = None) -> StatusReport:
     context, scope = request.context, request.scope
     incidents = incidents or Incidents(request.db, context.state_dir)
     status = current_status(context.health, incidents, context.instance, request.now)
