@@ -178,7 +178,9 @@ def test_notes_about_a_finished_run(home, note, expected):
     assert home.kinds() == expected
 
 
-@pytest.mark.parametrize(("last_run", "expected"), [(0, []), (-24 * HOUR, ["cron_missed suspect"])])
+@pytest.mark.parametrize(
+    ("last_run", "expected"), [(0, []), (-5 * HOUR, []), (-24 * HOUR, ["cron_missed suspect"])]
+)
 def test_a_run_that_vanished_while_the_schedule_moved_on(home, last_run, expected):
     schedule = {"kind": "cron", "expr": "0 10 * * *"}
     home.jobs({"schedule": schedule, "last_run_at": iso(home.now + last_run)})

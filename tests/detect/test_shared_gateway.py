@@ -58,3 +58,12 @@ def test_a_bot_that_both_profiles_see_fail_is_one_incident(homes, failed, cause)
         "default platform_down": None,
         "garden platform_down": cause,
     }
+
+
+def test_a_profile_that_is_not_served_is_down_until_one_of_its_bots_connects(homes):
+    root, _ = homes
+    root.error("[MULTIPLEX] Profile 'garden' not served: bad port")
+    root.info("✓ telegram connected (profile: shop)", after=MINUTE)
+    assert root.kinds() == ["platform_down"]
+    root.info("✓ telegram connected (profile: garden)", after=MINUTE)
+    assert root.kinds() == ["platform_down resolved"]

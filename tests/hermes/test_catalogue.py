@@ -369,6 +369,11 @@ EXAMPLES = [
     ("Memory provider 'honcho' activated", "memory_provider_loaded", {}),
     ("[Yuanbao] Close code 4012 is non-recoverable, NOT reconnecting", "link_abandoned", {"platform": "Yuanbao"}),
     ("telegram is enabled but TELEGRAM_BOT_TOKEN is set to a placeholder value ('your_t...').", "platform_gave_up", {"platform": "telegram"}),
+    ("[MULTIPLEX] Failed to start adapters for profile 'shop'", "profile_not_served", {"profile": "shop"}),
+    ("[MULTIPLEX] Profile 'shop' not served: bad port", "profile_not_served", {"error": "bad port"}),
+    ("Matrix: dropped 3 consecutive live events as 'too old'", "message_dropped", {"perhaps_old": False}),
+    ("Matrix: dropping encrypted messages in !a:b — this process has no E2EE decryptor.", "message_dropped", {"perhaps_old": True}),
+    ("Auxiliary auto-detect: no provider available (tried: nous).", "auto_provider_missing", {}),
     ("Mem0 sync failed: refused", "memory_sync_failed", {}),
     ("Failed to sync messages to Honcho: refused", "memory_sync_failed", {}),
 ]

@@ -60,6 +60,11 @@ class SummaryUnavailable(AuxiliaryFailed):
     task = COMPRESSION
 
 
+@line(r"Auxiliary auto-detect: (?P<error>no provider available.*)")
+class AutoProviderMissing(AuxiliaryFailed):
+    task = "auto"  # any whose provider is left at that
+
+
 @line(r"Smart approvals: (?P<error>(?:LLM call failed|guardian returned an empty answer).*)")
 class ApprovalCheckFailed(AuxiliaryFailed):
     task = APPROVAL

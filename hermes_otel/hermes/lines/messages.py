@@ -183,10 +183,12 @@ class Redelivered(LogEvent):
     r"(?:\[[^\]]+\] )?Dropping inbound (?:message|event) .{0,120}targets an unserved profile",
     r"Rejecting turn for routing key .{0,300}after turn-lease timeout",
     ADAPTER + r"Dropping inbound message: no gateway message handler",
+    r"Matrix: (?:dropped \d+ consecutive live events|(?P<perhaps_old>dropping encrypted messages))",
 )
 class MessageDropped(LogEvent):
     adapter: str = ""
     queue_full: bool = False
+    perhaps_old: bool = False  # a room's history can set it off too
 
 
 @line(r"Scheduled auto-resume for \d+ restart-interrupted session")

@@ -8,6 +8,7 @@ _LINK = r"\[?(?P<platform>(?<=\[)\w+|Signal|Matrix|Mattermost|SimpleX|IRC)(?:(?:
 # A gateway that serves several profiles names the one whose bot it is.
 _PROFILE = r"(?=(?:[^\n]*?\(profile: (?P<profile>[^)\s]+)\))?)"
 _ADAPTERS = {"googlechat": "google_chat", "wecomcallback": "wecom_callback"}
+ALL_BOTS = "all"  # in place of a platform
 _LIBRARIES = {
     "discord": "discord",
     "Lark": "feishu",
@@ -98,6 +99,16 @@ class PlatformsParked(LogEvent):
     """Some platforms failed at the start and will not be retried. The gateway serves the others."""
 
     error: str  # names each platform, with its error
+
+
+@line(
+    r"(?:\[MULTIPLEX\] )?Failed to start adapters for profile '(?P<profile>[^']+)':? ?(?P<error>.*)",
+    r"\[MULTIPLEX\] Profile '(?P<profile>[^']+)' not served: ?(?P<error>.*)",
+)
+class ProfileNotServed(PlatformEvent):
+    """None of a named profile's bots was started."""
+
+    platform: str = ALL_BOTS
 
 
 @line(r"No connected messaging platforms remain")

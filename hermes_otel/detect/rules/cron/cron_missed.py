@@ -108,9 +108,9 @@ class CronMissed(Rule):
             return
         slot_ts, history = job.next_run_ts - job.period_s, self.history
         seen_ts = max(job.last_run_ts, self.state.seen_ts.get(job.name, 0.0))
-        clock_change_s = 3600 * (job.period_s > 3600)
         watched = 0 < history.gateway_since < slot_ts and history.woke_ts < slot_ts
-        if not watched or seen_ts >= slot_ts - clock_change_s - _WAKING_S:
+        # After a more recent run, it is likelier that the schedule or the clocks were changed.
+        if not watched or seen_ts >= slot_ts - job.period_s / 2:
             return
         if moment.now - slot_ts > min(_BUSY_S, job.period_s / 2) and not self.blind:
             remember(self.state.seen_ts, job.name, slot_ts)

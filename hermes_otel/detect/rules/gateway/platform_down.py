@@ -63,6 +63,7 @@ class PlatformDown(Rule):
                 platforms.PlatformGaveUp,
                 platforms.PlatformPaused,
                 platforms.LinkAbandoned,
+                platforms.ProfileNotServed,
             ),
             **on(self._connected, platforms.PlatformConnected, platforms.LinkRestored),
             **on(self._heard, messages.MessageIn),
@@ -140,6 +141,8 @@ class PlatformDown(Rule):
             self._connected(event, place)
             return
         summary = f"Hermes has given up connecting to {platform}."
+        if isinstance(event, platforms.ProfileNotServed):
+            summary = f"The gateway could not start the bots of the profile {event.profile}."
         draft = _draft(platform, summary, "it is not trying again by itself", error)
         self.findings.begin(platform, draft, Location(f"{platform} {event.stamp}", event.ts))
 
@@ -155,6 +158,8 @@ class PlatformDown(Rule):
     def _connected(self, event: platforms.PlatformEvent, place: Place | None) -> None:
         if not (isinstance(event, platforms.LinkRestored) and event.bot in self.state.dropped):
             self._is_up(event.bot, event.ts)
+        if event.profile:
+            self.findings.end(KIND, f"{event.profile}:{platforms.ALL_BOTS}", event.ts)
 
     def _is_up(self, platform: str, ts: float) -> None:
         if platform in self.state.dropped:

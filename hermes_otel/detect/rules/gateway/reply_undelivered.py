@@ -147,6 +147,7 @@ class ReplyUndelivered(Rule):
     def _dropped(self, event: messages.MessageDropped, place: Place | None) -> None:
         draft = Draft(KIND, "The gateway dropped a message without answering it.", [], stated=True)
         draft.evidence = ["reason: queue_full" if event.queue_full else "reason: no_reply"]
+        draft.severity = "suspect" if event.perhaps_old else "alert"
         draft.quotes, draft.subject = [f"log: {event.message}"], "gateway"
         self.findings.report(draft, Location(event.stamp, event.ts))
 
