@@ -70,9 +70,7 @@ class Baseline(Struct):
         if self.run is None:
             self._learn(1, bad)
             weight, means = 1 / min(self.calls, _MEMORY), self.means or values
-            self.means = [
-                old + (new - old) * weight for old, new in zip(means, values, strict=True)
-            ]
+            self.means = [old + (values[n] - old) * weight for n, old in enumerate(means)]
             self.setup = setup
         else:
             self._extend(self.run, values[0], bad=bad)

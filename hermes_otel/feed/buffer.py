@@ -30,8 +30,10 @@ class EventBuffer(Generic[E]):
         if not events:
             return
         stamps = [event.ts for event in events]
-        # One stamp from the future must not hold back all that follows it.
-        self.times = list(accumulate(map(min, stamps, chain(stamps[1:], (NEVER,))), max))
+        if stamps != sorted(stamps):
+            # One stamp from the future must not hold back all that follows it.
+            stamps = list(accumulate(map(min, stamps, chain(stamps[1:], (NEVER,))), max))
+        self.times = stamps
         self.events = events
         self.reached = self.times[-1]
 

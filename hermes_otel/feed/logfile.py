@@ -19,7 +19,7 @@ from hermes_otel.sources.logfiles import LogFile
 
 MAX_RECORD_BYTES = 4 << 20
 # Every backup is open to the merge at once, so each is sampled before it is read in earnest.
-_FIRST_READ, _FULL_READ, _QUICK_READ = 2 << 10, 512 << 10, 4 << 20
+_FIRST_READ, _FULL_READ, _QUICK_READ = 2 << 10, 1 << 20, 4 << 20
 # Hermes writes a record in one call, so the rest of one is there within moments or never.
 _CONTINUATION_WAIT_S = 0.1
 _FOREIGN_LINES = 8  # more than an error or a preview is likely to quote
@@ -82,10 +82,11 @@ class LogFileReader(EventBuffer[LogEvent]):
         if end:
             early = start + end <= self.conditions_only_until
             parser = self._quick_parser() if early else self._parser
-            self.put(parser.parse(data[:end], start, str(self.file.path)))
+            whole = data[:end]
+            self.put(parser.parse(whole, start, str(self.file.path)))
             self.filled_at = wall
-            before = 0 if looks_like_log(data[:end]) else self._foreign_lines
-            self._foreign_lines = before + foreign_records(data[:end])
+            before = 0 if looks_like_log(whole) else self._foreign_lines
+            self._foreign_lines = before + foreign_records(whole)
 
     def holds(self, stamp: str, within_bytes: int) -> bool:
         """Whether a record with this stamp is still to come."""

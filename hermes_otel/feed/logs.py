@@ -190,15 +190,12 @@ class Logs(EventBuffer[LogEvent]):
             runs.append([(time, (event, reader)) for time, event in reader.take(until)])
         pairs = [pair for _, pair in merged(runs)]
         # agent.log is asked first, whichever of two twins the merge happened to put first.
-        wanted = {
-            id(event)
-            for event, reader in pairs
-            if _is_main(reader) and self._sighted(event, reader)
-        }
+        origins, is_main = self._origins, set(main).__contains__
+        wanted = [is_main(reader) and self._sighted(event, reader) for event, reader in pairs]
         events = []
-        for event, reader in pairs:
-            if id(event) in wanted or (not _is_main(reader) and self._sighted(event, reader)):
-                self._origins[id(event)] = reader
+        for (event, reader), new in zip(pairs, wanted, strict=True):
+            if new or (not is_main(reader) and self._sighted(event, reader)):
+                origins[id(event)] = reader
                 events.append(event)
         self._forget_twins()
         return events

@@ -14,7 +14,7 @@ from hermes_otel.sources.connection import Record, size_of
 from hermes_otel.sources.database import Database
 from hermes_otel.sources.shortening import Ends
 
-_FEWEST, _MOST = 16, 1000
+_FEWEST, _MOST = 16, 2000
 _OUTLINE_ROWS = 500
 _ONE_TRANSACTION_S = 1e-3
 _LARGEST_TRANSACTION_CHARS = 4 << 20

@@ -50,8 +50,9 @@ class LogParser:
         for record in self._records(data):
             written, level, tag, logger, text = record.groups(b"")
             stamp = written.decode()
-            second = _second(stamp[:19])
-            if second is None:
+            try:
+                second = datetime.fromisoformat(stamp[:19] + "Z").timestamp()
+            except ValueError:
                 warn_and_count(self._counts, "torn_lines", f"{place}: skipped a torn line")
                 continue
             message = text.decode("utf-8", "replace").rstrip()
@@ -161,13 +162,6 @@ def _record_pattern(routine_from: Level | None, skipped: str) -> str:
     header = rf"({_STAMP}) ([A-Z]++){_ADDED}(?: \[([^\]\n]*+)\])?{_ADDED} ([^\s:]++): ?"
     message = rf"(.*+(?:\n(?!{_NEXT_RECORD}).*+)*)"
     return rf"\n(?!.{{{STAMP_WIDTH + 1}}}(?:{routine}))(?:{header}{message}|{_NEXT_RECORD})"
-
-
-def _second(text: str) -> float | None:
-    try:
-        return datetime.fromisoformat(text + "Z").timestamp()
-    except ValueError:
-        return None
 
 
 def _follows_torn_line(data: bytes, start: int) -> bool:

@@ -83,9 +83,10 @@ class Gate:
         values = span.attributes
         for key, value in values.items():
             if isinstance(value, str):
-                safe = values[key] = (labels if key in _FREELY_NAMED else ids)[value]
-                if safe != value:
-                    span.name = span.name.replace(labels[value], safe)
+                if ids[value] != value:
+                    safe = values[key] = (labels if key in _FREELY_NAMED else ids)[value]
+                    if safe != value:
+                        span.name = span.name.replace(labels[value], safe)
             elif type(value) is list:
                 values[key] = [ids[item] for item in value[:_MOST_LINES]]
         span.profile = labels[span.profile]

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from operator import length_hint
 from typing import Any, NamedTuple, Protocol
 
 from hermes_otel.sources.shortening import Ends, spliced
@@ -13,7 +14,6 @@ LARGEST_VALUE_BYTES = 512 << 10  # of a longer one, only the two ends are read
 _HEAD_BYTES, _TAIL_BYTES = 96 << 10, 32 << 10
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _PAGE_CHARS = 1 << 20
-_TEXTS = (str, bytes, Ends)
 NO_LIMIT = 1_000_000_000
 
 
@@ -138,7 +138,7 @@ class Connection:
 
 
 def size_of(record: Record) -> int:
-    return sum([len(value) for value in record if value and type(value) in _TEXTS])
+    return sum(map(length_hint, record))  # which is 0 for a number or a NULL
 
 
 def _chars_in(data: bytes) -> int:

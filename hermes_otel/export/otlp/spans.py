@@ -35,10 +35,8 @@ def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
             end_time_unix_nano=nanoseconds(span.end_ts),
         )
         # Most fields repeat from span to span, and merging them serialized beats setting them.
-        parts = [
-            _attribute(key, tuple(value) if isinstance(value, list) else value)
-            for key, value in span.attributes.items()
-        ]
+        values = [tuple(one) if type(one) is list else one for one in span.attributes.values()]
+        parts = list(map(_attribute, span.attributes, values))
         reason = span.attributes.get(names.ERROR_TYPE, "error") if span.status == "error" else ""
         parts.append(_common_fields(span.name, span.kind, span.timing, span.status, str(reason)))
         message.MergeFromString(b"".join(parts))

@@ -59,8 +59,9 @@ class Keyed(Form):
 
 
 def _whole_number(text: str) -> int | None:
-    digits = text.replace(",", "")
-    return int(digits[:15]) if digits.isdecimal() else None
+    if text.isdecimal() or (text := text.replace(",", "")).isdecimal():
+        return int(text[:15])
+    return None
 
 
 def _decimal(text: str) -> float | None:
