@@ -87,7 +87,8 @@ class Assembler:
             turn = handle(event)
             if turn is not None and turn.closed_at is None:
                 if len(turn.lines) + len(turn.attempts) < grace.MAX_TURN_EVENTS:
-                    self.due = min(self.due, event.ts + grace.SILENCE_S)
+                    if event.ts + grace.SILENCE_S < self.due:
+                        self.due = event.ts + grace.SILENCE_S
                     return turn
                 self._drop_for_size(turn)
             work: TurnWork | Container | None = turn

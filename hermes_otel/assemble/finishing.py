@@ -25,6 +25,7 @@ class Output(Struct):
 
     spans: list[Span] = []
     finished: list[Turn | Span] = []  # turns, and the spans that are neither turns nor calls
+    with_turns: bool = True  # False if nothing is going to judge them
 
 
 class Finisher:
@@ -104,7 +105,8 @@ class Finisher:
         for compression in compressions:
             span.end_ts = max(span.end_ts, self._finish_container(compression).end_ts)
         self._output.spans.append(span)
-        self._output.finished.append(joined.finished(span))
+        if self._output.with_turns:
+            self._output.finished.append(joined.finished(span))
         self._delegations.remember(conversation, turn, joined)
         if container := self._containers.open.get(turn.container):
             self._report_to(container, turn, span)

@@ -51,7 +51,7 @@ class LogParser:
             written, level, tag, logger, text = record.groups(b"")
             stamp = written.decode()
             try:
-                second = datetime.fromisoformat(stamp[:19] + "Z").timestamp()
+                ts = datetime.fromisoformat(stamp + "Z").timestamp()
             except ValueError:
                 warn_and_count(self._counts, "torn_lines", f"{place}: skipped a torn line")
                 continue
@@ -60,7 +60,7 @@ class LogParser:
                 message = message.replace("\r\n", "\n")
             event = read_line(
                 message,
-                second + int(stamp[20:]) / 1000,
+                ts,
                 stamp,
                 level.decode(),
                 tag.decode("utf-8", "replace"),

@@ -47,9 +47,10 @@ class Prices:
         self._configured, self._listed = configured, listed
 
     def quote(self, model: str, provider: str) -> Quote | None:
-        if model in self._configured:
-            return Quote(self._configured[model], "settings")
-        if patterns := [pattern for pattern in self._configured if fnmatchcase(model, pattern)]:
-            return Quote(self._configured[max(patterns, key=len)], "settings")
+        if configured := self._configured:
+            if model in configured:
+                return Quote(configured[model], "settings")
+            if patterns := [pattern for pattern in configured if fnmatchcase(model, pattern)]:
+                return Quote(configured[max(patterns, key=len)], "settings")
         price = self._listed.price(model, provider) if self._listed else None
         return Quote(price, "price_list") if price else None

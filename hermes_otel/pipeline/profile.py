@@ -84,6 +84,7 @@ class ProfilePipeline:
         self._detection = (
             Detection(layout, config, saved.get("detectors")) if config.detect else None
         )
+        self._assembler.output.with_turns = config.detect
         self._clock = InputClock(time)
         self._boundary = ErrorBoundary(config.health.counts, "handling Hermes' work")
         level = config.feed.routine_from

@@ -16,6 +16,7 @@ from hermes_otel.model.turn import ToolUse
 
 # No model answers faster. Rows closer together than this were saved in one go.
 SHORTEST_CALL_S = 0.1
+_END = attrgetter("end")
 
 
 class DraftSpan(Struct, gc=False):
@@ -77,7 +78,7 @@ class TurnCalls:
     def model_at(self, ts: float) -> str:
         """The model that asked for a tool which began at this time."""
         attempts = self.turn.attempts
-        before = bisect_right(attempts, ts + ROUNDING_S, key=attrgetter("end"))
+        before = bisect_right(attempts, ts + ROUNDING_S, key=_END)
         return attempts[before - 1].model if before else self.turn.model
 
     def _name_models(self) -> None:

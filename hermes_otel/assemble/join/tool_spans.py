@@ -21,6 +21,8 @@ from hermes_otel.model.turn import ToolUse
 
 def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
     turn, drafts = calls.turn, []
+    if not turn.lines and not any(step.row.calls for step in calls.steps):
+        return []
     matcher = Matcher(turn, calls.context, timed=calls.timed)
     made: set[tuple[str, str, str, int]] = set()
     expected = _expected_positions(calls)

@@ -36,7 +36,7 @@ def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
         )
         # Most fields repeat from span to span, and merging them serialized beats setting them.
         values = [tuple(one) if type(one) is list else one for one in span.attributes.values()]
-        parts = list(map(_attribute, span.attributes, values))
+        parts = list(map(_attribute, span.attributes, values))  # type: ignore[arg-type]
         reason = span.attributes.get(names.ERROR_TYPE, "error") if span.status == "error" else ""
         parts.append(_common_fields(span.name, span.kind, span.timing, span.status, str(reason)))
         message.MergeFromString(b"".join(parts))

@@ -83,10 +83,9 @@ class CatalogueEntry:
     def __init__(self, kind: type[LogEvent], form: Form) -> None:
         self.kind, self.form = kind, form
 
-    def fields_in(self, message: str) -> dict[str, Any] | None:
-        """None if the message is not in this form."""
-        found, required = self._pattern.match(message, 0, MATCHED_CHARS), self.form.required
-        if found is None or (required and None in found.group(0, *required)):
+    def fields_in(self, found: re.Match[str]) -> dict[str, Any] | None:
+        """None if a pair that the form requires is missing."""
+        if (required := self.form.required) and None in found.group(0, *required):
             return None
         fields: dict[str, Any] = found.groupdict("")
         for name, convert in self._conversions:
@@ -94,12 +93,12 @@ class CatalogueEntry:
         return fields
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
+    def pattern(self) -> re.Pattern[str]:
         return re.compile(self.form.source, re.DOTALL)
 
     @cached_property
     def _conversions(self) -> list[tuple[str, Callable[[str], object]]]:
-        kind, groups = self.kind, set(self._pattern.groupindex)
+        kind, groups = self.kind, set(self.pattern.groupindex)
         own = [field for field in declared_fields(kind) if field.name not in _HEADER_FIELDS]
         undeclared = groups - {field.name for field in own}
         unfilled = {field.name for field in own if field.required} - groups
