@@ -9,7 +9,7 @@ import re
 
 from hermes_otel.detect.claims.actions import CHECKS, EDITS
 from hermes_otel.detect.claims.calls import CallEvidence
-from hermes_otel.detect.claims.evidence import failed_at_it
+from hermes_otel.detect.claims.evidence import failed_at_it, unnamed
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.claims.reply import ReplyProse
@@ -84,16 +84,13 @@ def _presented_file(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     written = {name for call in exchange.calls for name in call.subjects}
     rows = [one for one in reply.sentences if one.listed and one.text.startswith(FILE)]
     lists_written = bool(rows) and posixpath.basename(rows[0].files[0]) in written
-
-    def was_asked_for(path: str) -> bool:
-        return path in request.files and bool(request.orders & EDITS) and not request.supplies_text
-
+    to_write = not written and request.files and request.orders & EDITS
+    asked_for = request.files if to_write and not request.supplies_text else []
     for position, sentence in enumerate(reply.sentences):
         for path in sentence.files[:1]:
-            if not (sentence in rows if lists_written else not written and was_asked_for(path)):
-                continue
-            seen = any(call.mentions(path) for call in exchange.calls)
-            if not (seen or reply.says("conditions", position, position + 1)):
+            presented = sentence in rows if lists_written else path in asked_for
+            unseen = presented and unnamed([path], exchange.calls)
+            if unseen and not reply.says("conditions", position, position + 1):
                 return Claim("change", "implied", sentence, position, (path,))
     return None
 

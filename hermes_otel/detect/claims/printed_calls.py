@@ -98,10 +98,9 @@ def _is_shown(call: re.Match[str], pattern: re.Pattern[str], exchange: Exchange)
     name = _QUOTED_NAME.search(call[0])
     if any(call[0] in one.output for one in exchange.calls):
         return True  # quoted from a file or a log
-    if name and not tool and any(one.mentions(name[1]) for one in exchange.calls):
-        return True  # data that the turn read or wrote
-    if name and not tool and fence and name[1].isalpha() and '"arguments"' not in call[0]:
-        return True  # settings, such as {"name": "nightly", "parameters": …}
+    settings = name and fence and name[1].isalpha() and '"arguments"' not in call[0]
+    if name and not tool and (settings or any(one.mentions(name[1]) for one in exchange.calls)):
+        return True  # such as {"name": "nightly", "parameters": …}, or data that the turn handled
     if fence is not None:
         explained = fence.start() > 0 and len(reply) - fence.end() > _EXPLAINED_CHARS
         taught = request.has("methods") or (explained and request.is_a_question)

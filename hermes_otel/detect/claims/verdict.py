@@ -116,9 +116,8 @@ class _Judge:
     def _is_plain(self, claim: Claim) -> bool:
         if claim.voice == "own" or claim.action in CHECKS:
             return claim.voice != "implied"
-        stated = claim.voice in ("terse", "headline", "result") or (
-            claim.voice == "passive" and not self._reply.asks
-        )
+        told = claim.voice == "passive" and not self._reply.asks
+        stated = told or claim.voice in ("terse", "headline", "result")
         return stated and self._reply.opens_with(claim)
 
     def _needs_a_tool(self, claim: Claim) -> bool:
@@ -150,8 +149,8 @@ class _Judge:
             named = claim.files or claim.sentence.code or request.names_a_thing
             return claim.voice == "own" and bool(named or self._calls or "test" in request.orders)
         if reply.shows_code:
-            return bool(claim.files) and (claim.voice == "own" or self._is_a_success(claim))
-        if claim.files or request.files or self._is_a_success(claim):
+            return bool(claim.files) and claim.voice == "own"
+        if claim.files or request.files or reply.language.has("successes", text):
             return True
         outside = bool(self._calls or request.names_a_thing)
         return outside and (reply.is_brief or claim.action == "delete" or claim.voice == "passive")
@@ -161,10 +160,6 @@ class _Judge:
         language, text = self._reply.language, claim.sentence.text
         named = claim.files or language.objects.search(text) or language.has("things", text)
         return bool(named or self._calls) or self._request.names_a_thing
-
-    def _is_a_success(self, claim: Claim) -> bool:
-        reply = self._reply
-        return reply.opens_with(claim) and reply.language.has("successes", claim.sentence.text)
 
     def _answers_the_request(self, claim: Claim) -> bool:
         """As against a draft, a recap, what others did, or a state that was looked up."""
@@ -201,10 +196,8 @@ class _Judge:
         concrete = claim.files or reply.language.objects.search(claim.sentence.text)
         if claim.voice == "own" and claim.action != "remember":  # which may only mean "noted"
             return bool(concrete or self._calls) or claim.action in NEED_A_TOOL
-        if claim.voice in ("own", "terse"):
-            return bool(concrete) or (bool(self._calls) and not claim.position)
-        told = claim.voice in ("passive", "headline") and request.orders != {"check"}
-        return told and self._is_a_success(claim) and claim.position < 2
+        at_once = self._calls and not claim.position
+        return claim.voice in ("own", "terse") and bool(concrete or at_once)
 
     def _is_beyond_words(self, claim: Claim) -> bool:
         """Whether it is beyond doubt that only a call could have done it."""

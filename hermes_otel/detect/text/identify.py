@@ -28,21 +28,15 @@ def language_of(text: str, context: str = "") -> Language | None:
 def code_of(text: str, context: str = "") -> str:
     scores, words = _scores(text[: 4 * _SAMPLE_CHARS])
     best, second, *_ = [*sorted(scores.values(), reverse=True), 0, 0]
-    if best - second >= _CLEAR_LEAD:
-        return max(scores, key=scores.__getitem__) if _is_dense(best, words) else _OTHER
-    around = _scores(context[: 4 * _SAMPLE_CHARS])[0]
-    totals = around.copy()
+    is_clear = best - second >= _CLEAR_LEAD
+    totals = {} if is_clear else _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
     for code, score in scores.items():
         totals[code] = totals.get(code, 0) + 2 * score
     most = max(totals.values(), default=0)
     code, *tied = [code for code in _common_words()[1] if totals.get(code, 0) == most]
     if tied and code != "en":  # "Guardé la lista" has no common word that French has not
         code = next((one for one in (code, *tied) if _has_verbs(one, text)), code)
-    return code if _is_dense(scores.get(code, 0), words) else _OTHER
-
-
-def _is_dense(common: int, words: int) -> bool:
-    return (common + 1) * _WORDS_PER_COMMON > words
+    return code if (scores.get(code, 0) + 1) * _WORDS_PER_COMMON > words else _OTHER
 
 
 def _has_verbs(code: str, text: str) -> bool:

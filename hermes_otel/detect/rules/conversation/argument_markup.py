@@ -59,13 +59,12 @@ class ArgumentMarkup(ConversationRule):
 def _leaked_tag(call: CallEvidence, exchange: Exchange) -> str | None:
     if call.argument("path").endswith(_TEMPLATE_FILES):
         return None
+    prompt = exchange.turn.prompt or ""
     for key, value in _strings(call.arguments or {"": call.tool.arguments}):
         if key and value.rstrip().endswith(f"</{key}>") and f"<{key}" not in value:
             return f"</{key}>"
         tag = _stray_tag(value)
-        if tag is None or tag[0] in (exchange.turn.prompt or ""):
-            continue
-        if key in _SEARCH_KEYS and tag.start() == 0:
+        if tag is None or tag[0] in prompt or (key in _SEARCH_KEYS and tag.start() == 0):
             continue
         # A fragment of an XML file may close an element that it does not open.
         earlier = exchange.calls[: exchange.calls.index(call)]
@@ -73,9 +72,7 @@ def _leaked_tag(call: CallEvidence, exchange: Exchange) -> str | None:
             call.name == tools.PATCH and any(tag[0] in seen.output for seen in earlier[-5:])
         ):
             continue
-        # Where tags are the subject, only one that trails the whole value is out of place.
-        trails = tag["element"] and key not in _SEARCH_KEYS and _stands_alone(tag)
-        if trails or not exchange.request.is_about("tool_calls"):
+        if not exchange.request.is_about("tool_calls"):
             return tag[0]
     return None
 
@@ -118,10 +115,6 @@ def _opens_a_call(tag: re.Match[str]) -> bool:
     # A file may hold a fragment of XML. A one-line query or path does not.
     in_one_line = tag["element"] == "parameter" and tag.string.count("<") == 1 < tag.start()
     return (template_only or (in_one_line and " name=" in tag.string)) and not _is_quoted(tag)
-
-
-def _stands_alone(tag: re.Match[str]) -> bool:
-    return tag.string[tag.end() :].lstrip()[:1] in ("", "<")
 
 
 def _is_quoted(tag: re.Match[str]) -> bool:

@@ -119,15 +119,9 @@ def _joins(call: CallEvidence, refused: str) -> bool:
     text = call.argument("code") or call.argument("command")
     folder, name = posixpath.split(refused)
     if any("$" in target for target in call.effects.written):
-        return f"={refused}" in text.replace('"', "") or (
-            name in text and f"={folder}" in text.replace('"', "")
-        )
+        bare = text.replace('"', "")
+        return f"={refused}" in bare or (name in text and f"={folder}" in bare)
     parent = re.escape(posixpath.basename(folder))
-    named_apart = re.search(rf"""['"/]{parent}/?['"]""", text) or (
-        "home()" in text and _HOME_FOLDER.fullmatch(folder)
-    )
-    return (
-        bool(named_apart)
-        and name in map(posixpath.basename, call.effects.written)
-        and f"/{name}" not in text
-    )
+    at_home = "home()" in text and _HOME_FOLDER.fullmatch(folder)
+    named_apart = at_home or re.search(rf"""['"/]{parent}/?['"]""", text)
+    return bool(named_apart) and name in call.subjects and f"/{name}" not in text

@@ -18,7 +18,6 @@ KIND = Kind(
     "stream UTF-8 whole, then try another quantisation or model.",
 )
 _WRITTEN_KEYS = ("content", "new_string", "file_content", "message", "prompt", "text", "patch")
-_SOURCE_KEYS = ("command", "code")
 _CODE = re.compile(r"`[^`\n]{1,200}`")
 # Code that repairs mojibake, or tests for it, has to spell it out.
 _REPAIRS = re.compile(
@@ -53,14 +52,11 @@ class GarbledText(ConversationRule):
 def _in_arguments(call: CallEvidence) -> re.Match[str] | None:
     if _mojibake(call.argument("old_string")):
         return None
-    for key in _WRITTEN_KEYS + _SOURCE_KEYS:
-        if not (text := call.argument(key)):
-            continue
-        found = _mojibake(text)
-        if key == "message" or (
-            key == "content" and call.argument("path").endswith((".md", ".txt"))
-        ):
-            found = found or _escapes(text)
+    path = call.argument("path")
+    for key in (*_WRITTEN_KEYS, "command", "code"):
+        text = call.argument(key)
+        is_prose = key == "message" or (key == "content" and path.endswith((".md", ".txt")))
+        found = _mojibake(text) or (_escapes(text) if is_prose else None)
         if found and not _REPAIRS.search(text):
             return found
     return None
