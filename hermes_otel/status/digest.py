@@ -155,7 +155,9 @@ def digest_of(
     found = incidents.in_scope(Scope(before.since, scope.until, instance), status.ts)
     period, previous = _Period(db, found, scope, profiles), _Period(db, found, before, profiles)
     first_ts, _ = extent(db, scope) or (scope.until, None)
-    checks = [one for one in status.of(instance).checks if not profiles or one.profile in profiles]
+    own = status.of(instance)
+    checks = [one for one in own.checks if not profiles or one.profile in profiles]
+    others = [one for one in own.others if not profiles or one.profile in profiles]
     jobs = [
         JobRuns(name, runs.count, runs.errors)
         for (kind, name), runs in period.timed.items()
@@ -165,7 +167,7 @@ def digest_of(
         instance=instance,
         since_ts=scope.since,
         until_ts=scope.until,
-        status=StatusReport(status.ts, checks),
+        status=StatusReport(status.ts, checks, others),
         figures=period.figures(),
         previous=previous.figures() if first_ts < scope.since else None,
         previous_is_partial=before.since < first_ts < scope.since,

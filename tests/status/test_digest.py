@@ -101,6 +101,15 @@ def test_a_notifier_hears_of_its_own_profiles_alone_with_their_suspects(daily, h
     assert "in default" not in json.dumps(body)
 
 
+def test_a_lasting_fault_that_is_no_checks_is_not_called_healthy(daily, hook):
+    daily.condition("tool", kind="tool_broken", summary="The tool web_search always fails.")
+    daily.wait(DAY)
+    acme, bolt = digests(hook)
+    assert acme["title"].startswith("Digest for acme: needs a look")
+    assert "web_search" in acme["digest"]["summary"]
+    assert bolt["title"] == "Digest for bolt: healthy"
+
+
 def test_a_long_digest_keeps_every_part_within_a_chat_message(daily, hook):
     daily.wait(0)
     ts = parse_schedule("daily", "").last_due(daily.now) + HOUR

@@ -53,9 +53,9 @@ function unreliable(state) {
   return null;
 }
 
-function toneOf({ state, dealt_with, in_doubt }) {
+function toneOf({ state, dealt_with, in_doubt, other_faults }) {
   if (state === "failing") return dealt_with ? "warn" : "bad";
-  if (state !== "ok") return "warn";
+  if (state !== "ok" || other_faults) return "warn";
   return in_doubt ? "info" : "good";
 }
 
