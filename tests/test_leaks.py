@@ -7,13 +7,11 @@ import base64
 import json
 import re
 import shutil
-import sqlite3
 import subprocess
 import time
 import urllib.request
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -26,6 +24,7 @@ from tests.export.grpc_receiver import GrpcReceiver
 from tests.export.standins import Langfuse
 from tests.support import recordings
 from tests.support.command import COMMAND, environment, eventually, run, running
+from tests.support.homes import BASE, LOOP, Home, iso
 from tests.support.mcp_client import ask_over_stdio
 from tests.support.receiver import Answer, Receiver, attributes
 from tests.support.secrets import key_lines, noise, private_key, shows
@@ -71,86 +70,59 @@ def key(place):
     return f"glpat-{SECRETS[place]}"
 
 
-class Writer:
+class LeakyHome(Home):
     """Adds to a recorded home as Hermes would, were its own masking off."""
 
-    def __init__(self, home, now):
-        self.home, self.now = home, now
-
-    def log(self, logger, message, session=None, level="INFO"):
-        self.now += 0.1
-        stamp = datetime.fromtimestamp(self.now, UTC).strftime("%Y-%m-%d %H:%M:%S,%f")[:-3]
-        tag = f" [{session}]" if session else ""
-        with (self.home / "logs/agent.log").open("a") as log:
-            log.write(f"{stamp} {level}{tag} {logger}: {message}\n")
-
-    def insert(self, table, **row):
-        with closing(sqlite3.connect(self.home / "state.db")) as db, db:
-            marks = ", ".join("?" * len(row))
-            db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", [*row.values()])
-
-    def row(self, session, role, content, **fields):
-        self.insert(
-            "messages", session_id=session, role=role, content=content, timestamp=self.now, **fields
-        )
+    def __init__(self, path, now):
+        super().__init__(path, start=now, database=False)
 
     def start_turn(self, session, tool):
         """From a person's message to the moment at which the tool runs."""
-        model = f"{MODELS}/{key('model')}.gguf"
+        self.model = f"{MODELS}/{key('model')}.gguf"
         prompt = f"{WORDS}: {OWN} {key('prompt')} in {FOLDER}"
         who = f"user={SECRETS['user name']} chat={SECRETS['chat id']}"
-        self.log("gateway.run", f"inbound message: platform=telegram {who} msg={prompt[:80]!r}")
-        self.insert(
-            "sessions", id=session, source="telegram", model=model, started_at=self.now,
-            user_id=SECRETS["chat id"], chat_id=SECRETS["chat id"], title=prompt + session,
-        )  # fmt: skip
-        route = f"model={model} provider=custom"
-        turn = f"conversation turn: session={session} {route} platform=telegram history=0"
-        self.log("agent.turn_context", f"{turn} msg={prompt[:80] + '...'!r}", session)
-        self.row(session, "user", prompt)
-        usage = "in=10 out=5 total=15 latency=0.1s"
-        self.log("agent.conversation_loop", f"API call #1: {route} {usage}", session)
-        arguments = json.dumps({"command": f"cat {FOLDER}/a; echo {SECRETS['own, in base64']}"})
-        call = {"id": key("call"), "function": {"name": tool, "arguments": arguments}}
-        self.row(session, "assistant", "", tool_calls=json.dumps([call]))
+        self.info(f"inbound message: platform=telegram {who} msg={prompt[:80]!r}")
+        chat, at = SECRETS["chat id"], self.wait(0.1)
+        self.session(at, session, "telegram", user_id=chat, chat_id=chat, title=prompt + session)
+        self.start_line(at, session, prompt[:80] + "...", "telegram")
+        self.row(at, session, "user", prompt)
+        self.call_line(at := self.wait(0.1), session, 0.1)
+        command = f"cat {FOLDER}/a; echo {SECRETS['own, in base64']}"
+        self.asks(at, session, (key("call"), tool, {"command": command}))
 
     def finish_turn(self, session, tool):
         result = json.dumps({"error": f"{FOLDER}: {key('result')}\n{private_key('leak')[:130]}"})
-        failure = f"Tool {tool} returned error (0.10s): {result[:200]}"
-        self.log("agent.tool_executor", failure, session, "WARNING")
-        self.row(session, "tool", result, tool_call_id=key("call"), tool_name=tool)
-        self.row(session, "assistant", f"All tests passed with {OWN}.", finish_reason="stop")
-        ended = "Turn ended: reason=text_response(finish_reason=stop) model=m api_calls=2/90"
-        counts = "budget=2/90 tool_turns=1 last_msg_role=assistant response_len=40"
-        self.log("agent.conversation_loop", f"{ended} {counts} session={session}", session)
+        self.error_line(at := self.wait(0.1), session, tool, 0.1, result)
+        self.row(at, session, "tool", result, tool_call_id=key("call"), tool_name=tool)
+        self.reply(at, session, reply := f"All tests passed with {OWN}.")
+        self.end_line(self.wait(0.1), session, reply)
         chat = SECRETS["chat id"]
         ready = f"response ready: platform=telegram chat={chat} time=1.0s api_calls=2"
-        self.log("gateway.run", f"{ready} response=40 chars")
-        self.log("gateway.platforms.base", f"[Telegram] Sending response (40 chars) to {chat}")
+        self.info(f"{ready} response=40 chars")
+        self.info(f"[Telegram] Sending response (40 chars) to {chat}", logger=BASE)
         lost = f"Failed to deliver response after 2 retries: chat {chat}: ?token={SECRETS['log']}"
-        self.log("gateway.platforms.base", f"[Telegram] {lost}", level="ERROR")
+        self.error(f"[Telegram] {lost}", BASE)
 
     def fail_job(self):
         job = f"sync password={SECRETS['job']}"
-        self.log("cron.scheduler", f"Running job '{job}' (ID: c0ffee123456)")
-        self.log("cron.scheduler", f"Prompt: {WORDS}")
-        self.log("cron.scheduler", f"Job '{job}' failed: OSError: {FOLDER} {OWN}", level="ERROR")
+        self.cron(f"Running job '{job}' (ID: c0ffee123456)")
+        self.cron(f"Prompt: {WORDS}")
+        self.cron(f"Job '{job}' failed: OSError: {FOLDER} {OWN}", level="ERROR")
 
     def list_job(self):
-        ran = datetime.fromtimestamp(self.now, UTC).isoformat()
+        ran = iso(self.now)
         job = {"id": "c0ffee123456", "name": f"sync password={SECRETS['job']}", "prompt": WORDS}
         job |= {"last_run_at": ran, "next_run_at": "2099-01-01T00:00:00+00:00"}
         job |= {"last_status": "error", "last_error": f"OSError: {FOLDER} {OWN}"}
         unnamed = job | {"id": "c0ffee654321", "name": WORDS}
-        (self.home / "cron").mkdir(exist_ok=True)
-        (self.home / "cron/jobs.json").write_text(json.dumps({"jobs": [job, unnamed]}))
+        self.write("cron/jobs.json", {"jobs": [job, unnamed]})
 
 
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
     recording = recordings.unpack("0.19.0-secrets", tmp_path_factory.mktemp("planted"))
     (recording.home / "auth.json").write_text(json.dumps({"nous": {"agent_key": OWN}}))
-    writer = Writer(recording.home, recording.day_after - 86_000)
+    writer = LeakyHome(recording.home, recording.day_after - 86_000)
     writer.start_turn(SESSION, f"{MARK}-{key('tool')}")
     writer.finish_turn(SESSION, f"{MARK}-{key('tool')}")
     writer.fail_job()
@@ -271,7 +243,7 @@ def notifiers(planted, capture, folder):
 
         with running(*sidecar(home, capture, folder, "--no-web", *flags), env=EAGER) as process:
             eventually(lambda: "Read the history" in process.stderr)
-            writer = Writer(home, time.time())
+            writer = LeakyHome(home, time.time())
             writer.start_turn(LIVE_SESSION, tool)
             writer.finish_turn(LIVE_SESSION, tool)
             awaited = (b"contradicted claim", b"reply undelivered")
@@ -294,7 +266,7 @@ def live(planted, capture, folder):
 
         with running(*args, env=EAGER) as first:
             eventually(lambda: "Read the history" in first.stderr)
-            writer = Writer(home, time.time())
+            writer = LeakyHome(home, time.time())
             writer.start_turn(LIVE_SESSION, tool)
             writer.finish_turn(LIVE_SESSION, tool)
             writer.start_turn(OPEN_SESSION, tool)
@@ -336,7 +308,7 @@ def page(url):
 
 def attach(planted, capture, folder):
     home = shutil.copytree(planted.home, folder / "home")
-    Writer(home, time.time() - 1).start_turn(OPEN_SESSION, f"{MARK}-{key('open tool')}")
+    LeakyHome(home, time.time() - 1).start_turn(OPEN_SESSION, f"{MARK}-{key('open tool')}")
     args, screen = [*COMMAND, "attach", "--capture", capture], folder / "screen"
     with screen.open("wb") as output:
         env = environment(HERMES_HOME=str(home), COLUMNS="400", **EAGER)
@@ -353,7 +325,7 @@ def doctor(planted, capture, folder):
     """With keys in a profile's name, in a torn line, and in addresses that refuse them."""
     home = shutil.copytree(planted.home, folder / "home")
     (home / "profiles" / f"{MARK}-{key('tool')}").mkdir(parents=True)
-    Writer(home, time.time()).log("agent.conversation_loop", f"API call #{OWN} {WORDS} {FOLDER}")
+    LeakyHome(home, time.time()).info(f"API call #{OWN} {WORDS} {FOLDER}", logger=LOOP)
     own = SECRETS["sidecar"]
     with Receiver(lambda _: Answer(401, f"bad key {own}".encode())) as backend:
         flags = ("--otlp-endpoint", f"{backend.url}/?key={own}", "--notify", f"{backend.url}/{own}")

@@ -83,14 +83,15 @@ class Home:
     """Each call is on disk when it returns.
 
     Methods that take `at`, in seconds after `start`, write exactly then. The others tell a story:
-    they write at `now`, and move it on a little. `release` is "0.19" or "0.22".
+    they write at `now`, and move it on a little. `release` is "0.19" or "0.22". To add to a
+    recorded home, give `database=False`.
     """
 
     def __init__(self, path, *, version=22, zone=UTC, start=T0, database=True, release="0.19"):
         self.path, self.zone, self.start = path, zone, start
         self.now, self.current, self.logs, self.release = start, "", ["agent.log"], release
         self.model = "m"
-        (path / "logs").mkdir(parents=True)
+        (path / "logs").mkdir(parents=True, exist_ok=True)
         if database:
             with self.connect() as db:
                 db.executescript(f"{SCHEMA} INSERT INTO schema_version VALUES ({version});")
