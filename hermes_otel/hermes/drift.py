@@ -35,6 +35,7 @@ _PAIR = re.compile(r"(?<![^\s(,])([a-z_][a-z_.]{0,30})=")
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).*?(?:(?<!\\)\1|$)""")
 _PLAIN_WORD = re.compile(r"[(\[]?(?:[a-z]{1,16}(?:[-_][a-z]{1,16}){0,3}|[A-Z]{2,5})[,.;)\]]*")
 _FIRST_WORD = re.compile(r"\[?[A-Z][a-z]{1,16}\]?")
+_SENTENCE_AFTER_A_VALUE = re.compile(r"…(?: [^\s…]+){4,}")
 _SHAPE_WORDS, _SHAPE_KEYS = 8, 16
 
 
@@ -58,15 +59,17 @@ def is_from_a_turn(event: LogEvent) -> bool:
 def shape_of(message: str) -> str:
     """A line's opening words and its keys, with no value.
 
-    Hermes puts free text in quotes, after a colon or after a key, so all of that is dropped.
+    Hermes puts free text in quotes, after a colon or after a key, so all of that is dropped. So
+    is a run of words after a value, which may be such text too.
     """
     line = _QUOTED.sub("…", message[:_READ_CHARS].partition("\n")[0])
     opening, *pairs = _PAIR.split(line)
     opening, colon, text = opening.partition(": ")
     words = [
         word if _PLAIN_WORD.fullmatch(word) or (not place and _FIRST_WORD.fullmatch(word)) else "…"
-        for place, word in enumerate(opening.split()[:_SHAPE_WORDS])
+        for place, word in enumerate(opening.split())
     ]
+    words = _SENTENCE_AFTER_A_VALUE.sub("…", " ".join(words)).split()[:_SHAPE_WORDS]
     keys = [f"{key}=…" for key in pairs[: 2 * _SHAPE_KEYS : 2]]
     parts = [" ".join(words) + colon.strip(), "…" * bool(text.strip()), *keys]
     return re.sub(r"…(?: …)+", "…", " ".join(filter(None, parts)))

@@ -224,6 +224,7 @@ def test_an_unused_profile_is_healthy(recording):
         ("Job 'tax return' finished in 3.5s", "Job … finished in …"),
         ("Wrote /home/ada/notes.txt for Ada <ada@example.com>", "Wrote … for …"),
         ("Reply lost: the patient has flu\nsecond line", "Reply lost: …"),
+        ("API call #3 the patient has the flu", "API call …"),
     ],
 )
 def test_the_shape_of_a_line_holds_no_value(message, shape):
