@@ -71,6 +71,8 @@ def _about(finding: Finding, owners: set[tuple[str, str]]) -> Check | None:
     if kind is None or (finding.severity == "notice" and finding.kind not in _CERTAIN):
         return None
     name = _ONLY_ONE.get(kind) or (finding.job_name if kind == "job" else finding.subject) or ""
+    if finding.kind == "model_fallback":  # its subject is the fallback, which works
+        name = finding.model or ""
     other, _, platform = name.rpartition(":")
     if kind == "platform" and (finding.instance, other) in owners:  # another profile's bot
         profile, name = other, platform

@@ -234,3 +234,13 @@ def test_a_lasting_fault_that_has_no_check_is_not_called_healthy(home):
         "Conversations do not reach the memory provider.",
     )
     assert status.of("acme", "default").summary == status.summary
+
+
+def test_a_fallback_that_is_set_to_alert_fails_the_model_that_it_replaced(home):
+    with home.in_turn():
+        home.info("Fallback activated: m → spare (q)", tagged=True)
+        home.model = "spare"
+    flags = {"detect.severity": {"model_fallback": "alert"}, "state_dir": str(home.path / "none")}
+    with surveyed(home.path, home.now + MINUTE, **flags) as found:
+        models = [one for one in found.status.checks if one.type == "provider"]
+    assert {one.name: one.state for one in models} == {"m": "failing", "spare": "ok"}
