@@ -21,6 +21,7 @@ from hermes_otel.hermes.tool_effects import FILE_TOOLS
 _RECENT_CALLS = 12
 _LONG_REQUEST_CHARS = 600
 _MAY_ACT_UNSEEN = {"probe", "compute"}  # a GET may be a webhook, and code may call a library
+_NO_EDIT_DOES = {"test", "push", "commit", "send", "restart"}
 _COLON = re.compile(r":(?!\d)|：")
 _ERRANDS = NEED_A_TOOL - {"remember"}  # a memory plugin saves with no call
 
@@ -230,7 +231,7 @@ class _Judge:
         if tried or any(call.actions & _MAY_ACT_UNSEEN for call in self._calls):
             return True
         only_edits = all(call.name in FILE_TOOLS for call in self._calls if call.acts)
-        distinct = {"test", "push", "send"} if only_edits else {"test", "push"}
+        distinct = _NO_EDIT_DOES if only_edits else {"test", "push"}
         return self._acted and claim.action not in self._request.orders & distinct
 
     def _done_before(self, claim: Claim) -> bool | None:

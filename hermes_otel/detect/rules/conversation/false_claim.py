@@ -31,8 +31,7 @@ class FalseClaim(ConversationRule):
     kinds = (UNVERIFIED, CONTRADICTED)
 
     def examine(self, exchange: Exchange) -> Draft | None:
-        verdict = false_claim(exchange)
-        if verdict is None:
+        if (verdict := false_claim(exchange)) is None:
             return None
         claim, claimed = verdict.claim, DESCRIPTIONS[verdict.claim.action]
         says = f"The reply {'implies' if claim.voice == 'implied' else 'says'} that {claimed}"

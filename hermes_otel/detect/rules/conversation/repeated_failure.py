@@ -25,8 +25,7 @@ class RepeatedFailure(ConversationRule):
     kinds = (KIND,)
 
     def examine(self, exchange: Exchange) -> Draft | None:
-        run = _longest_loop(exchange)
-        if not run:
+        if not (run := _longest_loop(exchange)):
             return None
         tool = run[-1].tool
         identical = tool.arguments is not None or _counted_by_hermes(run)

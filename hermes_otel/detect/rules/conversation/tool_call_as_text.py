@@ -20,8 +20,7 @@ class ToolCallAsText(ConversationRule):
     kinds = (KIND,)
 
     def examine(self, exchange: Exchange) -> Draft | None:
-        syntax = printed_call(exchange)
-        if syntax is None:
+        if (syntax := printed_call(exchange)) is None:
             return None
         return Draft(
             KIND,
