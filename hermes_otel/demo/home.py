@@ -1,11 +1,15 @@
 """A Hermes home to play scenes into: only the columns that they fill, and of bounded size."""
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hermes_otel.demo.scene import Write
+from hermes_otel.hermes.catalogue import read_line
+from hermes_otel.hermes.lines.cron import CronStart
+from hermes_otel.hermes.status import JOBS_FILE
 
 # Beside these, each table has its time.
 COLUMNS = {
@@ -37,6 +41,8 @@ class SampleHome:
         """Keeps one backup of a log of `log_bytes`, and the newest `rows` of each table."""
         self._log = path / "logs" / "agent.log"
         self._log_bytes, self._rows = log_bytes, rows
+        self._jobs_file = path / JOBS_FILE
+        self._jobs: dict[str, dict[str, str]] = {}
         self._log.parent.mkdir(parents=True)
         self._log.touch()
         self._db = sqlite3.connect(path / "state.db", check_same_thread=False)
@@ -49,6 +55,7 @@ class SampleHome:
             for at, target, value in writes:
                 if isinstance(value, str):
                     records.append(f"{_stamp(at)} {value}\n")
+                    self._list_job(value)
                 else:
                     self._insert(target, {**value, _TIME_COLUMNS[target]: at})
         if records:
@@ -61,6 +68,14 @@ class SampleHome:
         sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         newest = self._db.execute(sql, [*row.values()]).lastrowid or 0
         self._db.execute(f"DELETE FROM {table} WHERE rowid <= ?", (newest - self._rows,))
+
+    def _list_job(self, record: str) -> None:
+        """The scenes have no jobs.json, from which the Health view takes its jobs."""
+        line = read_line(record.partition(": ")[2], 0, "", "", "", "")
+        if isinstance(line, CronStart) and line.id not in self._jobs:
+            self._jobs[line.id] = {"id": line.id, "name": line.name}
+            self._jobs_file.parent.mkdir(exist_ok=True)
+            self._jobs_file.write_text(json.dumps({"jobs": [*self._jobs.values()]}))
 
     def _append(self, text: str) -> None:
         if self._log.stat().st_size > self._log_bytes:
