@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 
@@ -21,6 +22,16 @@ def bugs_are_not_contained(request, monkeypatch):
 
     if "contains_bugs" not in request.keywords:
         monkeypatch.setattr(ErrorBoundary, "report", fail)
+
+
+@pytest.fixture(autouse=True)
+def logging_is_left_as_found():
+    """A pipeline that runs in this process installs its own handler, and sets our level."""
+    root = logging.getLogger()
+    before = root.handlers[:]
+    yield
+    root.handlers[:] = [handler for handler in root.handlers if handler in before]
+    logging.getLogger("hermes_otel").setLevel(logging.NOTSET)
 
 
 @pytest.fixture

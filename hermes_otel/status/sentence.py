@@ -73,7 +73,7 @@ def cleared(incident: Incident) -> str:
     form = _WAS.get(lead.kind, "")
     length = rough_duration((incident.resolved_ts or incident.last_ts) - incident.opened_ts)
     if not form or ("{" in form and not name):
-        return f"{lead.summary.removesuffix('.')} (cleared after {length})."
+        return f"For {length}: {lead.summary}"
     return f"{form.format(name=name, title=_title(name))} for {length}."
 
 
