@@ -70,6 +70,13 @@ def _index() -> tuple[dict[str, list[CatalogueEntry]], list[CatalogueEntry]]:
 
 
 _BY_OPENING, _OTHERS = _index()
+_WITHOUT_BRACKET = [entry for entry in _OTHERS if not re.match(r"\\\[[^?]", entry.form.source)]
+
+
+def _unindexed(message: str) -> list[CatalogueEntry]:
+    if message.startswith(routine.ROUTINE_OPENINGS):
+        return []
+    return _OTHERS if message.startswith("[") else _WITHOUT_BRACKET
 
 
 def read_line(
@@ -82,7 +89,7 @@ def read_line(
     position: int = 0,
 ) -> LogEvent:
     """An event of the message's kind, or a bare `LogEvent` if the catalogue does not list it."""
-    for entry in _BY_OPENING.get(message[:_KEY_LENGTH], _OTHERS):
+    for entry in _BY_OPENING.get(message[:_KEY_LENGTH]) or _unindexed(message):
         found = entry.pattern.match(message, 0, MATCHED_CHARS)
         if found and (fields := entry.fields_in(found)) is not None:
             return entry.kind(ts, stamp, level, tag, logger, message, position, **fields)
