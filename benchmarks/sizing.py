@@ -8,7 +8,7 @@ from benchmarks.throughput import MESSAGES, backfill
 from tests.support.receiver import Receiver
 
 SPANS_A_DAY, METRIC_EXPORTS_A_DAY = 2000, 1440
-FLEETS = (10, 1000, 100_000)
+AGENTS = 1000
 
 
 def sizing(_):
@@ -32,12 +32,11 @@ def sizing(_):
         f"{points} points, {len(metrics.body):,} bytes;"
         f" {len(gzip.compress(metrics.body)):,} with gzip",
     )
-    for agents in FLEETS:
-        traces_gb = agents * SPANS_A_DAY * each_span / 1e9
-        metrics_gb = agents * METRIC_EXPORTS_A_DAY * len(metrics.body) / 1e9
-        yield Row(
-            f"{agents:,} agents (extrapolated)",
-            f"{agents * SPANS_A_DAY / 86_400:,.1f} spans and"
-            f" {agents * METRIC_EXPORTS_A_DAY * points / 86_400:,.0f} metric points a second;"
-            f" a day, {traces_gb:,.2f} GB of spans and {metrics_gb:,.2f} GB of metrics",
-        )
+    traces_gb = AGENTS * SPANS_A_DAY * each_span / 1e9
+    metrics_gb = AGENTS * METRIC_EXPORTS_A_DAY * len(metrics.body) / 1e9
+    yield Row(
+        f"{AGENTS:,} agents (extrapolated)",
+        f"{AGENTS * SPANS_A_DAY / 86_400:,.1f} spans and"
+        f" {AGENTS * METRIC_EXPORTS_A_DAY * points / 86_400:,.0f} metric points a second;"
+        f" a day, {traces_gb:,.2f} GB of spans and {metrics_gb:,.2f} GB of metrics",
+    )
