@@ -197,5 +197,7 @@ def _cuts(db: HermesDb, now: float) -> list[Cut]:
         if ts is not None and ts < (cuts[-1].start or -NEVER if cuts else now):
             start = start_for(ts, db)
             cuts.append(Cut(ts, None if start == -NEVER else start, row_id))
-        row_id = max(row_id - 5 * long, yesterday if yesterday < row_id - long // 4 else 0)
+        # The rest of the last day gets a stretch of its own, however little of it there is.
+        day_cut = min(yesterday, row_id - long // 4) if yesterday < row_id else 0
+        row_id = max(row_id - 5 * long, day_cut)
     return cuts
