@@ -104,7 +104,7 @@ def test_a_history_that_is_given_up_leaves_no_progress_behind(home):
 
 def test_the_last_day_never_waits_for_older_ones(home, monkeypatch):
     """Here the first stretch holds most of that day, but not all."""
-    monkeypatch.setattr(periods, "LONG_HISTORY_ROWS", 300)
+    monkeypatch.setattr(periods, "LONG_HISTORY_ROWS", 500)
     ends = [span.end_ts for batch in follow(home, 1000) for span in batch.spans]
     age_h = [(time.time() - end) / HOUR for end in ends]
     last_of_the_day = max(index for index, age in enumerate(age_h) if age < 23)
