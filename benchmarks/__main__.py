@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks import beside_hermes, following, history, redaction, sizing, throughput, views
-from benchmarks.measuring import require
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 # Each takes an empty folder, and yields rows.
@@ -43,16 +42,17 @@ def measure(name):
 
 
 def update_page(row):
+    """The page does not show every row."""
     line = re.compile(rf"^\| {re.escape(row.measure)} \|.*", re.MULTILINE)
-    text, found = line.subn(lambda _: str(row), PAGE.read_text())
-    require(found == 1, f"{PAGE} should have one row for {row.measure!r}")
-    PAGE.write_text(text)
+    PAGE.write_text(line.sub(lambda _: str(row), PAGE.read_text()))
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    parser.add_argument("--update", action="store_true", help="also put the rows into the page")
+    parser.add_argument(
+        "--update", action="store_true", help="also update the rows that the page has"
+    )
     parser.add_argument("--main", action="store_true", help=f"the same as: {' '.join(MAIN)}")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in BENCHMARKS]:
