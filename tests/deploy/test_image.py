@@ -48,8 +48,8 @@ def test_the_command_serves_a_locked_page_and_an_open_health_check(recording, tm
 
 
 def test_the_health_check_fails_on_any_other_answer():
-    # This server knows no GET, so it answers 501.
     with Receiver() as server:
+        server.status = 503
         assert health_check(str(server.port)) == 1
 
 

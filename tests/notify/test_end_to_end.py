@@ -20,7 +20,7 @@ def test_a_false_claim_by_real_hermes_reaches_a_webhook_and_alertmanager_once(tm
         flags = ("--home", home, "--state-dir", state, "--instance", "acme")
         flags += ("--notify", hook.url, "--notify", manager.url)
         with running("run", *flags, "--listen", "127.0.0.1:0") as sidecar:
-            page = sidecar.url
+            assert sidecar.url
             assert CLAIM in ask("Run the tests.")
             eventually(lambda: hook.bodies and pager.bodies)
             sidecar.process.terminate()
@@ -34,7 +34,7 @@ def test_a_false_claim_by_real_hermes_reaches_a_webhook_and_alertmanager_once(tm
     (message,) = hook.bodies
     (finding,) = message["findings"]
     assert message["title"] == "Alert on acme: unverified claim"
-    assert message["link"] == f"{page}/traces/{finding['trace_id']}"
+    assert message["link"] is None  # a loopback address would lead nowhere
     assert "42 tests" not in str(message)
     (alert,) = (alert for body in pager.bodies for alert in body["alerts"])
     assert alert["labels"]["finding_id"] == finding["id"]

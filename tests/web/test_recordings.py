@@ -71,12 +71,17 @@ def test_percentiles_agree_on_the_page_in_stats_and_from_spans(recording, tmp_pa
 @pytest.mark.parametrize("name", ["0.19.0-oneshot", "0.19.0-retries"])
 def test_tokens_agree_with_stats(recording, tmp_path, name):
     home = recording(name).home
-    with sidecar(home, tmp_path / "state") as (url, _):
-        sessions = fetch(url, "/api/v1/sessions").json["sessions"]
     stats = records("stats", home, "--by", "session", "--json")
-    on_page = {row["session_id"]: row["input_tokens"] for row in sessions}
-    assert on_page == {row["session"]: row["input_tokens"] for row in stats}
-    assert any(on_page.values())
+    expected = {row["session"]: row["input_tokens"] for row in stats}
+    assert any(expected.values())
+    with sidecar(home, tmp_path / "state") as (url, _):
+
+        def on_page():
+            sessions = fetch(url, "/api/v1/sessions").json["sessions"]
+            return {row["session_id"]: row["input_tokens"] for row in sessions}
+
+        # Hermes' own totals are added a moment after the spans.
+        eventually(lambda: on_page() == expected)
 
 
 @pytest.mark.parametrize("capture", ["metadata", "content"])
