@@ -98,6 +98,7 @@ class Feed:
             options.largest_document,
         )
         self._snapshots = Snapshots(layout, self._open)
+        self.facts_from = -NEVER  # earlier rows of Hermes' other tables are of no use
         self.job_names = JobNames(lambda: self._snapshots.files().jobs)
         self.lookup = HomeLookup(
             self.transcripts, self._snapshots, self._close_files, health.counts
@@ -140,6 +141,12 @@ class Feed:
         events = merged(runs)
         if events and events[0][0] < self.period.start:
             events = [one for one in events if one[0] >= self.period.start or _is_lasting(one[1])]
+        if events and events[0][0] < self.facts_from:
+            events = [
+                (ts, event)
+                for ts, event in events
+                if ts >= self.facts_from or isinstance(event, LogEvent | Row)
+            ]
         self.lookup.prepare(events)
         for place, (ts, event) in enumerate(events):
             if type(event) is Delivery and event.state in ("failed", "abandoned"):

@@ -23,6 +23,7 @@ from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.store.batch import Batch
 
 _CONTEXT_BYTES, _CONTEXT_ROWS = 256 << 10, 1000
+_RECORD_LEAD_S = 600  # a run is recorded before its first line is logged
 _OPENINGS = (TurnStart, MessageIn, CronStart)
 
 
@@ -35,6 +36,7 @@ class TailPipeline:
         config = structs.replace(config, feed=feed, health=Health())
         self.pipeline = near_the_end(layout, config, time, _CONTEXT_BYTES, _CONTEXT_ROWS)
         self.pipeline.on_line = self._notice_opening
+        self.pipeline.feed.facts_from = since_ts - _RECORD_LEAD_S
         self._since_ts = since_ts
         self._whole_traces: set[str] = set()
 
