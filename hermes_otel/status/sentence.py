@@ -27,6 +27,10 @@ _WAS = {
     "provider_failure": "The model {name} was failing",
     "source_blind": "The sidecar could not see Hermes",
     "disk_full": "Hermes could not write",
+    "gateway_degraded": "The gateway was degraded",
+    "cache_collapse": "The prompt cache of {name} was not hitting",
+    "latency_regression": "{title} was slow",
+    "tool_broken": "The tool {name} was broken",
 }
 _DEALT_WITH = ("acknowledged", "resolved", "false_alarm", "ignored")
 
