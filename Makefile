@@ -23,7 +23,7 @@ demo: $(VENV)/.installed ## Replay the bundled sample
 	@$(BIN)/hermes-otel demo $(ARGS)
 
 test: $(VENV)/.developing ## Run the tests. One that needs a missing outside program skips
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.developing ## ruff, mypy --strict and the layer rules
 	$(BIN)/ruff check .

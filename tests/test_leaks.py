@@ -246,7 +246,7 @@ def notifiers(planted, capture, folder):
             writer = LeakyHome(home, time.time())
             writer.start_turn(LIVE_SESSION, tool)
             writer.finish_turn(LIVE_SESSION, tool)
-            awaited = (b"contradicted claim", b"reply undelivered")
+            awaited = (b"contradicted", b"undelivered")  # in HTML, spaces become entities
             eventually(lambda: all(text in body for body in sent().values() for text in awaited))
             return sent() | {"stderr": process.stderr.encode()}
 
