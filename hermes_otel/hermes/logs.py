@@ -13,7 +13,7 @@ from hermes_otel.model.events import LEVELS, Level, LogEvent
 
 STAMP_WIDTH = 23
 _STAMP = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,\d\d\d"
-_ADDED = r"(?: [\w.-]++=\S++)*+"  # pairs that a later release may put in the header
+_ADDED = r"(?> [\w.-]++=\S++)*+"  # pairs that a later release may put in the header
 _HEADER = rf"{_STAMP} [A-Z]+{_ADDED}(?: \[[^\]\n]*\])?{_ADDED} [^\s:]+:"
 _NEXT_RECORD = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,"
 
