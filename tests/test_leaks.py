@@ -4,6 +4,7 @@ A new way out is one more function in WAYS_OUT. It returns what it emitted, by n
 """
 
 import base64
+import html
 import json
 import re
 import shutil
@@ -13,7 +14,7 @@ import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import pytest
 
@@ -151,8 +152,16 @@ def stored(state):
 
 
 def legible(output):
-    """Each distinct run of printable characters: a database is mostly neither."""
-    return b"\n".join(set(re.findall(rb"[ -~]{8,}", output))).decode()
+    """Each distinct run of printable characters (a database is mostly neither), as it was sent
+    and without the escapes of JSON, Markdown, HTML and URLs, which would hide a text.
+    """
+    runs = {found.decode() for found in set(re.findall(rb"[ -~]{8,}", output))}
+    return "\n".join(runs | set(map(unescaped, runs)))
+
+
+def unescaped(text):
+    text = re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text)
+    return html.unescape(unquote(text.replace("\\", ""))).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def sidecar(home, capture, folder, *more):
@@ -229,7 +238,10 @@ def langfuse(planted, capture, folder):
 
 
 def notifiers(planted, capture, folder):
-    """Alertmanager, and Apprise in each of its formats. History pages nobody, so this is live."""
+    """Alertmanager, and Apprise in each of its formats. History pages nobody, so this is live.
+
+    The two findings may come in one message or in two: the tool is named in a body or in a title.
+    """
     home, tool = shutil.copytree(planted.home, folder / "home"), f"{MARK}-{key('tool')}"
     with Receiver() as receiver:
         host = receiver.url.removeprefix("http://")
@@ -246,8 +258,8 @@ def notifiers(planted, capture, folder):
             writer = LeakyHome(home, time.time())
             writer.start_turn(LIVE_SESSION, tool)
             writer.finish_turn(LIVE_SESSION, tool)
-            awaited = (b"contradicted", b"undelivered")  # in HTML, spaces become entities
-            eventually(lambda: all(text in body for body in sent().values() for text in awaited))
+            awaited = (f"contradicted claim, {MARK}", "reply undelivered")
+            eventually(lambda: all(t in legible(body) for body in sent().values() for t in awaited))
             return sent() | {"stderr": process.stderr.encode()}
 
 
@@ -359,7 +371,8 @@ def demo(planted, capture, folder):
         eventually(lambda: "Read the history" in sample.stderr)
         listings = ("/api/v1/tools", "/api/v1/sessions", "/api/v1/findings")
         shown = b"".join(get(f"{sample.url}{path}?since=2000-01-01") for path in listings)
-        emitted = {"page": shown, "state folder": stored(folder), "stderr": sample.stderr.encode()}
+        emitted = {"page": shown, "stderr": sample.stderr.encode()}
+    emitted["state folder"] = stored(folder)
     assert MARK.encode() not in b"".join(emitted.values())
     return emitted
 
@@ -411,3 +424,16 @@ def test_nothing_planted_gets_out(planted, way, capture, tmp_path):
     assert all(name.startswith("stderr") for name in without_data), without_data
     if way == "run --once" and capture == "content":
         assert WORDS in texts["OTLP"]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        r"\u2022 a planted\\_tool \\- b",  # Markdown in JSON
+        "a&nbsp;planted&#95;tool&nbsp;-&nbsp;b",
+        "a%20planted%5Ftool%20-%20b",
+        r"a\u00a0planted\u005ftool - b",
+    ],
+)
+def test_the_search_sees_through_escapes(sent):
+    assert f"a {MARK} - b" in legible(sent.encode())
