@@ -24,6 +24,11 @@ _RECORD_START = re.compile(_NEXT_RECORD.encode())
 _HEADER_IN_MID_LINE = re.compile(rb",\d\d\d [IWE](?<!\n.{25})(?:NFO|ARNING|RROR) ")
 _FOREIGN_RECORD = re.compile(rf"\n(?!{_HEADER})(?:\{{\"|\[?\d\d\d\d-\d\d-\d\d[T ])".encode())
 _WHOLE_HEADER = re.compile(_HEADER.encode())
+_COLOUR = re.compile(rb"\x1b\[[\d;]*+[mK]")
+_NO_BREAK_SPACES = ("\u00a0".encode(), "\u202f".encode())
+_NO_BREAK_SPACE = re.compile(b"|".join(_NO_BREAK_SPACES))
+_DECORATION = re.compile(_COLOUR.pattern + b"|" + _NO_BREAK_SPACE.pattern)
+_QUOTING_BEGINS = re.compile(rb"""[ =]['"]|s\): """)
 
 _PREVIEW_CHARS = 200
 _DISORDER_S = 5.0
@@ -90,7 +95,11 @@ class LogParser:
             data = b"\n\n\n\n" + data[4:]
         if b"\0" in data:  # what truncation under a writer, or a power cut, leaves behind
             data = data.replace(b"\0", b"\n")
+        if b"\x1b" in data:
+            data = _undecorated(data)
         if not data.isascii():
+            if any(space in data for space in _NO_BREAK_SPACES):
+                data = _undecorated(data)
             try:
                 data.decode()
             except UnicodeDecodeError:
@@ -162,6 +171,22 @@ def _record_pattern(routine_from: Level | None, skipped: str) -> str:
     header = rf"({_STAMP}) ([A-Z]++){_ADDED}(?: \[([^\]\n]*+)\])?{_ADDED} ([^\s:]++): ?"
     message = rf"(.*+(?:\n(?!{_NEXT_RECORD}).*+)*)"
     return rf"\n(?!.{{{STAMP_WIDTH + 1}}}(?:{routine}))(?:{header}{message}|{_NEXT_RECORD})"
+
+
+def _undecorated(data: bytes) -> bytes:
+    """Without the colours and no-break spaces that a terminal or a paste put in Hermes' wording.
+
+    Those in the text that a line quotes are part of that text. Each line keeps its length.
+    """
+    plain, end = bytearray(data), 0
+    while found := _DECORATION.search(data, end):
+        start, end = data.rfind(b"\n", 0, found.start()) + 1, data.find(b"\n", found.end())
+        end = len(data) if end < 0 else end
+        if not _QUOTING_BEGINS.search(data, start, found.start()):
+            line = _NO_BREAK_SPACE.sub(b" ", _COLOUR.sub(b"", data[start:end]))
+            if _RECORD_START.match(line):
+                plain[start:end] = line.ljust(end - start)
+    return bytes(plain)
 
 
 def _follows_torn_line(data: bytes, start: int) -> bool:

@@ -2,13 +2,14 @@
 
 import gzip
 import os
+import re
 import shutil
 
 import pytest
 
 from hermes_otel.feed import logfile
 from tests.support.homes import Home
-from tests.support.pipelines import Live, of_kind
+from tests.support.pipelines import Live, comparable, of_kind, spans_of
 
 
 @pytest.fixture
@@ -195,3 +196,33 @@ def test_a_damaged_backup_is_reported_and_holds_up_no_other_file(home, log):
     assert seen(live) == [0]
     assert live.health.counts["unreadable_files"] == 1
     assert live.pipeline.feed.health["logs"].problem is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (" provider=", "\u00a0provider="),
+        (" cache=", "\u202fcache="),
+        (" ", "\u00a0"),
+        (r"model=(\S+)", "model=\x1b[1m\\1\x1b[0m"),
+        (" (INFO|WARNING) ", " \x1b[32m\\1\x1b[0m "),
+        (r"\n(.+)", "\n\x1b[1;33m\\1\x1b[m\x1b[K"),
+    ],
+)
+def test_colours_and_no_break_spaces_change_no_span(home, log, old, new):
+    home.start_gateway()
+    with home.in_turn():
+        home.call(cached=800)
+        home.tool()
+        home.tool(error="timed out")
+    plain = comparable(spans_of(home.path, tz="UTC"))
+    first, rest = log.read_text().split("\n", 1)
+    log.write_text(first + re.sub(old, new, f"\n{rest}"))
+    assert comparable(spans_of(home.path, tz="UTC")) == plain
+
+
+def test_the_text_that_a_line_quotes_keeps_its_no_break_spaces(home):
+    with home.in_turn():
+        home.error_line(home.wait(1), home.current, "terminal", 1, "only 5\u00a0kB free")
+    [tool] = of_kind(spans_of(home.path, tz="UTC", capture="content"), "tool")
+    assert list(tool.content.values()) == ["only 5\u00a0kB free"]
