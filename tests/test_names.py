@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.command import run
 from tests.support.homes import JOB_ID, Home
+from tests.support.pipelines import Live, of_kind
 
 SHORT, LONG = "CANARY biopsy", "Ask about the CANARY biopsy result and tell Ana wh"
 
@@ -17,7 +18,8 @@ def everything_at_metadata(home, tmp_path):
     return spans, b"".join(file.read_bytes() for file in state.glob("sidecar.db*"))
 
 
-@pytest.mark.parametrize(("prompt", "listed"), [(SHORT, True), (LONG, True), (LONG, False)])
+@pytest.mark.parametrize("listed", [True, False])
+@pytest.mark.parametrize("prompt", [SHORT, LONG])
 def test_a_job_without_a_name_goes_by_its_id(tmp_path, prompt, listed):
     home = Home(tmp_path / "home")
     home.jobs(*[{"name": prompt, "prompt": prompt if prompt == SHORT else "Edited."}] * listed)
@@ -28,6 +30,26 @@ def test_a_job_without_a_name_goes_by_its_id(tmp_path, prompt, listed):
     assert (span["name"], span["status"]) == (f"cron {JOB_ID}", "error")
     assert b"cron_failed" in stored
     assert b"CANARY" not in stored
+
+
+@pytest.mark.parametrize(
+    ("name", "seen", "shown"),
+    [
+        ("吃药", False, JOB_ID),
+        ("https://clinic.test/ana", False, JOB_ID),
+        ("nightly-backup", False, "nightly-backup"),
+        ("Morning brief", True, "Morning brief"),
+    ],
+)
+def test_a_deleted_job_keeps_a_name_that_is_one_word_or_was_listed(tmp_path, name, seen, shown):
+    home = Home(tmp_path)
+    home.jobs(*[{"name": name, "prompt": "Sum up the news."}] * seen)
+    home.cron(f"Running job '{name}' (ID: {JOB_ID})")
+    live = Live(tmp_path, tz="UTC").settle()
+    home.jobs()
+    home.cron(f"Job '{name}' failed: RuntimeError: no luck", "ERROR")
+    [span] = of_kind(live.finish(), "cron")
+    assert (span.name, span.status) == (f"cron {shown}", "error")
 
 
 def test_text_in_the_place_of_a_name_or_an_id_does_not_leave(tmp_path):

@@ -1,5 +1,6 @@
 """Hermes names an unnamed job after the start of its prompt. Such a job goes by its id instead."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from hermes_otel.hermes.lines.cron import CronStart, JobEvent
@@ -7,6 +8,7 @@ from hermes_otel.model.status import Job
 
 _NAME_CHARS = 50
 _REMEMBERED = 256
+_ONE_WORD = re.compile(r"(?:(?=[\x00-\u0dff])[\w.-])*")  # later scripts leave no spaces
 UNNAMED = "unnamed job"
 
 
@@ -18,7 +20,7 @@ def is_from_prompt(name: str, prompt: str) -> bool:
 class JobNames:
     def __init__(self, jobs: Callable[[], Sequence[Job] | None]) -> None:
         self._jobs = jobs
-        self._ids: dict[str, str] = {}  # by prompt, of the jobs that jobs.json no longer has
+        self._shown_as: dict[str, str] = {}  # by logged name, for when jobs.json has lost the job
 
     def hide_prompt(self, line: CronStart | JobEvent) -> None:
         if isinstance(line, CronStart):
@@ -27,19 +29,26 @@ class JobNames:
             line.job = self._shown(line.job, line.id)
 
     def _shown(self, name: str, job_id: str) -> str:
-        for job in self._jobs() or ():
+        jobs = self._jobs()
+        for job in jobs or ():
             if name in (job.name, job.logged_name) and job_id in ("", job.id):
-                return job.name
-        if not _reads_like_a_prompt(name):
+                return self._remember(name, job.name)
+        if self._shown_as.get(name) == name or not _may_be_prompt(name, deleted=jobs is not None):
             return name
-        if job_id:
-            if len(self._ids) >= _REMEMBERED:
-                del self._ids[next(iter(self._ids))]
-            self._ids[name] = job_id
-        return self._ids.get(name, UNNAMED)
+        return self._remember(name, job_id) if job_id else self._shown_as.get(name, UNNAMED)
+
+    def _remember(self, name: str, shown: str) -> str:
+        self._shown_as[name] = shown
+        if len(self._shown_as) > _REMEMBERED:
+            del self._shown_as[next(iter(self._shown_as))]
+        return shown
 
 
-def _reads_like_a_prompt(name: str) -> bool:
-    """All that is left to go by once a job is deleted, as a reminder is after its one run."""
+def _may_be_prompt(name: str, *, deleted: bool) -> bool:
+    """Most deleted jobs are reminders, after their one run. With no list, most jobs have names."""
+    if is_from_prompt(name, ""):
+        return True
+    if deleted:
+        return not _ONE_WORD.fullmatch(name)
     unspaced = sum(character >= "\u0e00" for character in name)  # Thai, Chinese, Japanese
-    return len(name.split()) >= 5 or unspaced >= 10 or is_from_prompt(name, "")
+    return len(name.split()) >= 5 or unspaced >= 10
