@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 CheckType: TypeAlias = Literal[
-    "source", "gateway", "storage", "platform", "provider", "job", "tasks", "mcp"
+    "source", "gateway", "storage", "platform", "provider", "job", "tasks", "mcp", "agent"
 ]
 CheckState: TypeAlias = Literal["ok", "paused", "stopped", "unknown", "failing"]
 RunOutcome: TypeAlias = Literal["ok", "failed", "undelivered", "unknown"]
@@ -13,7 +13,7 @@ RunOutcome: TypeAlias = Literal["ok", "failed", "undelivered", "unknown"]
 # What most else depends on comes first.
 CHECK_TYPES: tuple[CheckType, ...] = (
     *("source", "gateway", "storage", "platform"),
-    *("provider", "job", "tasks", "mcp"),
+    *("provider", "job", "tasks", "mcp", "agent"),
 )
 # From best to worst. A state's position is its value in the gauge.
 CHECK_STATES: tuple[CheckState, ...] = ("ok", "paused", "stopped", "unknown", "failing")

@@ -157,7 +157,6 @@ def digest_of(
     first_ts, _ = extent(db, scope) or (scope.until, None)
     own = status.of(instance)
     checks = [one for one in own.checks if not profiles or one.profile in profiles]
-    others = [one for one in own.others if not profiles or one.profile in profiles]
     jobs = [
         JobRuns(name, runs.count, runs.errors)
         for (kind, name), runs in period.timed.items()
@@ -167,7 +166,7 @@ def digest_of(
         instance=instance,
         since_ts=scope.since,
         until_ts=scope.until,
-        status=StatusReport(status.ts, checks, others),
+        status=StatusReport(status.ts, checks),
         figures=period.figures(),
         previous=previous.figures() if first_ts < scope.since else None,
         previous_is_partial=before.since < first_ts < scope.since,

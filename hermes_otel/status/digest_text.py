@@ -23,7 +23,8 @@ _STATES: dict[CheckState, str] = {"ok": "healthy", "unknown": "state unknown"}
 def title(digest: Digest, clean: Clean) -> str:
     state, alerts = digest.status.state, digest.figures.alerts
     had = f", {plural(alerts, 'incident')}" * bool(alerts)
-    word = "needs a look" if state == "ok" and digest.status.others else _STATES.get(state, state)
+    doubtful = state == "ok" and digest.status.suspects_a_fault
+    word = "needs a look" if doubtful else _STATES.get(state, state)
     return f"Digest for {clean(digest.instance, 60)}: {word}{had}"
 
 

@@ -6,19 +6,17 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.model.check import CHECK_STATES, CHECK_TYPES, Check, CheckState
-from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import Health
 from hermes_otel.model.span import SCHEMA
 from hermes_otel.status.sentence import sentence
 from hermes_otel.status.sources import profile_checks
-from hermes_otel.status.troubles import beyond_checks, with_troubles
+from hermes_otel.status.troubles import with_troubles
 from hermes_otel.store.queries.incidents import Incidents
 
 
 class StatusReport(Struct, frozen=True):
     ts: float
     checks: list[Check]  # the worst first
-    others: list[Finding] = []  # lasting faults that are no check's
 
     @property
     def state(self) -> CheckState:
@@ -34,16 +32,21 @@ class StatusReport(Struct, frozen=True):
         return [check for check in self.checks if check.state == "failing"]
 
     @property
+    def suspects_a_fault(self) -> bool:
+        """A check of the agent is only there while something seems wrong."""
+        return any(check.type == "agent" for check in self.checks)
+
+    @property
     def summary(self) -> str:
-        return sentence(self.checks, self.ts, self.others)
+        return sentence(self.checks, self.ts)
 
     def of(self, instance: str | None, profile: str | None = None) -> "StatusReport":
         """None is any."""
 
-        def wanted(one: Check | Finding) -> bool:
+        def wanted(one: Check) -> bool:
             return instance in (None, one.instance) and profile in (None, one.profile)
 
-        return StatusReport(self.ts, [*filter(wanted, self.checks)], [*filter(wanted, self.others)])
+        return StatusReport(self.ts, [*filter(wanted, self.checks)])
 
     def public(self) -> dict[str, object]:
         """The documented JSON form."""
@@ -64,7 +67,7 @@ def current_status(
     # Halfway through a backlog, an outage of last month has begun and not yet ended.
     troubles = list(incidents.uncleared()) if health.knows_present or not health.catching_up else []
     checks = with_troubles(checks, troubles, now)
-    return StatusReport(now, sorted(checks, key=_order), beyond_checks(troubles))
+    return StatusReport(now, sorted(checks, key=_order))
 
 
 def public_checks(checks: Iterable[Check]) -> list[dict[str, object]]:

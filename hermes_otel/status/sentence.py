@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from hermes_otel.hermes.layout import DEFAULT_PROFILE
 from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.check import Check, CheckType
-from hermes_otel.model.finding import Finding
 
 _CALLED: dict[CheckType, str] = {
     "source": "The sidecar",
@@ -44,8 +43,8 @@ def is_in_doubt(check: Check) -> bool:
     return check.state == "unknown" and (check.type != "job" or check.cause is not None)
 
 
-def sentence(checks: Sequence[Check], now: float, beyond: Sequence[Finding] = ()) -> str:
-    """`checks` are in the order of a status. `beyond`: lasting faults that are no check's."""
+def sentence(checks: Sequence[Check], now: float) -> str:
+    """`checks` are in the order of a status."""
     failing = sorted((one for one in checks if one.state == "failing"), key=is_dealt_with)
     if failing:
         others = len(failing) - 1
@@ -60,8 +59,8 @@ def sentence(checks: Sequence[Check], now: float, beyond: Sequence[Finding] = ()
     for check in checks:
         if (check.type, check.state) == ("gateway", "stopped"):
             return f"The gateway has been stopped{_for(check, now)}{_whose(check, checks)}."
-    if beyond:
-        return beyond[0].summary + f" And {len(beyond) - 1} more open." * (len(beyond) > 1)
+    if suspected := [check for check in checks if check.type == "agent"]:
+        return suspected[0].summary + f" And {len(suspected) - 1} more open." * (len(suspected) > 1)
     if unknown:
         first, others = unknown[0], len(unknown) - 1
         name = _called(first).replace("The ", "the ", 1) + _whose(first, checks)
@@ -89,7 +88,7 @@ def rough_duration(seconds: float) -> str:
 
 
 def _failing(check: Check, now: float) -> str:
-    if check.type == "source":
+    if check.type in ("source", "agent"):
         return check.summary.removesuffix(".")
     down = check.cause in (None, "gateway_down", "platform_down", "mcp_down")
     word = "down" if down and check.type in ("gateway", "platform", "mcp") else "failing"

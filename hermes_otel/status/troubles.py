@@ -29,6 +29,7 @@ _ONLY_ONE: dict[CheckType, str] = {
     "tasks": "kanban",
 }
 _CERTAIN = ("gateway_down", "platform_down", "mcp_down")  # only their urgency is ever in doubt
+_WITHDRAWN = ("resolved", "false_alarm")
 _SLACK_S = 1.0
 
 
@@ -42,6 +43,8 @@ def with_troubles(
         about = _about(finding, owners)
         if about is None or (about.instance, about.profile) not in owners:
             continue
+        if about.type == "agent" and incident.state in _WITHDRAWN and incident.verdict_ts:
+            continue  # nothing but the finding speaks for such a check
         places = [index for index, check in enumerate(checks) if _is_same(check, about)]
         # A job that is not listed has been deleted, and a model that is not has gone out of use.
         recent = about.type == "provider" and now - finding.ts < CURRENT_S
@@ -52,27 +55,21 @@ def with_troubles(
     return checks
 
 
-def beyond_checks(troubles: Sequence[tuple[Finding, Incident]]) -> list[Finding]:
-    """The open conditions that no type of check stands for, such as a memory that is full."""
-    return [
-        finding
-        for finding, incident in troubles
-        if finding.condition and finding.severity != "notice" and incident.state == "open"
-        if _about(finding, set()) is None
-    ]
-
-
 def _about(finding: Finding, owners: set[tuple[str, str]]) -> Check | None:
     """The check that a finding bears on, as if nothing else were known of it."""
     kind, profile = _TYPES.get(finding.kind), finding.profile
     awaited = successes.awaited_by(finding) or ""
     if awaited.startswith(("job ", "output ")) or finding.kind == "cron_missed":
         kind = "job" if finding.job_id or finding.job_name else "gateway"  # or its scheduler
+    if kind is None and finding.condition:  # such as a broken tool, or a memory that is full
+        kind = "agent"
     if kind is None or (finding.severity == "notice" and finding.kind not in _CERTAIN):
         return None
     name = _ONLY_ONE.get(kind) or (finding.job_name if kind == "job" else finding.subject) or ""
     if finding.kind == "model_fallback":  # its subject is the fallback, which works
         name = finding.model or ""
+    if kind == "agent":
+        name = f"{finding.kind} {name}".strip()
     other, _, platform = name.rpartition(":")
     if kind == "platform" and (finding.instance, other) in owners:  # another profile's bot
         profile, name = other, platform
@@ -108,7 +105,7 @@ def _troubled(check: Check, finding: Finding, incident: Incident) -> Check:
         linked = replace(linked, incident_state=incident.state)
     if check.state == "failing" and check.type == "job" and not finding.condition:
         return linked  # its runs say more than one finding does
-    if linked.incident_state in ("resolved", "false_alarm"):
+    if linked.incident_state in _WITHDRAWN:
         return check if check.state == "ok" else linked
     if check.state == "failing" and _state(finding) != "failing":
         return linked

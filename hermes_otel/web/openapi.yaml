@@ -280,7 +280,7 @@ components:
       required: [type, name, instance, profile, state, summary, since_ts, last_ok_ts, cause, incident_id,
         incident_state, job_id, last_run_ts, next_run_ts, duration_ms, runs]
       properties:
-        type: { enum: [source, gateway, storage, platform, provider, job, tasks, mcp] }
+        type: { enum: [source, gateway, storage, platform, provider, job, tasks, mcp, agent] }
         name: *text
         instance: *text
         profile: *text

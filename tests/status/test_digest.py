@@ -101,11 +101,13 @@ def test_a_notifier_hears_of_its_own_profiles_alone_with_their_suspects(daily, h
     assert "in default" not in json.dumps(body)
 
 
-def test_a_lasting_fault_that_is_no_checks_is_not_called_healthy(daily, hook):
-    daily.condition("tool", kind="tool_broken", summary="The tool web_search always fails.")
+@pytest.mark.parametrize(("severity", "word"), [("alert", "failing"), ("suspect", "needs a look")])
+def test_a_lasting_fault_of_the_agent_is_not_called_healthy(daily, hook, severity, word):
+    summary = "The tool web_search always fails."
+    daily.condition("tool", kind="tool_broken", severity=severity, summary=summary)
     daily.wait(DAY)
     acme, bolt = digests(hook)
-    assert acme["title"].startswith("Digest for acme: needs a look")
+    assert acme["title"].startswith("Digest for acme: " + word)
     assert "web_search" in acme["digest"]["summary"]
     assert bolt["title"] == "Digest for bolt: healthy"
 

@@ -94,6 +94,23 @@ def test_a_session_that_does_not_exist_is_no_clean_bill_of_health(tmp_path):
     assert "nothing is known of that session" in done.stderr
 
 
+def test_a_lasting_alert_of_any_kind_fails_the_status_until_it_is_withdrawn(tmp_path):
+    home = Home(tmp_path / "home", start=time.time() - 60)
+    home.turn(0, "s1", "c1")
+    home.wait(5)
+    home.warn("Memory provider plugin init failed: No module named 'mem0'")
+    (config := tmp_path / "c.toml").write_text('[detect.severity]\nmemory_write_failed = "alert"')
+    state = ("--state-dir", tmp_path / "state")
+    flags = ("--home", home.path, *state, "--config", config, "--tz", "UTC")
+    run("run", "--once", *flags)
+    [status] = records("status", *flags, "--json", status=1)
+    [check] = [one for one in status["checks"] if one["type"] == "agent"]
+    assert (status["state"], check["state"]) == ("failing", "failing")
+    assert status["summary"] == "Conversations do not reach the memory provider."
+    run("incidents", "resolve", check["incident_id"], *state)
+    assert records("status", *flags, "--json")[0]["summary"] == "Everything is healthy."
+
+
 def test_the_gauges_leave_out_what_a_person_has_closed(tmp_path):
     home = Home(tmp_path / "home", release="0.22", start=time.time() - 30)
     home.start_gateway()

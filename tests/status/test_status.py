@@ -224,7 +224,7 @@ def test_the_bot_of_a_profile_that_is_not_read_can_still_fail(home):
     assert check(status_of(home), "platform", "garden:telegram").state == "failing"
 
 
-def test_a_lasting_fault_that_has_no_check_is_not_called_healthy(home):
+def test_a_suspected_fault_of_the_agent_is_not_called_healthy(home):
     home.turn(0, "s1", "c1")
     home.wait(5)
     home.warn("Memory provider plugin init failed: No module named 'mem0'")

@@ -80,11 +80,12 @@ def test_the_page_is_not_green_before_anything_has_been_seen(served, page):
     )
 
 
-def test_a_lasting_fault_that_is_no_checks_keeps_the_view_from_being_green(served, page):
+def test_a_lasting_fault_of_the_agent_keeps_the_view_from_being_green(served, page):
     turn = span("turn", time.time() - 60, 5)
     served.commit([turn], [finding(turn, "tool_broken", condition=True, summary="It is broken.")])
     page.goto(f"{served.url}/health")
-    expect(page.locator(".health.is-warn .verdict")).to_contain_text("is broken")
+    expect(page.locator(".health.is-bad .verdict")).to_contain_text("is broken")
+    expect(page.locator(".checks")).to_contain_text("Agent")
 
 
 def sidecar(tmp_path, home, *more):

@@ -36,7 +36,7 @@ def for_page(request: ApiRequest) -> JsonObject:
         **status.public(),
         "dealt_with": all(map(is_dealt_with, status.failing)),
         "in_doubt": any(map(is_in_doubt, status.checks)),
-        "other_faults": len(status.others),
+        "suspects_a_fault": status.suspects_a_fault,
         "cleared_total": len(over),
         "cleared": [
             {**one.public(request.now), "sentence": cleared(one)} for one in over[:_MOST_CLEARED]

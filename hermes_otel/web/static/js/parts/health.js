@@ -53,9 +53,9 @@ function unreliable(state) {
   return null;
 }
 
-function toneOf({ state, dealt_with, in_doubt, other_faults }) {
+function toneOf({ state, dealt_with, in_doubt, suspects_a_fault }) {
   if (state === "failing") return dealt_with ? "warn" : "bad";
-  if (state !== "ok" || other_faults) return "warn";
+  if (state !== "ok" || suspects_a_fault) return "warn";
   return in_doubt ? "info" : "good";
 }
 

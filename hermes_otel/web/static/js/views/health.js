@@ -23,6 +23,7 @@ const TYPES = {
   provider: "Model",
   tasks: "Task queue",
   mcp: "MCP server",
+  agent: "Agent",
   storage: "Store",
   source: "Source",
 };
