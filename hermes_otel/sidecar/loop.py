@@ -146,7 +146,7 @@ class Sidecar:
             follower.wait()
 
     def _leave_history_if_full(self, follower: Follower, services: Services) -> None:
-        """The store drops first what it got first, which would be the newest days."""
+        """What is left is the oldest, so it would be the first to be dropped."""
         for batch in follower.give_up_history() if self._store.is_nearly_full() else ():
             self._commit(batch, services)
             problem = "the store is nearly at store.max_mb, so the oldest history is left unread"

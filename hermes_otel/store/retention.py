@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 
 from hermes_otel.model.health import Health
-from hermes_otel.store import rollups
+from hermes_otel.store import out_of_order, rollups
 from hermes_otel.store.incidents import IncidentWriter
 from hermes_otel.store.outbox import oldest_undelivered
 from hermes_otel.store.settings import StoreSettings
@@ -60,6 +60,7 @@ class Retention:
             self._db.execute("DELETE FROM successes WHERE end_ts < ?", (now - 2 * _DAY_S,))
 
         # A day's findings always stay, since a notifier may still be waiting to send them.
+        self._shrink("spans_pruned_for_size", partial(self._drop_older_history, spans))
         self._shrink("spans_pruned_for_size", partial(self._drop_excess, "spans", spans))
         self._shrink(
             "findings_pruned_for_size", partial(self._drop_findings, changes, now - _DAY_S)
@@ -97,13 +98,16 @@ class Retention:
                 what.replace("_", " "),
             )
 
+    def _drop_older_history(self, below_seq: int) -> int:
+        return out_of_order.drop_oldest(self._db, below_seq, min(STEP_BYTES, self._excess_bytes()))
+
     def _drop_excess(self, table: str, below_seq: int) -> int:
         return self._drop_oldest(table, below_seq, size=min(STEP_BYTES, self._excess_bytes()))
 
     def _drop_oldest(
         self, table: str, below_seq: int, before_ts: float = _ANY, size: int = STEP_BYTES
     ) -> int:
-        """Always from the start of the table: rollups and the outbox count on that."""
+        """From the start of the table."""
         query = f"{_OLDEST[table]} WHERE seq < ? ORDER BY seq LIMIT {STEP_ROWS}"
         through_seq = 0
         with closing(self._db.execute(query, (below_seq,))) as rows:

@@ -1,5 +1,6 @@
 """A long history is read newest first, and gives in the end what reading it in order gives."""
 
+import signal
 import time
 from contextlib import closing
 
@@ -10,6 +11,10 @@ from hermes_otel.feed import periods, seeking
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
+from hermes_otel.settings.load import load
+from hermes_otel.sidecar.loop import Sidecar
+from hermes_otel.sidecar.plan import make_plan
+from hermes_otel.store.store import connect
 from tests.support.homes import HOUR, Home
 from tests.support.pipelines import comparable, settings, spans_of
 
@@ -100,6 +105,20 @@ def test_a_history_that_is_given_up_leaves_no_progress_behind(home):
             saved |= batch.progress
     assert not health.catching_up
     assert not [key for key, state in saved.items() if state and key.startswith("history")]
+
+
+def test_a_store_that_fills_up_has_the_newest_days_and_the_rest_is_left(
+    home, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(Sidecar, "_caught_up", lambda *_: signal.raise_signal(signal.SIGTERM))
+    flags = {"homes": [str(home.path)], "state_dir": str(tmp_path), "tz": "UTC"}
+    flags |= {"web.enabled": False, "store.max_mb": 1}
+    Sidecar(make_plan(load(None, flags), once=False)).run()
+    assert "the oldest history is left unread" in caplog.text
+    with closing(connect(tmp_path)) as db:
+        stored = {session for (session,) in db.execute("SELECT id FROM sessions")}
+    assert f"s{TURNS - 1}" in stored
+    assert "s000" not in stored
 
 
 def test_the_last_day_never_waits_for_older_ones(home, monkeypatch):

@@ -102,6 +102,24 @@ def test_size_takes_the_oldest_delivered_spans_and_gives_the_space_back(
     assert not caplog.records
 
 
+def test_size_takes_the_oldest_of_a_history_that_was_stored_newest_first(open_store, query, health):
+    store = open_store(max_mb=3)
+    for first in (500, 400, 200, 0, 600):  # and at last, what happens live
+        batch = spans(first, 200 if first < 400 else 100, TEXT)
+        for span in batch.spans:
+            span.session_id = f"s{first}" if first < 400 else "s1"
+        store.commit(batch)
+    store.prune(time.time())
+    kept = [round(end - T0) for end in query("SELECT end_ts FROM spans ORDER BY end_ts")]
+    assert 400 < kept[0] < 600
+    assert kept == list(range(kept[0], 701))
+    assert health.counts == {"spans_pruned_for_size": 700 - len(kept)}
+    assert query("SELECT id FROM sessions") == ["s1"]
+    traces = query("SELECT count(DISTINCT trace_key) FROM spans")
+    assert query("SELECT count(*) FROM trace_parts") == traces
+    assert query("SELECT sum(length(entries)) / 32 FROM blocks") == [len(kept)]  # four doubles each
+
+
 def test_undelivered_spans_go_last_and_loudly(state, open_store, query, deliver, health, caplog):
     store = open_store(max_mb=3)
     store.commit(spans(0, 600, TEXT))

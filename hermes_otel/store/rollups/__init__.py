@@ -9,6 +9,7 @@ from hermes_otel.redact.safe import SafeSpan, SafeUsage
 from hermes_otel.store.rollups import blocks, entries, prices, session_search, traces
 from hermes_otel.store.rollups.sessions import Session
 from hermes_otel.store.rollups.update import Update
+from hermes_otel.store.sql import as_json
 
 _REPRICED_AT_ONCE = 2000
 
@@ -53,12 +54,28 @@ def apply_prices(db: sqlite3.Connection, current: Prices) -> None:
 def forget(db: sqlite3.Connection, through_seq: int) -> None:
     """Follow the deletion of every span up to a seq. A session keeps its totals to the last."""
     blocks.forget(db, through_seq)
-    session_search.forget(db, through_seq)
-    db.execute(
-        "DELETE FROM ledgers WHERE (session_id, instance, profile) IN"
-        " (SELECT id, instance, profile FROM sessions WHERE last_seq <= ?)",
-        (through_seq,),
-    )
-    db.execute("DELETE FROM turn_steps WHERE last_seq <= ?", (through_seq,))
-    db.execute("DELETE FROM sessions WHERE last_seq <= ?", (through_seq,))
-    db.execute("DELETE FROM trace_parts WHERE last_seq <= ?", (through_seq,))
+    _forget_rows(db, "<= ?", through_seq)
+    _forget_sessions(db, "last_seq <= ?", through_seq)
+
+
+def forget_listed(db: sqlite3.Connection, seqs: list[int], until_ts: float) -> None:
+    """As `forget`, for whole rows of `trace_parts` whose spans had all ended by `until_ts`."""
+    blocks.forget_listed(db, set(seqs), until_ts)
+    _forget_rows(db, "IN (SELECT value FROM json_each(?))", as_json(seqs))
+    with_spans = "SELECT session_id FROM trace_parts WHERE session_id NOT NULL"
+    _forget_sessions(db, f"end_ts <= ? AND id NOT IN ({with_spans})", until_ts)
+
+
+def _forget_rows(db: sqlite3.Connection, seq_is: str, value: object) -> None:
+    for table in ("subagent_turns", "session_turns"):
+        db.execute(f"DELETE FROM {table} WHERE seq {seq_is}", (value,))
+    for table in ("turn_steps", "trace_parts"):
+        db.execute(f"DELETE FROM {table} WHERE last_seq {seq_is}", (value,))
+
+
+def _forget_sessions(db: sqlite3.Connection, condition: str, value: object) -> None:
+    sessions = f"FROM sessions WHERE {condition}"
+    keys = f"(session_id, instance, profile) IN (SELECT id, instance, profile {sessions})"
+    db.execute(f"DELETE FROM session_terms WHERE session_id IN (SELECT id {sessions})", (value,))
+    db.execute(f"DELETE FROM ledgers WHERE {keys}", (value,))
+    db.execute(f"DELETE {sessions}", (value,))

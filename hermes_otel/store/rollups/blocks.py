@@ -8,7 +8,7 @@ without a Python loop. A block also has its columns' sums, in the form of one en
 import sqlite3
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import compress, count, starmap
 from struct import Struct
 from typing import Literal, TypeAlias
@@ -105,12 +105,24 @@ def of_sessions(
 
 def forget(db: sqlite3.Connection, through_seq: int) -> None:
     touched = db.execute("SELECT id FROM blocks WHERE first_seq <= ?", (through_seq,)).fetchall()
+    _drop(db, touched, lambda entry: entry[1] <= through_seq)
+
+
+def forget_listed(db: sqlite3.Connection, seqs: set[int], until_ts: float) -> None:
+    query = "SELECT id FROM blocks WHERE first_ts <= ? AND first_seq <= ?"
+    touched = db.execute(query, (until_ts, max(seqs))).fetchall()
+    _drop(db, touched, lambda entry: entry[1] in seqs and entry[0] <= until_ts)
+
+
+def _drop(
+    db: sqlite3.Connection, touched: Iterable[tuple[int]], is_gone: Callable[[Entry], bool]
+) -> None:
     for (block_id,) in touched:
         measure, packed = db.execute(
             "SELECT measure, entries FROM blocks WHERE id = ?", (block_id,)
         ).fetchone()
         layout = _LAYOUTS[measure]
-        kept = [entry for entry in layout.iter_unpack(packed) if entry[1] > through_seq]
+        kept = [entry for entry in layout.iter_unpack(packed) if not is_gone(entry)]
         if kept:
             first_seq = min(entry[1] for entry in kept)
             db.execute(_REWRITE, (*_pack(layout, b"", kept, first_seq), block_id))

@@ -39,14 +39,3 @@ def add(db: sqlite3.Connection, spans: Sequence[Span], first_seq: int) -> None:
         ],
     )
     db.executemany("INSERT OR IGNORE INTO session_terms VALUES (?, ?)", terms(spans))
-
-
-def forget(db: sqlite3.Connection, through_seq: int) -> None:
-    """To be called before the sessions themselves are deleted."""
-    db.execute("DELETE FROM subagent_turns WHERE seq <= ?", (through_seq,))
-    db.execute("DELETE FROM session_turns WHERE seq <= ?", (through_seq,))
-    db.execute(
-        "DELETE FROM session_terms"
-        " WHERE session_id IN (SELECT id FROM sessions WHERE last_seq <= ?)",
-        (through_seq,),
-    )
