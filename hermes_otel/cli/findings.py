@@ -23,6 +23,7 @@ from hermes_otel.model.durations import format_duration
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.finding import SEVERITIES, Finding, Severity
 from hermes_otel.settings.load import load
+from hermes_otel.store.followed import homes_of
 from hermes_otel.views.phrases import SEVERITY_COLOURS
 from hermes_otel.views.terminal import printable
 
@@ -39,6 +40,12 @@ _QUOTE_LINES = 4
     type=click.Choice(SEVERITIES),
     help="Exit 1 if a finding is at least this severe.",
 )
+@click.option(
+    "--followed",
+    metavar="INSTANCE",
+    help="Read the homes that the sidecar of --state-dir follows as this instance.",
+)
+@options.state_dir
 @options.workspaces
 @options.session
 @options.reading
@@ -46,6 +53,7 @@ def command(
     path: Path | None,
     as_json: bool,
     fail_on: Severity | None,
+    followed: str | None,
     workspaces: tuple[str, ...],
     session: str | None,
     chat: str | None,
@@ -60,6 +68,11 @@ def command(
     the conversation, redacted, unless --capture is 'metadata'.
     """
     settings = load(config, flags | {"detect.workspaces": workspaces}, default_capture="content")
+    if followed is not None:
+        if path or flags["homes"]:
+            raise InputError("--followed chooses the homes itself. Leave out PATH and --home.")
+        homes = tuple(homes_of(settings.state_path, followed))
+        settings = msgspec.structs.replace(settings, homes=homes, instance=followed)
     chosen = {"session": session, "chat": chat}
     latest: dict[str, Finding] = {}
     unseen = [name for name, given in chosen.items() if given]

@@ -66,6 +66,13 @@ class Settings(Struct, kw_only=True, frozen=True):
         return [_parse_home(home) for home in self.homes]
 
     @property
+    def homes_by_instance(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for home in self.named_homes:
+            found.setdefault(home.name or self.instance, []).append(home.as_argument())
+        return found
+
+    @property
     def home_paths(self) -> list[Path]:
         return [home.path for home in self.named_homes]
 

@@ -49,7 +49,7 @@ class RunPlan(Struct, frozen=True, kw_only=True):
 
 
 def make_plan(settings: Settings, *, once: bool) -> RunPlan:
-    instances = {home.name or settings.instance for home in settings.named_homes}
+    instances = set(settings.homes_by_instance)
     for target in settings.notify.targets:
         if unknown := sorted(set(target.instances) - instances):
             raise InputError(

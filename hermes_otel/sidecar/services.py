@@ -14,6 +14,7 @@ from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.status.report import current_status
 from hermes_otel.store.batch import Stored
 from hermes_otel.store.damage import READ_ERRORS, READ_FAILURES
+from hermes_otel.store.followed import note_homes
 from hermes_otel.store.queries.incidents import Incidents
 from hermes_otel.store.queries.scope import begin_snapshot
 from hermes_otel.store.store import connect
@@ -24,6 +25,7 @@ class Services:
     def __init__(self, plan: RunPlan, config: PipelineConfig) -> None:
         settings, health = plan.settings, config.health
         self._state_dir = state_dir = settings.state_path
+        note_homes(state_dir, settings.homes_by_instance)
         self._health, self._instance = health, settings.instance
         self._metrics = Metrics(settings.instance, health, self._standing)
         self._exporters = Exporters(
@@ -92,12 +94,9 @@ class Services:
 
 
 def _home_arguments(settings: Settings) -> dict[str, list[str]]:
-    """By instance: what makes another command read its homes as this sidecar does."""
+    """By instance: what makes `findings` read its homes as this sidecar does. It names none."""
     flags = ["--tz", settings.tz] if settings.tz else []
     flags += [] if settings.database == "direct" else ["--database", settings.database]
-    arguments: dict[str, list[str]] = {}
-    for home in settings.named_homes:
-        arguments.setdefault(home.name or settings.instance, [*flags]).extend(
-            ["--home", home.as_argument()]
-        )
-    return arguments
+    if settings.state_path != Settings().state_path:
+        flags += ["--state-dir", str(settings.state_path.absolute())]
+    return {instance: ["--followed", instance, *flags] for instance in settings.homes_by_instance}

@@ -53,3 +53,6 @@ def test_an_alert_names_its_client_and_its_details_command_works_when_pasted(tmp
     assert "11" in body["text"]
     [command] = [line for line in body["text"].splitlines() if line.startswith("Details: ")]
     assert "disk is gone" in run(*shlex.split(command)[2:]).stdout
+    assert "a client" not in str(body)
+    other = run("findings", "--followed", "bolt", "--state-dir", tmp_path / "state", status=2)
+    assert "It follows: acme." in other.stderr
