@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.command import run
 from tests.support.homes import JOB_ID, Home
-from tests.support.pipelines import Live, of_kind
+from tests.support.pipelines import Live, comparable, of_kind, spans_of
 
 SHORT, LONG = "CANARY biopsy", "Ask about the CANARY biopsy result and tell Ana wh"
 
@@ -66,4 +66,21 @@ def test_text_in_the_place_of_a_name_or_an_id_does_not_leave(tmp_path):
     spans, stored = everything_at_metadata(home, tmp_path)
     assert spans.count("execute_tool malformed_name") == 2
     assert "CANARY" not in spans and "PROSE" not in spans
-    assert b"CANARY" not in stored
+    assert b"CANARY" not in stored and session.encode() not in stored
+
+
+@pytest.mark.parametrize("session", ["the PROSE of a caller", '{"PROSE":1}', "<PROSE>"])
+def test_text_in_the_place_of_a_session_id_is_not_saved_and_its_turn_survives_a_restart(
+    tmp_path, session
+):
+    home = Home(tmp_path)
+    home.begin(0, session)
+    home.use_tool(0, session, "c1")
+    live = Live(tmp_path, detect=True, tz="UTC").settle()
+    assert b"text-" in b"".join(live.saved.values())
+    assert b"PROSE" not in b"".join(live.saved.values())
+    home.finish(3, session)
+    live.restart().settle().restart().settle()
+    assert b"PROSE" not in b"".join(live.saved.values())
+    assert comparable(live.finish()) == comparable(spans_of(tmp_path, tz="UTC"))
+    assert live.findings == {}

@@ -170,6 +170,14 @@ class HermesDb:
             [one for (one,) in reversed(self._query(sql, (self.last_id(), count)))]
         )
 
+    def newest_rows(self, count: int) -> Iterator[Row]:
+        return _rows(self.newest_records(count), 0)
+
+    def unusual_session_ids(self) -> list[str]:
+        """Those with a character that is in no id of Hermes' own making."""
+        sql = "SELECT id FROM sessions WHERE id GLOB '*[^A-Za-z0-9_.:-]*'"
+        return [str(found) for (found,) in self._query(sql, ())]
+
     def rows_of(self, session_id: str, before_id: int = _END, last: int = -1) -> list[Row]:
         """A session's rows in order, or only the `last` so many."""
         records = self._records(self._ids_of(session_id, before_id, last), session_id)

@@ -26,10 +26,12 @@ from hermes_otel.pipeline.clock import ClockReading, InputClock
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import Detection
 from hermes_otel.pipeline.usage import placed
+from hermes_otel.redact.aliases import SessionAliases
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.store.batch import Batch
 
 _TRANSCRIPTS_PER_STEP = 100
+_RECALLED_ROWS = 2000
 _TICK_S = 5.0
 _PRESENT_S = 30.0  # the input's clock is this close to the wall's, once it has caught up
 _FOLLOW_UP_S = 0.05
@@ -72,7 +74,10 @@ class ProfilePipeline:
             with_content=config.capture == "content",
             counts=config.health.counts,
         )
+        self._aliases = SessionAliases(config.gate.label)
         try:
+            if saved and self.feed.database.exists():
+                saved = self._with_unsaved_text(saved)
             self._assembler = saving.restore(context, saved, self.feed.database.rows_by_id)
         except DatabaseError:
             if needs_rows:
@@ -194,6 +199,13 @@ class ProfilePipeline:
 
     def close(self) -> None:
         self.feed.close()
+
+    def _with_unsaved_text(self, saved: Mapping[str, bytes]) -> Mapping[str, bytes]:
+        """What is too private to be saved is looked up again. May raise DatabaseError."""
+        db = self.feed.database.db
+        if self._config.capture == "content":
+            self._config.gate.recall_printed(db.newest_rows(_RECALLED_ROWS))
+        return self._aliases.restored(saved, db.unusual_session_ids)
 
     def _batch_after(self, work: Callable[[], None]) -> Batch | None:
         try:
@@ -352,21 +364,27 @@ class ProfilePipeline:
             batch.checks = [gate.check(check, *self._owner) for check in self._checks]
         changes = self._changes()
         batch.progress = {
-            key: None if state is None else gate.state(state) for key, state in changes.items()
-        }
+            key: None if state is None else gate.state(state, self._aliases)
+            for key, state in changes.items()
+        } | {key: gate.state(cursor) for key, cursor in self._moved_cursors().items()}
         filled = batch.spans or findings or batch.log_records or batch.open_spans is not None
-        return batch if filled or changes or batch.usage or batch.checks or just_caught_up else None
+        changed = batch.progress or batch.usage or batch.checks or just_caught_up
+        return batch if filled or changed else None
 
     def _changes(self) -> dict[str, object | None]:
         if not self._resumable:
             saving.drop_changes(self._assembler)
             return {}
+        for conversation in filter(None, self._assembler.conversations.changed.values()):
+            for session_id in conversation.sessions:
+                self._aliases.note(session_id)
         changes = saving.take_changes(self._assembler)
         if self._detection is not None and (state := self._detection.state()) is not None:
             changes["detectors"] = state
-        if self.feed.moved:
-            changes |= self.feed.state()
         return changes
+
+    def _moved_cursors(self) -> dict[str, object]:
+        return self.feed.state() if self._resumable and self.feed.moved else {}
 
 
 def name_of(layout: Layout) -> str:

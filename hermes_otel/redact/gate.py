@@ -1,18 +1,20 @@
 """The one place where a record becomes safe to store, show or send."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import cast
 
 import msgspec
 
 from hermes_otel.model import attributes
 from hermes_otel.model.check import Check
+from hermes_otel.model.events import Row
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.record import LogRecord
 from hermes_otel.model.span import Capture, Span
 from hermes_otel.model.usage import UsageTotal
+from hermes_otel.redact.aliases import SessionAliases
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
 from hermes_otel.redact.labels import LabelCache, as_identifier, as_label
@@ -127,6 +129,10 @@ class Gate:
         record.text = text and self._try(self._logged, text)
         return cast(SafeLogRecord, record)
 
+    def recall_printed(self, rows: Iterable[Row]) -> None:
+        """Learn again what these rows printed, since none of that is saved across a restart."""
+        self._printed.recall(rows)
+
     def label(self, name: str) -> str:
         """A name as it is stored."""
         self._fresh_labels()
@@ -162,17 +168,17 @@ class Gate:
         safe = self._try(self._plain, text)
         return cast(SafeText, DROPPED if safe is None else safe)
 
-    def state(self, value: object) -> SafeState:
+    def state(self, value: object, aliases: SessionAliases | None = None) -> SafeState:
         """The JSON of open work or cursors, each string redacted by itself."""
         self._fresh_labels()
         try:
-            data = _encode(value)
+            data = None if aliases else _encode(value)
         except UnicodeEncodeError:
             data = None
         # Without escapes, every second piece between quotes is a string.
         if data and b"\\" not in data and self._remembered.keep(data.decode().split('"')[1::2]):
             return cast(SafeState, data)
-        return cast(SafeState, _encode(self._strings(msgspec.to_builtins(value))))
+        return cast(SafeState, _encode(self._strings(msgspec.to_builtins(value), aliases)))
 
     def _safe_names(self, record: object, fields: tuple[str, ...]) -> dict[str, str]:
         labels = self._fresh_labels()
@@ -182,13 +188,13 @@ class Gate:
             if (name := getattr(record, field))
         }
 
-    def _strings(self, value: object) -> object:
+    def _strings(self, value: object, aliases: SessionAliases | None) -> object:
         if isinstance(value, str):
-            return self._remembered[value]
+            return self._remembered[aliases.hide(value) if aliases else value]
         if isinstance(value, dict):
-            return {self._strings(key): self._strings(item) for key, item in value.items()}
+            return {self._strings(k, aliases): self._strings(v, aliases) for k, v in value.items()}
         if isinstance(value, list | tuple):
-            return [self._strings(item) for item in value]
+            return [self._strings(item, aliases) for item in value]
         return value
 
     def _fresh_labels(self) -> LabelCache:

@@ -18,6 +18,7 @@ _FOLDERS = re.compile(
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 # Quotes and markup, a fourth word, or a sentence in a script without spaces.
 _READS_AS_TEXT = re.compile(r'["<>{}]|(?: +\S+){3}|[^\x00-\u0dff]{10}')
+HASHED = "text-[0-9a-f]{12}"  # what such text becomes
 _SIMPLE = re.compile(r"[\w.-]{0,256}")
 
 
@@ -29,9 +30,13 @@ def as_label(redacted: str, identities: Identities) -> str:
     return shorten(identities.hide_in_log(_FOLDERS.sub("", line)), _LONGEST)
 
 
+def reads_as_text(name: str) -> bool:
+    return _READS_AS_TEXT.search(name) is not None
+
+
 def as_identifier(label: str) -> str:
     """An id or a name that a model or a caller can choose. Text in its place leaves as a hash."""
-    if not _READS_AS_TEXT.search(label):
+    if not reads_as_text(label):
         return label
     return f"text-{blake2b(label.encode(), digest_size=6).hexdigest()}"
 

@@ -6,8 +6,9 @@ while, since the model's next request and its reply repeat them.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from hermes_otel.model.events import Row
 from hermes_otel.redact.masks import HIDDEN
 from hermes_otel.redact.names import Says, judge
 from hermes_otel.redact.structure import dump, parse
@@ -57,6 +58,13 @@ class PrintedSecrets:
         for text in _strings(result if value is None else value):
             self._learn(text[:_LONGEST_READ])
         return HIDDEN if value is None else dump(_masked(value))
+
+    def recall(self, rows: Iterable[Row]) -> None:
+        printing: dict[str, str] = {}
+        for row in rows:
+            printing |= {c.id: c.arguments for c in row.calls if prints_a_secret(c.arguments)}
+            if arguments := printing.pop(row.call_id, None):
+                self.masked_result(row.call_id, arguments, row.text)
 
     def mask_responses(self, messages: object) -> None:
         """In OpenTelemetry's form of a model's input: the results of those same calls."""

@@ -17,6 +17,8 @@ from hermes_otel.redact.known import KnownSecrets
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.settings import RedactSettings
 from tests.support import outside
+from tests.support.homes import Home, shell_result
+from tests.support.pipelines import Live
 from tests.support.secrets import noise, shows
 
 BODY = noise("gate", 36)
@@ -279,3 +281,18 @@ def test_line_numbers_hide_no_secret_that_spans_lines(number, lines):
     result = content(names.TOOL_RESULT, {"content": text.replace("@@", PLAIN)})
     assert PLAIN not in result
     assert json.loads(result)["content"].startswith(text.partition("\n")[0])
+
+
+def test_a_printed_secret_is_still_masked_after_a_restart_though_it_was_not_saved(tmp_path):
+    home, secret = Home(tmp_path), "vT4mQz8rKdW2xp7"
+    home.begin(0, "s1")
+    home.asks(1, "s1", ("c1", "terminal", {"command": "echo $DB_PASSWORD"}))
+    home.result(2, "s1", "c1", shell_result(secret))
+    home.finish(2, "s1")
+    live = Live(tmp_path, capture="content", tz="UTC").settle()
+    assert secret not in str(live.saved)
+    live.restart()
+    home.begin(60, "s1")
+    home.finish(60, "s1", f"It was {secret}.")
+    assert "It was ***." in str(spans := live.finish())
+    assert secret not in str(spans)

@@ -1,5 +1,6 @@
 """The real pipeline inside the test's process, on a clock that the test moves."""
 
+from functools import partial
 from pathlib import Path
 
 from hermes_otel.cli.reading import read
@@ -53,7 +54,8 @@ class Live:
         self.spans, self.open_spans, self.saved = [], [], {}
         self.time = ClockReading(0.0, 0.0)
         self.findings = {}  # by id, as they now stand
-        self._config = make_config(
+        self._make_config = partial(
+            make_config,
             settings(**given),
             [home],
             self.health,
@@ -94,7 +96,8 @@ class Live:
         return self.spans
 
     def _open(self):
-        return ProfilePipeline(home_layouts(self.home)[0], self._config, self.saved, self.time)
+        config = self._make_config()  # afresh, as a new process has it
+        return ProfilePipeline(home_layouts(self.home)[0], config, self.saved, self.time)
 
     def _keep(self, batch):
         if batch is not None:
