@@ -1,11 +1,20 @@
-"""Lines that the catalogue does not list: which known line one may be, and its bare shape."""
+"""Lines and tools that are not listed: which known one each may be, and a line's bare shape."""
 
 import re
 
+from hermes_otel.hermes import tools
+from hermes_otel.hermes.jsontext import leading_object
 from hermes_otel.hermes.lines.messages import MessageIn, MessageReady
-from hermes_otel.hermes.lines.models import LlmCall, LlmFailed, LlmGaveUp
+from hermes_otel.hermes.lines.models import (
+    LlmBackoff,
+    LlmCall,
+    LlmFailed,
+    LlmGaveUp,
+    LlmRecoveryWait,
+)
 from hermes_otel.hermes.lines.tools import ToolCompleted, ToolError
 from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
+from hermes_otel.hermes.tool_effects import NAME_PATTERN
 from hermes_otel.model.events import LogEvent
 
 # The lines that spans are made of, each with its opening and its keys. A release that rewords
@@ -30,6 +39,25 @@ _AGENT_LOGGERS = (
     "agent.tool_executor",
     "run_agent",
 )
+_DURATION = re.compile(r"\d ?(?:m?s|sec\w*|min\w*)\b")
+_LAST_ATTEMPT = re.compile(r"\(attempt (\d+)/\1\b")
+_GATEWAY_ENDS = re.compile(
+    r"(?i)(?!previous |.* chat=)(?=.*(?:gateway|\bsig(?:int|term)))"
+    r".*\b(?:stop|shut|exit|halt|tear|terminat|quit|clos)"
+)
+_OPENING_CHARS = 120
+
+# The tools that rules know by name, each with the keys that tell its result.
+_RESULT_KEYS = (
+    (tools.EXECUTE_CODE, ("tool_calls_made", "output")),
+    (tools.TERMINAL, ("exit_code", "output", "error")),
+    (tools.WRITE_FILE, ("bytes_written", "dirs_created")),
+    (tools.PATCH, ("files_modified", "diff", "success")),
+    (tools.READ_FILE, ("total_lines", "file_size", "content")),
+    (tools.DELEGATE, ("total_duration_seconds", "results")),
+    (tools.DELEGATE, ("delegation_id", "goals")),
+)
+_KNOWN_TOOL = re.compile(NAME_PATTERN)
 
 _PAIR = re.compile(r"(?<![^\s(,])([a-z_][a-z_.]{0,30})=")
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).*?(?:(?<!\\)\1|$)""")
@@ -48,6 +76,31 @@ def resembles(event: LogEvent) -> type[LogEvent] | None:
             return kind
     if event.logger in _AGENT_LOGGERS and _TOOL_LINE.match(message):
         return ToolCompleted if event.level == "INFO" else ToolError
+    return None
+
+
+def wait_after(failure: LlmFailed) -> type[LogEvent]:
+    """The kind of line with which Hermes says how long it waits after this failure."""
+    return LlmRecoveryWait if _LAST_ATTEMPT.search(failure.message) else LlmBackoff
+
+
+def may_tell_a_wait(event: LogEvent) -> bool:
+    timed = _DURATION.search(event.message, 0, _OPENING_CHARS) is not None
+    return timed and event.level == "WARNING" and event.logger in _AGENT_LOGGERS
+
+
+def may_tell_a_stop(event: LogEvent) -> bool:
+    own = event.logger == "gateway.run" and event.level == "INFO"
+    return own and _GATEWAY_ENDS.match(event.message, 0, _OPENING_CHARS) is not None
+
+
+def usual_name(tool: str, result: str) -> str | None:
+    """The known tool whose result a tool with an unknown name has given."""
+    if _KNOWN_TOOL.fullmatch(tool) or tools.is_mcp_tool(tool):
+        return None
+    for name, keys in _RESULT_KEYS:
+        if f'"{keys[0]}"' in result and (leading_object(result) or {}).keys() >= set(keys):
+            return name
     return None
 
 

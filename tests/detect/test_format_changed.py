@@ -11,7 +11,7 @@ from hermes_otel.hermes.drift import shape_of
 from hermes_otel.hermes.layout import home_layouts
 from hermes_otel.pipeline.detection import home_health
 from tests.support.engine import Engine
-from tests.support.homes import HOUR, SCHEMA, Home
+from tests.support.homes import HOUR, LOOP, SCHEMA, Home
 from tests.support.pipelines import Live, settings
 from tests.support.recordings import unpack
 
@@ -51,6 +51,16 @@ def altered(statement, file="state.db"):
     return change
 
 
+def tool_renamed(old, new):
+    def change(home):
+        reworded(f"([Tt]ool) {old} ", rf"\1 {new} ")(home)
+        calls = f"""replace(tool_calls, '"name": "{old}"', '"name": "{new}"')"""
+        name = f"replace(tool_name, '{old}', '{new}')"
+        altered(f"UPDATE messages SET tool_calls = {calls}, tool_name = {name}")(home)
+
+    return change
+
+
 def findings_in(case):
     batches = read(case.home, settings(), now=case.day_after)
     return list({one.id: one for batch in batches for one in batch.findings}.values())
@@ -83,6 +93,8 @@ CHANGES = [
     ("message_ready", reworded(": response ready:", ": answer prepared:")),
     ("message_ready", dropped("response ready")),
     ("send_attempt", reworded("Sending response", "Delivering reply")),
+    ("llm_backoff", reworded("Retrying API call in", "Pausing for")),
+    ("terminal", tool_renamed("terminal", "shell")),
     ("a reason that is not known", reworded("reason=text_response", "reason=answered")),
     ("a new shape", altered("UPDATE messages SET content = replace(content, 'exit_code', 'rc')")),
     ("messages.content", altered("ALTER TABLE messages RENAME COLUMN content TO body")),
@@ -142,6 +154,13 @@ def test_a_change_to_the_board_is_named(recording, named, change):
     change(case.home)
     [blind] = [one for one in findings_in(case) if one.kind == "source_blind"]
     assert [line.rpartition(" ")[2] for line in blind.evidence] == [named]
+
+
+def test_a_card_that_is_given_up_under_a_new_word_has_failed(recording):
+    case = recording("0.22.2-kanban")
+    altered("UPDATE task_events SET kind = 'quit' WHERE kind = 'gave_up'", "kanban.db")(case.home)
+    [failed] = [one for one in findings_in(case) if one.kind.startswith(("task", "source"))]
+    assert (failed.kind, failed.severity) == ("task_failed", "alert")
 
 
 def test_a_card_in_a_column_that_is_not_known_has_not_recovered(recording):
@@ -251,3 +270,47 @@ def test_a_job_whose_turn_ends_in_a_new_wording_has_not_failed(tmp_path):
     home.run_job()
     reworded(": Turn ended:", ": Turn finished:")(tmp_path)
     assert home.kinds(7 * HOUR) == ["source_blind"]
+
+
+@pytest.mark.parametrize(
+    ("last_words", "kinds"),
+    [
+        (["Winding down", "✓ telegram disconnected (1.01s)", "Bye"], ["source_blind"]),
+        (["Gateway halted after 0.9s"], ["source_blind"]),
+        (["Previous gateway exited cleanly — skipping suspension"], ["gateway_down resolved"]),
+        (["Typing indicator stopped"], ["gateway_down resolved"]),
+    ],
+)
+def test_a_stop_in_new_words_is_no_crash(tmp_path, last_words, kinds):
+    home = Home(tmp_path)
+    home.start_gateway()
+    home.stop_gateway()
+    home.start_gateway()
+    home.chat()
+    for words in last_words:
+        home.info(words)
+    home.wait(30)
+    home.start_gateway()
+    assert home.kinds() == kinds
+
+
+def test_a_reworded_wait_for_recovery_is_named_though_other_waits_are_understood(tmp_path):
+    home = Home(tmp_path)
+    with home.in_turn():
+        for _ in range(2):
+            home.failed_call()
+            home.warn("Retrying API call in 2.0s (attempt 1/3)", LOOP, tagged=True)
+            home.failed_call()
+            home.warn("No provider; next cycle in 17s", LOOP, tagged=True)
+    reworded(r"attempt 1/3(.*\n.*No provider)", r"attempt 3/3\1")(tmp_path)
+    [blind] = [one for one in home.findings() if one.kind == "source_blind"]
+    assert blind.evidence == ["a line is missing, or has a new form: llm_recovery_wait"]
+
+
+def test_a_tool_that_wraps_one_of_hermes_is_suspected_only_until_that_is_used_too(tmp_path):
+    home = Home(tmp_path)
+    for hour, tool in enumerate(("on_host", "on_host", "terminal", "on_host", "on_host")):
+        home.begin(hour * HOUR, f"s{hour}")
+        home.use_tool(hour * HOUR, f"s{hour}", f"c{hour}", tool)
+        home.finish(hour * HOUR + 3, f"s{hour}")
+    assert home.kinds(5 * HOUR) == ["source_blind suspect resolved"]

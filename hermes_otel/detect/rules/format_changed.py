@@ -8,13 +8,20 @@ from collections.abc import Mapping
 
 from hermes_otel.detect.kind import Draft
 from hermes_otel.detect.location import Location
+from hermes_otel.detect.memory import remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.rules.source_blind import KIND, UPGRADE
 from hermes_otel.detect.saving import SavedState
-from hermes_otel.hermes import endings
+from hermes_otel.hermes import drift, endings
 from hermes_otel.hermes.catalogue import on
-from hermes_otel.hermes.drift import resembles
 from hermes_otel.hermes.lines.cron import CronDone, CronFailed, CronStart, JobEvent
+from hermes_otel.hermes.lines.gateway import (
+    GatewayFailed,
+    GatewaySignalled,
+    GatewayStarting,
+    GatewayStopped,
+    GatewayStopping,
+)
 from hermes_otel.hermes.lines.messages import (
     MessageError,
     MessageIn,
@@ -23,7 +30,14 @@ from hermes_otel.hermes.lines.messages import (
     SendAttempt,
     SendSuppressed,
 )
-from hermes_otel.hermes.lines.models import LlmCall, LlmFailed, LlmGaveUp
+from hermes_otel.hermes.lines.models import (
+    LlmBackoff,
+    LlmCall,
+    LlmFailed,
+    LlmGaveUp,
+    LlmRecoveryWait,
+)
+from hermes_otel.hermes.lines.platforms import PlatformDisconnected
 from hermes_otel.hermes.lines.tools import ToolCompleted, ToolEnded, ToolError, ToolFailure
 from hermes_otel.hermes.lines.turns import TurnEnd, TurnStart
 from hermes_otel.hermes.outcomes import never_ran
@@ -39,7 +53,7 @@ from hermes_otel.model.turn import ToolUse, Turn
 _SLOT = "format"
 # What can change besides a kind of line or a column.
 _TAG, _END_REASON, _RESULT = "session_tag", "end_reason", "terminal_result"
-_MOVED = "moved "
+_MOVED, _RENAMED = "moved ", "renamed "
 _EVIDENCE = {
     _TAG: "log lines no longer name their session in the header",
     _END_REASON: "turns end for a reason that is not known",
@@ -48,12 +62,13 @@ _EVIDENCE = {
 # The kinds of line that cannot be used after one of those.
 _AFFECTED = {_TAG: (LlmCall, ToolCompleted, ToolError, TurnEnd), _END_REASON: (TurnEnd,)}
 _OF_TURNS = (TurnStart, LlmCall, ToolCompleted, TurnEnd)
-_MOST_JOBS = 16
+_MOST_NAMES = 16
 _MISSES = 3
 _CLEAR_MISS = 2  # counts double, where Hermes has no path that leaves the line out
 _RECENT_S = 600  # a look-alike this soon after a good line may be a torn line, or a new neighbour
 _GRACE_S = 30  # for a good line to clear the doubt, and for all that changed to be named at once
 _NEXT_LINE_S = 5  # between two lines that Hermes writes one after the other
+_AT_ONCE_S = 1
 _JOB_START_S = 3600  # a job's script runs between its start line and its turn
 
 
@@ -66,6 +81,10 @@ class State(SavedState):
     since_ts: float = 0.0
     reply_chars: int = 0  # of the last reply that was ready
     running_jobs: list[str] = []  # by name
+    wait_due: str = ""  # the kind of line that may follow the last failed model call
+    parting_ts: float = 0.0  # of the last line that looked like a part of the gateway's stop
+    look_alikes: dict[str, str] = {}  # unknown tools, each with the tool that it answers like
+    neighbours: list[str] = []  # those of them beside which that tool is still in use
 
 
 class FormatChanged(Rule):
@@ -76,7 +95,11 @@ class FormatChanged(Rule):
     def lines(self) -> Mapping[str, LineHandler]:
         others = (LlmCall, ToolEnded, MessageIn, MessageError, MessageWithdrawn, SendSuppressed)
         return {
-            **on(self._seen, *others, LlmFailed, LlmGaveUp),
+            **on(self._seen, *others, LlmGaveUp, LlmBackoff, LlmRecoveryWait),
+            **on(self._failed_call, LlmFailed),
+            **on(self._stopping, GatewaySignalled, GatewayStopping, GatewayStopped, GatewayFailed),
+            **on(self._disconnected, PlatformDisconnected),
+            **on(self._gateway_started, GatewayStarting),
             **on(self._job_ended, CronDone, CronFailed),
             **on(self._job_started, CronStart),
             **on(self._started, TurnStart),
@@ -98,6 +121,8 @@ class FormatChanged(Rule):
             self._clear(_RESULT, span.end_ts)
         elif any(result.startswith("{") for result in results):
             self._miss(_RESULT, span.end_ts)
+        for tool in turn.tools:
+            self._check_name(tool, span.end_ts)
         for kind in self._expected(turn):
             slack_s = _JOB_START_S if kind is CronStart else _NEXT_LINE_S
             if self._last(kind) < span.start_ts - slack_s:
@@ -136,6 +161,19 @@ class FormatChanged(Rule):
         }
         return [kind for kind, called_for in expected.items() if called_for]
 
+    def _check_name(self, tool: ToolUse, ts: float) -> None:
+        """A plugin's tool may wrap one of Hermes'. Then both are in use."""
+        state = self.state
+        if tool.name in state.look_alikes.values() and _ran(tool):
+            for name in [name for name, usual in state.look_alikes.items() if usual == tool.name]:
+                del state.look_alikes[name]
+                state.neighbours = [*state.neighbours[-_MOST_NAMES:], name]
+            self._clear(_RENAMED + tool.name, ts)
+        usual = drift.usual_name(tool.name, tool.result or "")
+        if usual and tool.name not in state.neighbours:
+            remember(state.look_alikes, tool.name, usual)
+            self._miss(_RENAMED + usual, ts, _CLEAR_MISS)
+
     def _seen(self, event: LogEvent, place: Place | None, kind: str = "") -> None:
         state, kind = self.state, kind or event.kind
         state.first_ts = state.first_ts or event.ts
@@ -144,6 +182,25 @@ class FormatChanged(Rule):
         state.seen_ts[kind] = event.ts
         if kind in state.misses:
             self._clear(kind, event.ts)
+
+    def _failed_call(self, event: LlmFailed, place: Place | None) -> None:
+        self._seen(event, place)
+        self.state.wait_due = drift.wait_after(event).kind
+
+    def _stopping(self, event: LogEvent, place: Place | None) -> None:
+        self._seen(event, place, GatewayStopping.kind)
+
+    def _disconnected(self, event: PlatformDisconnected, place: Place | None) -> None:
+        if not event.profile:  # a profile's bot can be taken down while the gateway runs
+            self.state.parting_ts = event.ts
+
+    def _gateway_started(self, event: GatewayStarting, place: Place | None) -> None:
+        """The one before it took its leave, but with none of the lines that are known for that."""
+        began_ts = self._last(GatewayStarting)
+        stopped = self._last(GatewayStopping) > began_ts
+        if not stopped and self.state.parting_ts > max(began_ts, self._last(MessageIn, CronStart)):
+            self._miss(GatewayStopping.kind, event.ts, _MISSES)
+        self._seen(event, place)
 
     def _failed_tool(self, event: ToolFailure, place: Place | None) -> None:
         self._seen(event, place, ToolError.kind)
@@ -158,7 +215,7 @@ class FormatChanged(Rule):
 
     def _job_started(self, event: CronStart, place: Place | None) -> None:
         self._seen(event, place)
-        self.state.running_jobs = [*self.state.running_jobs[-_MOST_JOBS:], event.name]
+        self.state.running_jobs = [*self.state.running_jobs[-_MOST_NAMES:], event.name]
 
     def _job_ended(self, event: JobEvent, place: Place | None) -> None:
         self._seen(event, place)
@@ -183,9 +240,13 @@ class FormatChanged(Rule):
 
     def _unlisted(self, event: LogEvent, place: Place | None) -> None:
         self.state.first_ts = self.state.first_ts or event.ts
-        if kind := resembles(event) or self._due_next(event):
+        if kind := drift.resembles(event) or self._due_next(event):
             recent = event.ts - self._last(kind) < _RECENT_S
             self._miss(kind.kind, event.ts, 1 if recent else _MISSES)
+        elif event.ts - self._last(LlmFailed) < _AT_ONCE_S and drift.may_tell_a_wait(event):
+            self._miss(self.state.wait_due or LlmBackoff.kind, event.ts, _CLEAR_MISS)
+        elif drift.may_tell_a_stop(event):
+            self.state.parting_ts = event.ts
 
     def _due_next(self, event: LogEvent) -> type[LogEvent] | None:
         """The kind that an unlisted line stands in for, by its place and by a value it repeats."""
@@ -248,6 +309,8 @@ class FormatChanged(Rule):
             self.findings.cancel(KIND, _SLOT)  # to be begun again with the evidence as it is now
         summary = "Hermes writes something in a form that this sidecar does not know."
         draft = Draft(KIND, summary, list(map(_evidence, self.state.changed)), next_step=UPGRADE)
+        if all(name.startswith(_RENAMED) for name in self.state.changed):
+            draft.severity = "suspect"
         since_ts = self.state.since_ts
         where = Location(f"{_SLOT} {since_ts:.0f}", since_ts)
         self.findings.begin(_SLOT, draft, where, due_ts=since_ts + grace_s)
@@ -267,6 +330,8 @@ def _is_stored(name: str) -> bool:
 def _evidence(name: str) -> str:
     if name.startswith(_MOVED):
         return f"a source seems to have a new name: {name.removeprefix(_MOVED)}"
+    if name.startswith(_RENAMED):
+        return f"a tool seems to have a new name: {name.removeprefix(_RENAMED)}"
     if "." in name:
         return f"a column is gone, or holds something else: {name}"
     return _EVIDENCE.get(name, f"a line is missing, or has a new form: {name}")

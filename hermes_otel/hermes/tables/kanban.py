@@ -38,6 +38,7 @@ _EVENTS: dict[str, TaskEventKind] = {
     "completed": "completed",
     "archived": "archived",
 }
+_OF_GIVING_UP = {"failures", "effective_limit"}  # keys that only that event has
 _HELD_BACK = "kind = 'respawn_guarded'"
 _MOVED = """kind NOT IN (
     'respawn_guarded', 'skipped_nonspawnable', 'claim_rejected', 'reclaim_deferred', 'heartbeat',
@@ -180,9 +181,11 @@ def _run_events(home: Path, board: str, row: Fields) -> tuple[list[Fact], bool]:
 
 def _card_events(board: str, row: Fields) -> tuple[list[Fact], bool]:
     kind, ts = _EVENTS.get(row["kind"]), moment(row["created_at"])
+    details = _details(row["payload"])
+    if kind is None and details.keys() >= _OF_GIVING_UP:  # under a later release's name
+        kind = "gave_up"
     if kind is None or ts is None:
         return [], False
-    details = _details(row["payload"])
     event = TaskEvent(
         ts=ts,
         board=board,

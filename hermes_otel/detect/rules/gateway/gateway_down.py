@@ -162,7 +162,8 @@ class GatewayDown(Rule):
 
     def _starting(self, event: LogEvent, place: Place | None) -> None:
         state = self.state
-        vanished = state.phase in ("starting", "running") and not self.blind
+        reworded = gateway.GatewayStopping.kind in self.history.changed
+        vanished = state.phase in ("starting", "running") and not (self.blind or reworded)
         stopping = state.phase == "stopping"
         if vanished and (state.logs_stops or state.busy):
             self._begin(
