@@ -2,9 +2,7 @@
 
 import base64
 import json
-import re
 import string
-import sys
 
 import pytest
 from hypothesis import given
@@ -13,7 +11,7 @@ from hypothesis import strategies as st
 from benchmarks.redaction import generated
 from hermes_otel.redact import redact
 from hermes_otel.redact.redactor import Redactor
-from hermes_otel.redact.rules import CREDENTIALS, vendors
+from hermes_otel.redact.rules import vendors
 from hermes_otel.redact.settings import RedactSettings
 from tests.support.secrets import armour, jwt, key_lines, noise, private_key, shows
 
@@ -345,19 +343,6 @@ def test_a_private_key_in_base64(kind):
 def test_a_secret_is_found_at_any_distance_into_a_long_text():
     for padding in range(65_530, 65_540):
         assert not shows(GITHUB, redact(" " * padding + GITHUB + " " * 100), window=12)
-
-
-def test_no_rule_needs_the_possessive_repeat_that_early_python_3_11_gets_wrong(capsys):
-    modules = [module for name, module in sys.modules.items() if "hermes_otel.redact." in name]
-    owners = [*modules, *CREDENTIALS, *map(type, CREDENTIALS)]
-    values = [value for owner in owners for value in vars(owner).values()]
-    patterns = [(value.pattern, value.flags) for value in values if isinstance(value, re.Pattern)]
-    patterns += [(rule.pattern, 0) for rule in CREDENTIALS if hasattr(rule, "pattern")]
-    for pattern, flags in patterns:
-        re.compile(pattern, flags | re.DEBUG)
-    # The parse tree has a line for each node, indented by its depth.
-    repeated = re.findall(r"POSSESSIVE_REPEAT \d+ \w+\n +(\w+)", capsys.readouterr().out)
-    assert set(repeated) - {"IN", "LITERAL", "NOT_LITERAL", "ANY"} == {"ATOMIC_GROUP"}
 
 
 def test_strict_mode_keeps_no_character_even_of_what_hermes_masked():

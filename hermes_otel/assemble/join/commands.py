@@ -20,7 +20,7 @@ _ALIASES = {"bash": "sh", "zsh": "sh", "gradlew": "gradle", "mvnw": "mvn"}
 _SETUP = frozenset(("cd", "pushd", "export", "set", "source", ".", "unset", "umask", "ulimit"))
 # Words that run the word after them, and their own flags, numbers and assignments.
 _PREFIX = re.compile(
-    r"(?:[({]\s*|(?:\w+=(?>\"[^\"]*\"|'[^']*'|\S)*+|sudo\s+-[ug]\s+\S+|sudo|env|time|timeout|nice"
+    r"(?>[({]\s*|(?:\w+=(?>\"[^\"]*\"|'[^']*'|\S)*+|sudo\s+-[ug]\s+\S+|sudo|env|time|timeout|nice"
     r"|nohup|exec|command|(?:uv|poetry)\s+run|\S*python[\d.]*\s+-m|-\S+|\d+[smh]?)\s+(?=\S))*+"
 )
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
