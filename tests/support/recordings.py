@@ -1,6 +1,7 @@
 """Homes written by real Hermes, with the truth about what happened in them."""
 
 import json
+import stat
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,5 +33,7 @@ def unpack(name, folder):
     with tarfile.open(DATA / "recordings" / f"{name}.tar.xz") as archive:
         # Python 3.11.0 to 3.11.3 have no extraction filters.
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        for member in archive:
+            member.mode |= stat.S_IWUSR  # some were packed from a read-only copy
         archive.extractall(target)
     return Recording(target / "home", json.loads((target / "truth.json").read_text()))
