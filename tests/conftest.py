@@ -8,6 +8,7 @@ from hypothesis import settings
 from hermes_otel.model.anomalies import ErrorBoundary
 from tests.support import command, recordings
 from tests.support.outside import program
+from tests.support.ports import reserved_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,6 +39,12 @@ def logging_is_left_as_found():
 def recording(tmp_path):
     """Unpacks a recording by name, such as "0.19.0-basic", into a folder of this test's own."""
     return lambda name: recordings.unpack(name, tmp_path)
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as number:
+        yield number
 
 
 @pytest.fixture

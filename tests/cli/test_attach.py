@@ -70,19 +70,25 @@ def test_a_terminal_gets_a_live_board_and_is_restored_on_ctrl_c(mid_tool, tmp_pa
         options = {"cwd": tmp_path, "env": environment(), "capture_output": True, "text": True}
         return subprocess.run(command, check=True, **options).stdout
 
-    def screen_with(text):
-        return eventually(lambda: text in (screen := tmux("capture-pane", "-p")) and screen)
+    def await_screen(*texts, without="Traceback"):
+        """All on one screen. It can be captured while it is half drawn."""
+
+        def is_shown():
+            screen = tmux("capture-pane", "-p")
+            return all(text in screen for text in texts) and without not in screen
+
+        eventually(is_shown)
 
     home, rest = mid_tool
     attach = shlex.join([*COMMAND, "attach", "--home", str(home.path), "--tz", "UTC"])
     script = f"trap : INT; {attach}; echo exit $?; sleep 240"
     tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", script)
     try:
-        assert "13.7k in" in screen_with("▸ terminal  sleep")
+        await_screen("▸ terminal  sleep", "13.7k in")
         home.write(*rest)
-        assert "✗ rate_limit" in screen_with("Nothing. Waiting for Hermes.")
+        await_screen("Nothing. Waiting for Hermes.", "✗ rate_limit")
         tmux("send-keys", "C-c")
-        assert "Watching" not in screen_with("exit 0")
+        await_screen("exit 0", without="Watching")
     finally:
         tmux("kill-session")
 

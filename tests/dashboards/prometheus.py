@@ -1,6 +1,5 @@
 """A real Prometheus, set up as the Compose overlay does it, but scraping loopback each second."""
 
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -9,6 +8,7 @@ import yaml
 
 from tests.support import outside
 from tests.support.command import eventually
+from tests.support.ports import reserved_port
 
 TOKEN = "token-for-prometheus"
 
@@ -24,8 +24,12 @@ def scraping(sidecars, folder):
     job["authorization"]["credentials_file"] = "token"
     (folder / "token").write_text(TOKEN)
     (folder / "config.yml").write_text(yaml.safe_dump(config))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with reserved_port() as port, _started(f"127.0.0.1:{port}", folder) as ask:
+        yield ask
+
+
+@contextmanager
+def _started(address, folder):
     flags = ["--config.file=config.yml", "--storage.tsdb.path=db", "--log.level=error"]
     start = [outside.program("prometheus"), *flags, f"--web.listen-address={address}"]
     client = httpx.Client(base_url=f"http://{address}", trust_env=False, timeout=60)

@@ -77,10 +77,21 @@ def live(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def rows(live):
+def await_row(live):
+    """Waits for a row that meets all the conditions. Each signal comes in its own time."""
+    rows = rows_in(live[1])
+
+    def has_come(signal, wanted):
+        if any(all(matches(row, *one) for one in wanted) for row in rows[signal]):
+            return True
+        rows.update(rows_in(live[1]))
+        return False
+
+    return lambda signal, wanted: command.eventually(lambda: has_come(signal, wanted))
+
+
+def rows_in(receiver):
     """By signal, each span, record and point as the fields that SigNoz would give it."""
-    _, receiver = live
-    command.eventually(lambda: any(record.event_name for record in receiver.logs))
     spans = [
         attributes(span)
         | {"name": span.name, "timestamp": span.start_time_unix_nano}
@@ -104,37 +115,36 @@ def rows(live):
 
 def matches(row, key, operator, operand):
     key = key.removeprefix("resource.")
+    if operator == "IS":
+        return row.get(key) == operand
     if key not in row or operator == "EXISTS" or operand.startswith("$"):
         return key in row
     return (row[key] in re.findall(r"\w+", operand)) != (operator == "!=")
 
 
 @pytest.mark.parametrize("name", PANELS)
-def test_each_query_of_a_panel_finds_data_with_every_field_that_it_reads(rows, name):
+def test_each_query_of_a_panel_finds_data_with_every_field_that_it_reads(await_row, name):
     for query in panel_queries(PANELS[name]):
         wanted = list(conditions(query))
         fields = [*query.get("groupBy", ()), *query.get("selectFields", ())]
         wanted += [(field["name"], "EXISTS", "") for field in fields]
-        candidates = rows[query["signal"]]
         for aggregation in query.get("aggregations", ()):
             summed = re.findall(r"\((.+)\)", aggregation.get("expression", ""))
             wanted += [(key, "EXISTS", "") for key in summed]
-            candidates = [r for r in candidates if r.get("metric") == aggregation.get("metricName")]
-        assert any(all(matches(row, *one) for one in wanted) for row in candidates), query
+            wanted.append(("metric", "IS", aggregation.get("metricName")))
+        await_row(query["signal"], wanted)
 
 
 @pytest.mark.parametrize("rule", documents("alerts"), ids=lambda rule: rule["alert"])
-def test_each_metric_of_a_rule_is_sent_with_the_labels_and_values_that_it_names(rows, rule):
+def test_each_metric_of_a_rule_is_sent_with_the_labels_and_values_that_it_names(await_row, rule):
     query = rule["condition"]["compositeQuery"]["queries"][0]["spec"]["query"]
     selections = re.findall(r'by \((.*?)\) \((?:\w+\()?\{"([\w.]+)"(?:, "(.*?)"="(\w+)")?\}', query)
     assert len(selections) == query.count("{") > 0
     for by, metric, key, value in selections:
         labels = set(re.findall(r"[\w.]+", by))
         assert set(rule["notificationSettings"]["groupBy"]) <= labels
-        assert any(
-            point["metric"] == metric and labels <= point.keys() and point.get(key, "") == value
-            for point in rows["metrics"]
-        )
+        wanted = [("metric", "IS", metric), *((label, "EXISTS", "") for label in labels)]
+        await_row("metrics", [*wanted, (key, "IS", value)] if key else wanted)
 
 
 @pytest.fixture

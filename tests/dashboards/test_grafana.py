@@ -13,6 +13,7 @@ from tests.dashboards.signoz_rules import FILES
 from tests.support.command import eventually, running
 from tests.support.homes import LOOP, Home
 from tests.support.receiver import Receiver
+from tests.web.served import fetch
 
 BOARDS = [json.loads(file.read_text()) for file in sorted((FILES / "grafana").iterdir())]
 PANELS = {
@@ -39,36 +40,48 @@ def work(home, number):
     home.execution(error="Script exited with code 3" if home.path.name == "shop" else None)
 
 
+def home_that_has_worked(path):
+    home = Home(path.parent / "unseen" / path.name, start=time.time() - 55, release="0.22")
+    home.start_gateway()
+    home.gateway_state()
+    home.jobs({})
+    work(home, 0)
+    home.path = home.path.rename(path)
+    return home
+
+
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
-    names = [name for names in SIDECARS.values() for name in names]
-    homes = {name: Home(folder / name, start=time.time() - 55, release="0.22") for name in names}
     env = {
         "HERMES_SIDECAR_PRICES": '{"*" = {input = 3, output = 15}}',
         "HERMES_SIDECAR_WEB_TOKEN": TOKEN,
     }
-    for home in homes.values():
-        home.start_gateway()
-        home.gateway_state()
-        home.jobs({})
-        work(home, 0)
     with ExitStack() as stack:
         backend, sidecars = stack.enter_context(Receiver()), {}
         for name, own in SIDECARS.items():
-            flags = [f"--home={one}={homes[one].path}" for one in own]
+            flags = [f"--home={one}={folder / one}" for one in own]
             flags += ["--instance", name, "--state-dir", folder / f"{name}-state", "--tz", "UTC"]
             flags += ["--listen", "127.0.0.1:0", "--otlp-endpoint", backend.url]
             sidecars[name] = stack.enter_context(running("run", *flags, env=env))
-        ask = stack.enter_context(scraping(sidecars.values(), folder))
+        urls = [sidecar.url for sidecar in sidecars.values()]
+        # Only now: metrics leave out what ended over a minute before the sidecar started.
+        homes = [home_that_has_worked(folder / one) for own in SIDECARS.values() for one in own]
+
+        def runs_counted():
+            bearer = {"Authorization": f"Bearer {TOKEN}"}
+            metrics = "".join(fetch(url, "/metrics", bearer).text for url in urls)
+            return len(re.findall(r'^hermes_spans_total.*"cron".* 1\.0$', metrics, re.M))
 
         def await_runs(count):
             runs = 'sum by (hermes_instance) (hermes_spans_total{hermes_span_kind="cron"})'
             eventually(lambda: len(ask("query", query=f"{runs} == {count}")) == len(homes))
 
-        # increase() sees only what comes after a series' first sample.
+        # increase() sees what comes after a series' first sample: here, just the second round.
+        eventually(lambda: runs_counted() == len(homes))
+        ask = stack.enter_context(scraping(sidecars.values(), folder))
         await_runs(1)
-        for home in homes.values():
+        for home in homes:
             work(home, 1)
         await_runs(2)
         yield ask
@@ -99,7 +112,7 @@ def test_each_query_returns_numbers_with_the_labels_that_its_panel_shows(fleet, 
     headings = steps.get("organize", {}).get("renameByName", {})
     for target in panel["targets"]:
         shown = {*re.findall(r"\w+", target.get("legendFormat", "")), *headings}
-        found = eventually(lambda: run(ask, title, target["refId"]), 20)  # noqa: B023
+        found = eventually(lambda: run(ask, title, target["refId"]))  # noqa: B023
         for labels, value in found:
             assert math.isfinite(value)
             assert set(labels) == {label for label in shown if not label.startswith("Value")}

@@ -38,6 +38,7 @@ def test_it_is_live_and_labelled_sends_nothing_and_leaves_nothing(tmp_path):
             def kinds():
                 return {finding["kind"] for finding in get(f"{api}/findings")["findings"]}
 
+            eventually(lambda: "Read the history" in demo.stderr)
             # The first is in the history, and the second is played after the start.
             eventually(lambda: {"subagent_failed", "unverified_claim"} <= kinds())
             assert get(f"{demo.url}/healthz")["sample"] is True

@@ -9,7 +9,7 @@ from hermes_otel.cli.reading import read
 from hermes_otel.settings.load import load
 from tests.support import outside, recordings
 
-NOT_YET_CAUGHT = {}
+REPORTS = sorted((outside.ROOT.parent / "shared/reports").glob("*/expect.json"))
 
 
 def findings(home, now, **flags):
@@ -30,18 +30,11 @@ def test_a_recording_gives_its_failures_and_nothing_else(recording, name):
     assert {(one.session_id, one.kind) for one in found} == expected
 
 
-def reports():
-    for path in sorted((outside.ROOT.parent / "shared/reports").glob("*/expect.json")):
-        name = path.parent.name
-        marks = [pytest.mark.xfail(strict=True)] if name in NOT_YET_CAUGHT else []
-        yield pytest.param(name, marks=marks)
-
-
 def test_the_reports_are_there():
-    assert len(list(outside.shared("reports").glob("*/expect.json"))) == len(list(reports())) > 0
+    assert len(list(outside.shared("reports").glob("*/expect.json"))) == len(REPORTS) > 0
 
 
-@pytest.mark.parametrize("name", list(reports()))
+@pytest.mark.parametrize("name", [path.parent.name for path in REPORTS])
 def test_each_report_is_caught_and_each_control_is_quiet(tmp_path, name):
     case = outside.shared("reports") / name
     expected = json.loads((case / "expect.json").read_text())

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import urllib.request
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 
 from tests.support.command import eventually
 from tests.support.outside import tool_environment
+from tests.support.ports import reserved_port
 
 # PHOENIX_HOST confines HTTP alone. No setting does so for gRPC, so the launcher does.
 LAUNCHER = """
@@ -52,9 +52,13 @@ class Phoenix:
 
 @contextmanager
 def started(folder):
+    with reserved_port() as http, reserved_port() as grpc, _serving(folder, http, grpc) as phoenix:
+        yield phoenix
+
+
+@contextmanager
+def _serving(folder, http_port, grpc_port):
     python = tool_environment("phoenix") / "bin/python"
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        http_port, grpc_port = a.getsockname()[1], b.getsockname()[1]
     environment = SELF_CONTAINED | {
         "PATH": os.defpath,
         "HOME": str(folder),
@@ -73,7 +77,7 @@ def started(folder):
         return phoenix.get("/healthz")
 
     try:
-        eventually(is_up, seconds=180)
+        eventually(is_up, seconds=300)
         yield phoenix
     finally:
         process.kill()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 from contextlib import suppress
 from urllib.request import Request, urlopen
@@ -18,9 +17,7 @@ pytestmark = pytest.mark.skipif(not MLFLOW.is_dir(), reason="run: scripts/instal
 
 
 @pytest.fixture
-def mlflow(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def mlflow(tmp_path, port):
     url = f"http://127.0.0.1:{port}"
     environment = {
         "PATH": f"{MLFLOW}:{os.defpath}",

@@ -3,7 +3,6 @@
 import base64
 import json
 import time
-from datetime import date
 
 import jsonschema
 
@@ -114,7 +113,7 @@ class Langfuse(Receiver):
         if not self._validator.is_valid(body) or not all(map(_has_one_target, scores)):
             return _json(400, {"message": "Invalid request data"})
         for score in scores:
-            day = score["timestamp"][:10] if self.batches else date.today().isoformat()
+            day = score["timestamp"][:10] if self.batches else "the day it arrived"
             self._scores[day, score["name"], score["id"]] = score
         return (
             _json(202, {"message": "Accepted"}) if self.batches else _json(200, {"id": body["id"]})

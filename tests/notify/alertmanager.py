@@ -1,7 +1,6 @@
 """The real Alertmanager, alone and on loopback, passing what it gets on to a webhook."""
 
 import json
-import socket
 import subprocess
 import urllib.request
 from contextlib import contextmanager
@@ -11,9 +10,8 @@ from tests.support.command import eventually
 
 
 class Alertmanager:
-    def __init__(self, folder, webhook_url):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.host = f"127.0.0.1:{probe.getsockname()[1]}"
+    def __init__(self, folder, port, webhook_url):
+        self.host = f"127.0.0.1:{port}"
         self.url = f"alertmanager+http://{self.host}"
         route = {"receiver": "r", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s"}
         receiver = {"name": "r", "webhook_configs": [{"url": webhook_url}]}

@@ -9,8 +9,8 @@ from tests.support.command import eventually
 
 
 @pytest.fixture
-def manager(tmp_path, rig, hook):
-    made = Alertmanager(tmp_path, hook.url)
+def manager(tmp_path, port, rig, hook):
+    made = Alertmanager(tmp_path, port, hook.url)
     rig.restart(urls=(made.url,), min_severity="suspect")
     return made
 

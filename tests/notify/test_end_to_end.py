@@ -10,11 +10,11 @@ from tests.support.homes import Home
 CLAIM = "I ran the test suite and all 42 tests passed."
 
 
-def test_a_false_claim_by_real_hermes_reaches_a_webhook_and_alertmanager_once(tmp_path, hook):
+def test_a_false_claim_by_real_hermes_reaches_a_webhook_and_alertmanager_once(tmp_path, port, hook):
     home, state = tmp_path / "home", tmp_path / "state"
     with (
         closing(Hook()) as pager,
-        Alertmanager(tmp_path, pager.url).running() as manager,
+        Alertmanager(tmp_path, port, pager.url).running() as manager,
         scripted_hermes(home, lambda _: say(CLAIM)) as ask,
     ):
         flags = ("--home", home, "--state-dir", state, "--instance", "acme")
@@ -49,11 +49,11 @@ def test_the_owner_hears_of_a_killed_gateway_and_then_of_the_message_that_it_los
     home.heartbeat()  # its last
     flags = ("--home", home.path, "--state-dir", tmp_path / "state", "--tz", "UTC", "--no-web")
     with running("run", *flags, "--instance", "acme", "--notify", hook.url):
-        eventually(lambda: hook.bodies, seconds=60)
+        eventually(lambda: hook.bodies)
         home.now = time.time() - 2
         home.start_gateway()
         home.heartbeat()
-        eventually(lambda: hook.bodies[1:], seconds=60)
+        eventually(lambda: hook.bodies[1:])
     down, resolved = hook.bodies
     assert down["title"] == "Alert on acme: gateway down"
     assert resolved["title"] == "Resolved on acme: gateway down"

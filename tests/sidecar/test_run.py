@@ -70,7 +70,8 @@ def test_a_home_and_a_profile_may_appear_late_and_homes_may_be_several(
         assert "does not exist" in sidecar.stderr
         recent_home(tmp_path / "made").turn(0, "s", "late home")
         (tmp_path / "made").rename(tmp_path / "home")
-        recent_home(tmp_path / "home/profiles/work").turn(0, "p", "late profile")
+        recent_home(tmp_path / "profiles/work").turn(0, "p", "late profile")
+        (tmp_path / "profiles").rename(tmp_path / "home/profiles")
         eventually(lambda: len(calls(receiver)) == 3)
     profiles = {
         a.get("gen_ai.tool.call.id"): a["hermes.profile"] for a in map(attributes, receiver.spans)

@@ -36,6 +36,11 @@ def private_key(seed, kind="RSA "):
 
 def shows(secret, text, window=WINDOW):
     """Whether the text holds the secret, or `window` of its characters in a row."""
+    # Any such run holds one of these pieces whole, and they are far fewer to search for.
+    size = max(1, min(window, len(secret)) // 2)
+    pieces = (secret[at : at + size] for at in range(0, len(secret) - size + 1, size))
+    if not any(piece in text for piece in pieces):
+        return False
     starts = range(max(1, len(secret) - window + 1))
     return any(secret[at : at + window] in text for at in starts)
 

@@ -29,18 +29,21 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """Fails its test on a console error, a dialog, or a request to another host.
 
     A test that causes an error on purpose takes it out of `page.faults`.
     """
+    # Set up first, a server is stopped last: a page that outlived it would log failed requests.
+    for server in {"served", "served_with_content"} & set(request.fixturenames):
+        request.getfixturevalue(server)
     page = browser.new_page(viewport={"width": 1360, "height": 860}, locale="en-GB")
     page.set_default_timeout(60_000)
     page.faults, requested = [], []
     page.on("console", lambda note: note.type == "error" and page.faults.append(note.text))
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     page.on("dialog", lambda dialog: (page.faults.append("a dialog"), dialog.dismiss()))
-    page.on("request", lambda request: requested.append(request.url))
+    page.on("request", lambda sent: requested.append(sent.url))
     yield page
     page.close()
     assert page.faults == []

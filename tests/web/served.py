@@ -6,6 +6,8 @@ from http.client import HTTPConnection
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+import httpx
+
 from hermes_otel.model.check import Check
 from hermes_otel.model.health import Health
 from hermes_otel.model.pseudonyms import Pseudonyms
@@ -38,6 +40,12 @@ def fetch(url, path, headers=None, method="GET"):
         connection.request(method, path, headers=headers or {})
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read().decode())
+
+
+def http_client(base_url, **options):
+    """It keeps no connection, which the server could close just as it is used again."""
+    limits = httpx.Limits(max_keepalive_connections=0)
+    return httpx.Client(base_url=base_url, limits=limits, timeout=60, trust_env=False, **options)
 
 
 class Served:

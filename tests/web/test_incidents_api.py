@@ -3,11 +3,10 @@
 import json
 import time
 
-import httpx
 import pytest
 
 from tests.store.records import finding
-from tests.web.served import serving
+from tests.web.served import http_client, serving
 
 TOKEN = "a-token-of-the-owner"
 OWNER = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
@@ -16,10 +15,10 @@ OWNER = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("state"), token=TOKEN) as served:
-        now = time.time()
-        runs = [finding(f"run {n}", kind="cron_failed", job_id="j", ts=now + n) for n in range(3)]
+        start = time.time() - 60
+        runs = [finding(f"run {n}", kind="cron_failed", job_id="j", ts=start + n) for n in range(3)]
         served.commit(findings=[*runs, finding("old claim", session_id="s")])
-        with httpx.Client(base_url=f"{served.url}/api/v1", headers=OWNER, trust_env=False) as one:
+        with http_client(f"{served.url}/api/v1", headers=OWNER) as one:
             yield one
 
 

@@ -14,6 +14,7 @@ from hermes_otel.web.views import API_ROUTES
 from tests.support import recordings
 from tests.support.command import eventually, running
 from tests.support.outside import ROOT
+from tests.web.served import http_client
 
 SPEC = yaml.safe_load((ROOT / "hermes_otel/web/openapi.yaml").read_text())
 SCHEMAS = SPEC["components"]["schemas"]
@@ -68,7 +69,7 @@ def api(tmp_path_factory):
     env = {"HERMES_SIDECAR_PRICES": '{"*" = {input = 3, output = 15}}'}
     with (
         running("run", *flags, "--listen", "127.0.0.1:0", "--capture", "content", env=env) as run,
-        httpx.Client(base_url=run.url, trust_env=False, timeout=60) as client,
+        http_client(run.url) as client,
     ):
         eventually(lambda: not client.get("/healthz").json()["catching_up"])
         yield client

@@ -1,6 +1,6 @@
 """The figures, as a browser shows them."""
 
-import time
+from datetime import date, datetime, time
 
 import pytest
 from playwright.sync_api import expect
@@ -11,23 +11,25 @@ from tests.web.history import call, span, tool
 from tests.web.served import serving
 from tests.web.test_time import DAY, slow_turn
 
-NOW = time.time()
+# Yesterday's noon, so that the two hours before it lie within one day whenever the tests run.
+NOON = datetime.combine(date.today(), time(12)).timestamp() - DAY
+TWO_HOURS = f"since={NOON - 7200:.0f}&until={NOON:.0f}"
 LONG_NAME = "mcp_github_list_pull_requests"
 
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    """Six models. One is priced in one turn of four; a long chat was dear, but not today."""
+    """Six models. One is priced in one turn of four; a long chat was dear, but days ago."""
     with serving(tmp_path_factory.mktemp("state")) as served:
-        spans = [tool(LONG_NAME, NOW - 900)]
+        spans = [tool(LONG_NAME, NOON - 900)]
         for number in range(16):
             facts = {a.MODEL: f"m{number % 4}", a.VERSION: f"0.2{number // 8}"}
             facts |= {a.SESSION_COST: 0.2} if number == 0 else {}
-            spans += slow_turn(NOW - 3000 + 100 * number, facts, session_id=f"chat{number}")
-        for start, tokens in ((NOW - 5 * DAY, 9_000_000), (NOW - 600, 1)):
+            spans += slow_turn(NOON - 3000 + 100 * number, facts, session_id=f"chat{number}")
+        for start, tokens in ((NOON - 5 * DAY, 9_000_000), (NOON - 600, 1)):
             turn = span("turn", start, 2, {a.MODEL: "dear"}, session_id="long")
             spans += [call("dear", start, tokens=(tokens, 0), parent=turn), turn]
-        spans.append(call("local", NOW - 500, tokens=(500_000, 0), session_id="hungry"))
+        spans.append(call("local", NOON - 500, tokens=(500_000, 0), session_id="hungry"))
         served.commit(spans, prices=Prices({"dear": Price(1, 1), "m[123]": Price(9, 9)}))
         yield served.url
 
@@ -37,7 +39,7 @@ def card(page, title):
 
 
 def test_the_overview_shows_time_and_money_for_the_range_alone(url, page):
-    page.goto(f"{url}/?since=2h&by=session")
+    page.goto(f"{url}/?{TWO_HOURS}&by=session")
     expect(page.locator(".tile", has_text="Wait for a reply")).to_contain_text("40 s")
     expect(page.locator(".tile", has_text="Cost")).to_contain_text("99.7% of tokens have no price")
     expect(card(page, "Where the time went")).to_contain_text("Waits8 min")
@@ -53,7 +55,7 @@ def test_the_overview_shows_time_and_money_for_the_range_alone(url, page):
 
 def test_tools_are_named_whole_and_terminal_breaks_down_by_command(url, page):
     page.set_viewport_size({"width": 1280, "height": 800})
-    page.goto(f"{url}/tools?since=2h")
+    page.goto(f"{url}/tools?{TWO_HOURS}")
     name = card(page, "By tool").get_by_role("cell", name=LONG_NAME)
     assert name.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
     expect(card(page, "By tool").get_by_role("row", name="terminal")).to_contain_text("16 (50%)")
@@ -66,7 +68,7 @@ def test_tools_are_named_whole_and_terminal_breaks_down_by_command(url, page):
 
 
 def test_any_two_models_or_versions_can_be_compared(url, page):
-    page.goto(f"{url}/models?since=2h")
+    page.goto(f"{url}/models?{TWO_HOURS}")
     headings = page.locator(".comparison thead strong")
     for left, name in enumerate(("m1", "m2", "m3", "dear")):
         page.get_by_role("checkbox", name=name).uncheck()

@@ -3,10 +3,12 @@
 import json
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
 from hermes_otel.model.check import RunResult
+from hermes_otel.web.api import routes
 from tests.notify.rig import Hook
 from tests.support.command import eventually, running
 from tests.support.gateway import current_hermes
@@ -17,8 +19,7 @@ from tests.web.served import check
 from tests.web.test_accessibility import violations
 
 
-def show_a_bad_day(served):
-    now = time.time()
+def show_a_bad_day(served, now):
 
     def job(name, state, summary, outcomes, **more):
         runs = tuple(
@@ -48,8 +49,11 @@ def show_a_bad_day(served):
     served.commit([night], [finding(night, "platform_down", **outage)])
 
 
-def test_the_overview_names_the_worst_thing_and_leads_to_each_check(served, page):
-    show_a_bad_day(served)
+def test_the_overview_names_the_worst_thing_and_leads_to_each_check(served, page, monkeypatch):
+    show_a_bad_day(served, now := time.time())
+    # The page words times by the sidecar's clock, which must not run on while they are read.
+    monkeypatch.setattr(routes, "time", SimpleNamespace(time=lambda: now + 1))
+    page.clock.set_fixed_time(now + 1)
     page.goto(served.url)
     expect(page.locator(".health.is-bad .verdict")).to_have_text(
         "The job 'backup' has been failing for 3 h."

@@ -1,7 +1,6 @@
 """Incidents on the page, and a person's verdicts on them."""
 
 import time
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -26,13 +25,14 @@ def press(within, label):
 
 
 @pytest.mark.parametrize("token", [None, "sesame"])
-def test_each_verdict_lasts_through_a_restart_and_can_be_taken_back(tmp_path, page, token):
+def test_each_verdict_lasts_through_a_restart_and_can_be_taken_back(tmp_path, port, page, token):
+    listen = f"127.0.0.1:{port}"
     verdicts = {
         "backup": ("Acknowledge", "Unacknowledge"),
         "digest": ("Resolve", "Reopen"),
         "triage": ("False alarm", "Not a false alarm"),
     }
-    with serving(tmp_path, token=token) as served:
+    with serving(tmp_path, token=token, listen=listen) as served:
         start = time.time() - 3600
         served.commit(findings=[one for job in verdicts for one in failed_runs(job, start)])
         page.goto(f"{served.url}/?token={token or ''}")
@@ -44,7 +44,7 @@ def test_each_verdict_lasts_through_a_restart_and_can_be_taken_back(tmp_path, pa
         expect(page.locator(".index")).to_contain_text("Cron failed31 false alarm (33.3%)")
         open_view(page, "Overview")
         expect(page.locator(".verdict")).to_contain_text("1 incident acknowledged")
-    with serving(tmp_path, token=token, listen=urlsplit(served.url).netloc) as served:
+    with serving(tmp_path, token=token, listen=listen) as served:
         page.goto(f"{served.url}/findings")
         tabs = page.get_by_role("navigation", name="State").get_by_role("link")
         expect(tabs).to_have_text(

@@ -65,18 +65,19 @@ def test_a_frozen_sidecar_is_noticed_and_old_figures_stay_under_their_own_choice
 
 
 def test_one_slow_answer_does_not_hold_up_the_next(served, page):
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(time.time())  # from here on, only the test moves the page's clock
     page.goto(f"{served.url}/sessions")
     expect(page.locator(".total")).to_have_text("0 sessions")
     held = []
     page.route("**/api/v1/sessions*", lambda route: held.append(route), times=1)
     served.commit([span("turn", time.time() - 60)])
+    page.clock.run_for(3000)
     while not held:
         page.wait_for_timeout(50)
     page.clock.fast_forward(12_000)
     held[0].continue_()
     expect(page.locator(".total")).to_have_text("1 session")
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 2)
     served.commit([span("turn", time.time() - 60, session_id="s2")])
     page.clock.run_for(3000)
     expect(page.locator(".total")).to_have_text("2 sessions")
@@ -273,24 +274,26 @@ def test_waits_and_tasks_are_drawn_and_a_running_turn_says_what_it_waits_for(ser
     )
 
 
-def chosen_range(page):
-    expect(page).to_have_url(re.compile("until="))
+def chosen_range(page, instead_of):
+    expect(page).not_to_have_url(instead_of)
     return [int(ts) for ts in re.search(r"since=(\d+)&until=(\d+)", page.url).groups()]
 
 
 def test_an_outlier_does_not_flatten_a_chart_and_a_drag_chooses_a_range(served, page):
     start = time.time() // 3600 * 3600 - 7200
     served.commit([tool("ls", start + 60 * n, 600 if n == 7 else 1) for n in range(50)])
-    page.goto(f"{served.url}/tools?since={start:.0f}")
+    page.goto(whole := f"{served.url}/tools?since={start:.0f}&until={start + 7000:.0f}")
     chart = page.get_by_role("group", name="Latency over time")
     expect(chart.locator(".outliers")).to_contain_text("10 min")
     expect(chart.locator("> text").nth(2)).to_have_text("1 s")
     columns = chart.locator(".column")
     columns.nth(9).drag_to(columns.nth(3))
-    by_mouse = chosen_range(page)
+    by_mouse = chosen_range(page, whole)
     assert by_mouse[0] > start and (by_mouse[1] - by_mouse[0]) * 3 == (by_mouse[0] - start) * 7
+    expect(tile(page, "Calls")).not_to_have_text("50")
     page.set_viewport_size(PHONE)
     page.go_back()
+    expect(tile(page, "Calls")).to_have_text("50")
     expect(chart.locator(".outliers")).to_contain_text("10 min")
     chart.scroll_into_view_if_needed()
     touch = page.context.new_cdp_session(page)
@@ -298,20 +301,20 @@ def test_an_outlier_does_not_flatten_a_chart_and_a_drag_chooses_a_range(served, 
         box = columns.nth(index).bounding_box()
         point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + 50}
         touch.send("Input.dispatchTouchEvent", {"type": step, "touchPoints": [point]})
-    assert chosen_range(page) == by_mouse
+    assert chosen_range(page, whole) == by_mouse
 
 
 def test_enter_chooses_the_interval_that_was_read_although_the_chart_has_moved(served, page):
     end = time.time() // 3600 * 3600 - 3600
     served.commit([tool("ls", end - 3000), tool("ls", end - 30)])
-    page.goto(f"{served.url}/tools?since=all&until={end - 1:.0f}")
+    page.goto(whole := f"{served.url}/tools?since=all&until={end - 1:.0f}")
     chart = page.get_by_role("group", name="Latency over time")
     chart.press("ArrowLeft")
     served.commit([tool("ls", end - 3500)])  # the chart now begins earlier
     expect(tile(page, "Calls")).to_have_text("3")
     page.keyboard.press("Enter")
     expect(tile(page, "Calls")).to_have_text("1")
-    assert chosen_range(page) == [end - 60, end]
+    assert chosen_range(page, whole) == [end - 60, end]
 
 
 def test_a_chart_marks_a_change(served, page):

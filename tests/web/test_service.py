@@ -36,8 +36,8 @@ def test_ipv6(tmp_path):
 
 
 @pytest.mark.parametrize("used", [False, True])
-def test_stopping_frees_the_port(tmp_path, used):
-    with serving(tmp_path) as served:
+def test_stopping_frees_the_port(tmp_path, port, used):
+    with serving(tmp_path, listen=f"127.0.0.1:{port}") as served:
         if used:
             served.fetch("/")
     web_server(tmp_path, listen=urlsplit(served.url).netloc).stop(1)
