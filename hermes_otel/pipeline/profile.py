@@ -74,7 +74,7 @@ class ProfilePipeline:
             with_content=config.capture == "content",
             counts=config.health.counts,
         )
-        self._aliases = SessionAliases(config.gate.label)
+        self._aliases = SessionAliases(config.gate.identifier)
         try:
             if saved and self.feed.database.exists():
                 saved = self._with_unsaved_text(saved)
@@ -344,7 +344,7 @@ class ProfilePipeline:
             findings, self._early = list(self._early.values()), None
         batch = Batch(
             home=self.name,
-            spans=gate.spans(output.spans) if self._config.with_spans else [],
+            spans=(gate.spans if self._config.with_spans else gate.discard)(output.spans),
             findings=[gate.finding(finding) for finding in findings],
             log_records=[gate.log_record(record) for record in self._records],
             usage=[gate.usage(usage) for usage in self._usage],

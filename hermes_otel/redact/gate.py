@@ -18,7 +18,7 @@ from hermes_otel.redact.aliases import SessionAliases
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
 from hermes_otel.redact.labels import LabelCache, as_identifier, as_label
-from hermes_otel.redact.printed import PrintedSecrets
+from hermes_otel.redact.printed import PrintedSecrets, masked_result
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.safe import (
     SafeFinding,
@@ -79,6 +79,12 @@ class Gate:
             return cast(list[SafeSpan], spans)
         return [self.span(span) for span in spans]
 
+    def discard(self, spans: list[Span]) -> list[SafeSpan]:
+        """Nobody wants these, but a finding may quote what they printed."""
+        for span in spans if self._with_content else ():
+            self._printed_a_secret(span)
+        return []
+
     def span(self, span: Span) -> SafeSpan:
         labels, ids = self._fresh_labels(), self._ids
         span.name = labels[span.name]
@@ -134,7 +140,11 @@ class Gate:
         self._printed.recall(rows)
 
     def label(self, name: str) -> str:
-        """A name as it is stored."""
+        """An instance's or a profile's name, as it is stored."""
+        return self._fresh_labels()[name]
+
+    def identifier(self, name: str) -> str:
+        """Any other name or id, as it is stored."""
         self._fresh_labels()
         return self._ids[name]
 
@@ -143,10 +153,10 @@ class Gate:
         labels = self._fresh_labels()
         return msgspec.structs.replace(
             check,
-            name=labels[check.name],
+            name=(labels if check.type == "job" else self._ids)[check.name],
             instance=labels[instance],
             profile=labels[profile],
-            job_id=check.job_id and labels[check.job_id],
+            job_id=check.job_id and self._ids[check.job_id],
         )
 
     def usage(self, usage: UsageTotal) -> SafeUsage:
@@ -207,9 +217,7 @@ class Gate:
 
     def _content(self, span: Span, content: dict[str, str]) -> dict[str, str] | None:
         def result(text: str) -> str:
-            call_id = str(span.attributes.get(attributes.TOOL_CALL_ID, ""))
-            arguments = content.get(attributes.TOOL_ARGUMENTS, "")
-            return self._document(self._printed.masked_result(call_id, arguments, text))
+            return self._document(masked_result(text) if self._printed_a_secret(span) else text)
 
         special = {attributes.ERROR_MESSAGE: self._logged, attributes.TOOL_RESULT: result}
         safe = {}
@@ -218,6 +226,12 @@ class Gate:
             if (value := self._try(redact, text)) is not None:
                 safe[key] = value
         return safe or None
+
+    def _printed_a_secret(self, span: Span) -> bool:
+        content = span.content or {}
+        arguments, result = map(content.get, (attributes.TOOL_ARGUMENTS, attributes.TOOL_RESULT))
+        call_id = str(span.attributes.get(attributes.TOOL_CALL_ID, ""))
+        return bool(arguments and result and self._printed.note(call_id, arguments, result))
 
     def _try(self, redact: Callable[[str], str], text: str) -> str | None:
         try:

@@ -7,19 +7,10 @@ from functools import lru_cache
 from hermes_otel.redact.values import is_path, is_reference, is_stand_in, looks_chosen, looks_opaque
 
 # Every name that says anything holds one of these.
-STEMS: tuple[str, ...] = (
-    "key",
-    "token",
-    "secret",
-    "pass",
-    "pw",
-    "auth",
-    "cred",
-    "bearer",
-    "cookie",
-    "jwt",
+STEMS = (
+    *("key", "token", "secret", "pass", "pw", "auth"),
+    *("cred", "bearer", "cookie", "jwt", "psk", "salt"),
 )
-STEMS += ("psk", "salt")
 
 
 class Says(IntEnum):

@@ -2,6 +2,9 @@
 
 Nothing in such output gives it away. So all of it is masked, and its words are remembered for a
 while, since the model's next request and its reply repeat them.
+
+Some commands are known to print one. Any other counts if it speaks of a secret and answers with
+nothing but a value, as `jq -r .access_token` does.
 """
 
 import json
@@ -12,34 +15,43 @@ from hermes_otel.model.events import Row
 from hermes_otel.redact.masks import HIDDEN
 from hermes_otel.redact.names import Says, judge
 from hermes_otel.redact.structure import dump, parse
-from hermes_otel.redact.values import is_path, looks_chosen, looks_opaque
+from hermes_otel.redact.values import is_path, is_reference, looks_chosen, looks_opaque
 
 _REMEMBERED = 256
 _LONGEST_READ = 20_000
 _WHAT_RUNS = ("command", "code", "data")  # arguments that hold a command line or a program
 _WHAT_IS_READ = ("path", "file_path")
 
-_VARIABLE_PRINTERS = re.compile(r"\b(?:echo|printf|printenv|print|console\.log)\b([^\n;&|]{1,400})")
+_VARIABLE_PRINTERS = re.compile(
+    r"\b(?:echo|printf|printenv|print|puts|console\.log|node -p|cat(?= ?<<<))\b([^\n;&|]{1,400})"
+)
 _VARIABLE = re.compile(
-    r"""(?:\$\{?|\benv(?:iron)?(?:\.get\(|\[|\.)["']?|\bgetenv\(["'])(\w++)(?!:?\+)"""
+    r"""(?i)(?:\$env:|\$\{?|%(?=\w+%)|\benv(?:iron)?(?:\.get\(|\[|\.)["']?|\bgetenv\(["'])(\w++)(?!:?\+)"""
 )
 _FILE_PRINTERS = re.compile(r"\b(?:cat|head|tail|less|more|base64|xxd|strings)\b([^\n;&|>]{1,400})")
 _SECRETS_FOLDER = re.compile(r"(?:^|/)(?:run/secrets|\.secrets|\.password-store)/.")
 _PLAIN_FILE = re.compile(r"\.?([\w-]+)(?:\.(txt|key|secret|token|pass|pwd?))?")
 _SAME_COMMAND = r"[^\n;&|]{0,200}"
 _SECRET_PRINTERS = re.compile(
-    r"(?<![\w./-])(?:"
+    r"(?<![\w.-])(?:"
     r"(?:gh|glab|flyctl|fly) auth token|heroku auth:token|kubectl create token"
     r"|gcloud (?:auth [\w -]{0,30}print-\w+-token|secrets versions access)"
     r"|aws (?:secretsmanager get-secret-value|ecr get-login-password|ssm get-parameter"
     r"|configure get \S*(?:secret|token))"
     r"|az (?:keyvault secret show|account get-access-token)"
     rf"|(?:kubectl|oc){_SAME_COMMAND} get secrets?\b{_SAME_COMMAND} (?:-o|--output|--template)"
+    r"|oc whoami (?:-t|--show-token)|systemd-creds decrypt|keepassxc-cli show|lpass show|rbw get"
     r"|vault (?:kv get|read|print token)|op (?:read|item get)|bw get|(?:go)?pass show"
     r"|doppler secrets|secret-tool lookup|keyring get|security find-\w+-password"
     r"|openssl rand|pwgen|wg gen(?:key|psk)|sops (?:-d|--decrypt|decrypt)|ansible-vault view"
     r")"
 )
+_NAME = re.compile(r"(?<![\w$-])(?:[\w-]{3,100}+(?!=[\w$]|\.[a-z]{1,4}\b(?!['\"]))|\$\w+_FILE\b)")
+_OTHER_SIGNS = re.compile(
+    rf"/dev/u?random|\b(?:gpg|age) {_SAME_COMMAND}-d|\bsecrets\b|\bkeys list|_PAT\b"
+)
+_NAMED = re.compile(r"[\w./-]+[=:][^=]|[{\[]")  # the rules for names judge these
+_MOST_BARE_LINES = 4
 _WORD = re.compile(r"""[^\s"',;|]{6,200}""")
 
 
@@ -49,38 +61,42 @@ class PrintedSecrets:
         self._values: dict[str, None] = {}
         self._pattern: re.Pattern[str] | None = None
 
-    def masked_result(self, call_id: str | None, arguments: str, result: str) -> str:
-        if not prints_a_secret(arguments):
-            return result
-        value = parse(result)
+    def note(self, call_id: str, arguments: str, result: str) -> bool:
+        """Whether the call printed a secret. If so, that is masked from now on."""
+        if not _prints_a_secret(arguments, result):
+            return False
         if call_id:
             _remember(self._call_ids, call_id)
-        for text in _strings(result if value is None else value):
+        for text in _strings(parse(result) or result):
             self._learn(text[:_LONGEST_READ])
-        return HIDDEN if value is None else dump(_masked(value))
+        return True
 
     def recall(self, rows: Iterable[Row]) -> None:
-        printing: dict[str, str] = {}
+        asked: dict[str, dict[str, str]] = {}  # each session's last calls
         for row in rows:
-            printing |= {c.id: c.arguments for c in row.calls if prints_a_secret(c.arguments)}
-            if arguments := printing.pop(row.call_id, None):
-                self.masked_result(row.call_id, arguments, row.text)
+            if row.calls:
+                calls = (call for call in row.calls if len(call.arguments) <= _LONGEST_READ)
+                asked[row.session_id] = {call.id: call.arguments for call in calls}
+            elif arguments := asked.get(row.session_id, {}).pop(row.call_id, None):
+                self.note(row.call_id, arguments, row.text)
 
     def mask_responses(self, messages: object) -> None:
         """In OpenTelemetry's form of a model's input: the results of those same calls."""
-        for message in messages if self._call_ids and isinstance(messages, list) else ():
+        printed = self._call_ids
+        for message in messages if printed and isinstance(messages, list) else ():
             for part in message.get("parts", ()) if isinstance(message, dict) else ():
-                if "response" in part and part.get("id") in self._call_ids:
+                if isinstance(part, dict) and "response" in part and part.get("id") in printed:
                     part["response"] = HIDDEN
 
     def mask_repeats(self, text: str) -> str:
         return self._pattern.sub(HIDDEN, text) if self._pattern else text
 
     def _learn(self, output: str) -> None:
-        words = [word.partition("=")[2] or word for word in _WORD.findall(output)]
+        # What follows the `=` of a setting, but not that of base64.
+        words = [word.partition("=")[2].lstrip("=") or word for word in _WORD.findall(output)]
         alone = len(output.split()) == 1 and len(output) >= 8
         for word in words:
-            if (alone or looks_chosen(word) or looks_opaque(word)) and not is_path(word):
+            if _looks_secret(word) or (alone and not is_path(word)):
                 for form in (word, json.dumps(word)[1:-1]) if len(word) >= 6 else ():
                     _remember(self._values, form)
         longest_first = sorted(self._values, key=len, reverse=True)
@@ -89,14 +105,43 @@ class PrintedSecrets:
         )
 
 
-def prints_a_secret(arguments: str) -> bool:
+def masked_result(result: str) -> str:
+    value = parse(result)
+    return HIDDEN if value is None else dump(_masked(value))
+
+
+def _prints_a_secret(arguments: str, result: str) -> bool:
     given = parse(arguments)
     if not isinstance(given, dict):
         return False
     texts = {name: value for name, value in given.items() if isinstance(value, str)}
-    return any(_is_secret_file(texts.get(name, "")) for name in _WHAT_IS_READ) or any(
-        _command_prints(texts[name][:_LONGEST_READ]) for name in _WHAT_RUNS if name in texts
+    commands = [texts[name][:_LONGEST_READ] for name in _WHAT_RUNS if name in texts]
+    return (
+        any(_is_secret_file(texts.get(name, "")) for name in _WHAT_IS_READ)
+        or any(map(_command_prints, commands))
+        or (bool(commands) and _is_bare_value(result) and any(map(_speaks_of_a_secret, commands)))
     )
+
+
+def _speaks_of_a_secret(command: str) -> bool:
+    """Not one that it merely hands to a program, in a variable or a header."""
+    names = (name.removesuffix("_FILE") for name in _NAME.findall(command))
+    asked_for = (name for name in names if name.lower() not in ("authorization", "bearer"))
+    return any(map(_is_secret_name, asked_for)) or _OTHER_SIGNS.search(command) is not None
+
+
+def _is_bare_value(result: str) -> bool:
+    fields = parse(result) if len(result) <= _LONGEST_READ else {}
+    output = fields.get("output") if isinstance(fields, dict) else result
+    lines = output.strip().splitlines() if isinstance(output, str) else []
+    if len(lines) > _MOST_BARE_LINES or any(" " in line for line in lines):
+        return False
+    values = (line for line in lines if len(line) >= 8 and not _NAMED.match(line))
+    return any(_looks_secret(value) and not is_reference(value) for value in values)
+
+
+def _looks_secret(word: str) -> bool:
+    return (looks_chosen(word) or looks_opaque(word)) and not is_path(word)
 
 
 def _command_prints(command: str) -> bool:
@@ -125,15 +170,16 @@ def _is_secret_file(word: str) -> bool:
     return _SECRETS_FOLDER.search(path) is not None
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            yield from _strings(item) if name != "status" else ()
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item)
+def _strings(result: object) -> Iterator[str]:
+    pending = [result]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            pending += (item for name, item in value.items() if name != "status")
+        elif isinstance(value, list):
+            pending += value
 
 
 def _masked(value: object) -> object:

@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from hermes_otel.model import attributes as names
+from hermes_otel.model.check import Check
 from hermes_otel.model.finding import Finding
 from hermes_otel.model.pseudonyms import Pseudonyms
 from hermes_otel.model.record import LogRecord
@@ -266,17 +267,77 @@ def test_other_output_is_kept(arguments):
     assert json.loads(call[names.TOOL_RESULT]) == {"output": "all well"}
 
 
-@pytest.mark.parametrize("number", ["{}|", "{:6}\t", "{}:"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grep DB_PASSWORD .env | cut -d= -f2",
+        "curl -s example.test | jq -r '.data.password'",
+        "redis-cli config get requirepass",
+        "aws --profile shop sts get-session-token --output text",
+        'cat "$TOKEN_FILE"',
+        "echo $env:API_KEY",
+        "head -c 24 /dev/urandom | base64",
+    ],
+)
+def test_a_bare_value_is_masked_if_the_command_asks_for_a_secret(command):
+    assert PLAIN not in str(after_a_call({"command": command}, {"output": f"{PLAIN}\n"}))
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("git rev-parse HEAD", "9f2c41d07be3a6"),
+        ('curl -H "Authorization: Bearer $TOKEN" example.test/id', "9f2c41d07be3a6"),
+        ("API_TOKEN=$SAVED ./build-id", "9f2c41d07be3a6"),
+        ("grep -rl password .", "./src/oauth2.py\nlib/oauth2.py"),
+        ("grep -rn password src", "src/a1.py:12:def check(password):"),
+    ],
+)
+def test_other_values_and_searches_are_kept(command, output):
+    _, call = after_a_call({"command": command}, {"output": output})
+    assert json.loads(call[names.TOOL_RESULT]) == {"output": output}
+
+
+def test_a_finding_quotes_no_printed_secret_though_the_spans_are_not_wanted():
+    asked = {names.TOOL_ARGUMENTS: '{"command": "echo $DB_PASSWORD"}', names.TOOL_RESULT: PLAIN}
+    one = gate()
+    assert one.discard([span(content=asked)]) == []
+    assert one.finding(finding("x", quotes=[f"It is {PLAIN}"])).quotes == ["It is ***"]
+
+
+def test_a_name_is_the_same_on_a_check_a_source_and_a_finding():
+    one, words = gate(), "the name of four words"
+    found = one.finding(finding("x", subject=words))
+    check = one.check(Check(type="provider", name=words, state="ok", summary=""), words, words)
+    assert (check.name, check.instance) == (found.subject, one.label(words))
+    assert check.name != words
+
+
+def test_a_diff_shows_neither_the_old_secret_nor_the_new():
+    diff = "   - name: DB_PASSWORD\n-    value: {}\n+    value: {}"
+    result = content(names.TOOL_RESULT, {"diff": diff.format(PLAIN, PLAIN[::-1])})
+    assert json.loads(result)["diff"] == diff.format("***", "***")
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        *("{}|", "{:6}\t", "{}:", "{:4} │ ", "k8s/app.yaml-{}-", "k8s/app.yaml-"),
+        *("+", "-", "> ", "# ", "\x1b[32m+", "web-1  | ", "2026-01-02T10:00:{:02}.123Z "),
+        *("Jan 02 10:00:{:02} box app[12]: ", "3f2a91c0 (Ada 2026-01-02 10:00:00 +0000 {}) "),
+    ],
+)
 @pytest.mark.parametrize(
     "lines",
     [
         ["  - name: DB_PASSWORD", "    value: @@"],
         ["password: |", "  @@"],
+        ["password:", "  @@"],
         ["<key>APIToken</key>", "<string>@@</string>"],
         ['variable "db_password" {', '  default = "@@"'],
     ],
 )
-def test_line_numbers_hide_no_secret_that_spans_lines(number, lines):
+def test_a_margin_hides_no_secret_that_spans_lines(number, lines):
     text = "\n".join(number.format(n) + line for n, line in enumerate(lines, start=7))
     result = content(names.TOOL_RESULT, {"content": text.replace("@@", PLAIN)})
     assert PLAIN not in result

@@ -22,6 +22,8 @@ _REST_OF_NAME = re.compile(
       | \ ?\{(?:\s|\\+n){1,40}default\ {1,40}=\ (?=\\*")    # a Terraform variable
       | \ (?:\|\||\?\?)\ (?=\\*["'])                        # a fallback
       | :\ *[|>][+-]?(?:\r?\n|\\+n)[ \t]++                  # a YAML block
+      | :\ ?(?:\r?\n|\\+n)[ \t]{1,80}+(?=[A-Za-z]{0,64}+\d)     # alone on the next line
+        (?=[\w+/=!@-]{8,200}+(?:$|[\r\n]|\\+[rn"]))
       | :\ ?(?:&?str|string|String)\ ?=\ ?                  # a typed variable
       | (?<=")\s{0,80}+:\s{0,80}+(?=")                      # JSON, however it is laid out
       | [ \t]{0,40}+(?:=>|:=|=(?!=\s)|:(?!:[a-z_A-Z]+\b)|：)(?:\*\*\ )?[ \t]{0,40}+

@@ -11,7 +11,7 @@ WORD = r"""(?>[^\s"'\\]++|\\++(?![nr"']))++"""
 # Quoted, a password runs to the closing quote.
 _ARGUMENT = rf"""(?:\\{{0,8}}(?P<q>["']))?(?P<secret>(?(q)(?>(?!(?P=q))[^\n\\])++|(?!-){WORD}))"""
 _IN_LIST = f"{QUOTE}, ?{QUOTE}"  # as in `['mysql', '-u', 'root']`
-_GAP = rf"(?> |(?<=\\)\n|\\{{2,24}}n|{_IN_LIST}){{1,20}}+"
+_GAP = rf"(?> |(?<=\\)\r?\n|\\{{2,24}}n|{_IN_LIST}){{1,20}}+"
 _ANY = rf"""(?![|;&])(?>[^\s"'\\]{{1,300}}+|(?!{_IN_LIST}|\\n)["'\\]){{1,24}}+{_GAP}"""
 _SAME_COMMAND = rf"\w{{0,8}}+{_GAP}(?:{_ANY}){{0,24}}?"
 _OPTIONS = rf"(?>(?=-){_ANY}){{0,8}}+"
