@@ -22,14 +22,7 @@ _MOST_LISTED = 20
 @click.command(name="digest")
 @options.path
 @click.option("--since", default="24h", metavar="WHEN", help="Such as 7d. Default: 24h.")
-@options.as_json
-@options.homes
-@options.instance
-@options.tz
-@options.now
-@options.database
-@options.state_dir
-@options.config
+@options.surveying
 def command(
     path: Path | None,
     since: str,

@@ -6,7 +6,7 @@ import click
 from msgspec.structs import asdict, replace
 
 from hermes_otel.cli import options
-from hermes_otel.cli.matching import checked_name, warn_of_unknown
+from hermes_otel.cli.matching import checked_name, put, take_out, warn_of_unknown
 from hermes_otel.incidents.ignoring import IgnoreRule
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.pseudonyms import Pseudonyms
@@ -66,22 +66,17 @@ def _add(settings: Settings, wanted: dict[str, str | None], reason: str | None) 
     if chat := wanted["chat"]:
         key = (settings.pseudonym_key or "").encode() or pseudonym_key(folder, create=True)
         wanted["chat"] = Pseudonyms(key).of(chat)
-    rule = IgnoreRule(id=0, kind=kind and checked_kind(kind), **wanted)
+    bare = IgnoreRule(id=0, kind=kind and checked_kind(kind), **wanted)
     with IGNORE_RULES.editing(folder) as rules:
-        same = (one.id for one in rules if replace(one, id=0, reason=None) == rule)
-        number = next(same, max((one.id for one in rules), default=0) + 1)
-        rule = replace(rule, id=number, reason=reason)
-        rules[:] = [*(one for one in rules if one.id != number), rule]
-    click.echo(f"Ignoring {_describe(rule)}. To undo: hermes-otel ignore --lift {number}")
+        rule = replace(bare, reason=reason)
+        rule = put(rules, rule, lambda one: replace(one, id=0, reason=None) == bare)
+    click.echo(f"Ignoring {_describe(rule)}. To undo: hermes-otel ignore --lift {rule.id}")
     warn_of_unknown(folder, **wanted)
 
 
 def _lift(folder: Path, which: str) -> None:
     with IGNORE_RULES.editing(folder) as rules:
-        lifted = [rule for rule in rules if which in ("all", str(rule.id))]
-        if not lifted and which != "all":
-            raise InputError(f"there is no rule {which!r}. See 'hermes-otel ignore --list'.")
-        rules[:] = [rule for rule in rules if rule not in lifted]
+        lifted = take_out(rules, which, "rule", "ignore")
     for rule in lifted:
         click.echo(f"No longer ignoring {_describe(rule)}.")
 

@@ -1,15 +1,38 @@
-"""For `mute` and `ignore`: warn of a rule that would match nothing, as a typo makes it."""
+"""What `mute` and `ignore` share: a numbered list of rules, and a warning of typos in one."""
 
 import difflib
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import TypeVar
 
 import click
+from msgspec.structs import replace
 
-from hermes_otel.incidents.ignoring import is_one_of
+from hermes_otel.incidents.ignoring import IgnoreRule, is_one_of
 from hermes_otel.model.errors import InputError
+from hermes_otel.store.lists import Mute
 from hermes_otel.store.queries.names import known_names
 from hermes_otel.store.store import DATABASE, open_readonly
+
+Rule = TypeVar("Rule", Mute, IgnoreRule)
+
+
+def put(rules: list[Rule], new: Rule, is_same: Callable[[Rule], bool]) -> Rule:
+    """Add it under the next number; or under that of the same rule, which it replaces."""
+    unused = max((one.id for one in rules), default=0) + 1
+    new = replace(new, id=next((one.id for one in rules if is_same(one)), unused))
+    rules[:] = [one for one in rules if one.id != new.id] + [new]
+    return new
+
+
+def take_out(rules: list[Rule], which: str, noun: str, command: str) -> list[Rule]:
+    """Remove and return the one with that number, or 'all'."""
+    taken = [one for one in rules if which in ("all", str(one.id))]
+    if not taken and which != "all":
+        raise InputError(f"there is no {noun} {which!r}. See 'hermes-otel {command} --list'.")
+    rules[:] = [one for one in rules if one not in taken]
+    return taken
 
 
 def checked_name(flag: str, name: str | None) -> str | None:

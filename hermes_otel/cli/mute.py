@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from hermes_otel.cli import options
-from hermes_otel.cli.matching import checked_name, warn_of_unknown
+from hermes_otel.cli.matching import checked_name, put, take_out, warn_of_unknown
 from hermes_otel.model.durations import format_duration, parse_duration
 from hermes_otel.model.errors import InputError
 from hermes_otel.notify.targets import checked_kind
@@ -64,22 +64,17 @@ def _add(folder: Path, kind: str | None, job: str | None, seconds: float, now: f
     job = checked_name("job", job)
     with MUTES.editing(folder) as active:
         active[:] = _in_force(active, now)
-        number = max((mute.id for mute in active), default=0) + 1
         # Muting the same again changes the expiry.
-        number = next((m.id for m in active if (m.kind, m.job) == (kind, job)), number)
-        new = Mute(id=number, until_ts=now + seconds, kind=kind, job=job)
-        active[:] = [*(mute for mute in active if mute.id != number), new]
-    click.echo(f"Muted {_describe(new, now)}. To undo: hermes-otel mute --lift {number}")
+        new = Mute(id=0, until_ts=now + seconds, kind=kind, job=job)
+        new = put(active, new, lambda mute: (mute.kind, mute.job) == (kind, job))
+    click.echo(f"Muted {_describe(new, now)}. To undo: hermes-otel mute --lift {new.id}")
     warn_of_unknown(folder, job=job)
 
 
 def _lift(folder: Path, which: str, now: float) -> None:
     with MUTES.editing(folder) as active:
         active[:] = _in_force(active, now)
-        lifted = [mute for mute in active if which in ("all", str(mute.id))]
-        if not lifted and which != "all":
-            raise InputError(f"there is no mute {which!r}. See 'hermes-otel mute --list'.")
-        active[:] = [mute for mute in active if mute not in lifted]
+        lifted = take_out(active, which, "mute", "mute")
     for mute in lifted:
         click.echo(f"Lifted the mute of {_scope(mute)}.")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -75,8 +75,15 @@ listen = click.option(
 )
 
 
-def reading(command: F) -> F:
-    """The flags of every command that reads a PATH."""
-    for option in reversed((homes, chat, since, capture, instance, tz, now, database, config)):
-        command = option(command)
-    return command
+def _together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+    def add_all(command: F) -> F:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return add_all
+
+
+# Of the commands that list what a PATH holds, and of those that judge it as a sidecar would.
+reading = _together(homes, chat, since, capture, instance, tz, now, database, config)
+surveying = _together(as_json, homes, instance, tz, now, database, state_dir, config)

@@ -23,14 +23,7 @@ _MARKS = {"ok": "+", "failed": "x", "undelivered": "!", "unknown": "?"}
 
 @click.command(name="status")
 @options.path
-@options.as_json
-@options.homes
-@options.instance
-@options.tz
-@options.now
-@options.database
-@options.state_dir
-@options.config
+@options.surveying
 def command(
     path: Path | None, as_json: bool, now: float | None, config: Path | None, **flags: object
 ) -> int:

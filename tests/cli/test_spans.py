@@ -174,6 +174,12 @@ def test_the_output_has_the_documented_fields_and_no_text(home):
     assert "/workspace" in run("spans", home, "--capture", "content").stdout
 
 
+@pytest.mark.parametrize("name", ["spans", "stats"])
+def test_a_filter_that_matches_nothing_exits_0_as_in_the_first_release(home, name):
+    done = run(name, home, "--session", "nonesuch")
+    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+
+
 def test_spans_are_chosen_by_session_chat_and_time(home):
     every = records("spans", home)
     by_session = records("spans", home, "--session", "cb528f03")
