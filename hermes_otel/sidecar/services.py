@@ -47,6 +47,7 @@ class Services:
                 health=health,
                 metrics_text=self._metrics.prometheus_text,
                 pseudonyms=config.pseudonyms,
+                home_arguments=_home_arguments(settings),
             )
         self._notifiers = Notifiers(
             plan.targets,

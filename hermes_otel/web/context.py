@@ -1,6 +1,6 @@
 """What the routes need of the running sidecar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,3 +20,4 @@ class WebContext(Struct, kw_only=True, frozen=True):
     metrics_text: Callable[[], bytes]
     pseudonyms: Pseudonyms
     access: Access
+    home_arguments: Mapping[str, Sequence[str]]  # by instance, for a command that reads its homes

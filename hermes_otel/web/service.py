@@ -3,7 +3,7 @@
 import selectors
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
@@ -33,6 +33,7 @@ class WebServer:
         health: Health,
         metrics_text: Callable[[], bytes],
         pseudonyms: Pseudonyms,
+        home_arguments: Mapping[str, Sequence[str]],
     ) -> None:
         self._listener = address.bind(settings.listen)
         try:
@@ -54,6 +55,7 @@ class WebServer:
             metrics_text=metrics_text,
             pseudonyms=pseudonyms,
             access=access,
+            home_arguments=home_arguments,
         )
         # Closing one end tells the thread to stop, whether or not the server has loaded.
         self._stopper, self._stopped = socket.socketpair()

@@ -77,6 +77,7 @@ def web_server(state_dir, health=None, default_capture="metadata", **settings):
         health=health or Health(),
         metrics_text=lambda: b"up 1\n",
         pseudonyms=PSEUDONYMS,
+        home_arguments={},
     )
 
 

@@ -161,6 +161,20 @@ def test_new_work_arrives_without_a_reload(served, page):
     assert page.evaluate("window.notReloaded")
 
 
+def test_the_banner_counts_the_lines_of_the_running_card(served, page):
+    now, running = time.time(), {"status": "unfinished"}
+    turn = span("turn", now, 0, **running)
+    subagent = span("turn", now, 0, {a.ORIGIN: "subagent"}, parent=turn, session_id="s2", **running)
+    script, gui = (
+        span(kind, now, 0, session_id=None, **running) for kind in ("cron", "connection")
+    )
+    served.health.last_pass_ts = now + 3600  # never behind, however slow the test
+    served.commit(open_spans=[turn, subagent, script, gui])
+    page.goto(served.url)
+    expect(page.locator(".verdict")).to_contain_text("; 1 turn and 1 job are running.")
+    expect(page.locator("ul.running > li")).to_have_count(2)
+
+
 def test_hostile_text_stays_text(served_with_content, page):
     served = served_with_content
     names = (a.MODEL, a.JOB_NAME, a.PLATFORM, a.INSTANCE, a.ERROR_TYPE, a.ORIGIN, HOSTILE)

@@ -76,6 +76,9 @@ def test_any_two_models_or_versions_can_be_compared(url, page):
     expect(headings).to_have_text(["m0", "local"])
     per_turn = page.get_by_role("row", name="Cost per priced turn")
     expect(per_turn).to_contain_text("$0.201 of 4 turns priced")
+    page.get_by_role("navigation", name="Compare what").get_by_text("Models").click()
+    expect(headings).to_have_count(6)
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(6)
     page.get_by_role("link", name="Hermes versions").click()
     expect(headings).to_have_text(["0.20", "0.21", "Not recorded"])
 

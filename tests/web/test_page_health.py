@@ -1,6 +1,7 @@
 """The Health view, and the Overview's sentence."""
 
 import json
+import shlex
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 from hermes_otel.model.check import RunResult
 from hermes_otel.web.api import routes
 from tests.notify.rig import Hook
-from tests.support.command import eventually, running
+from tests.support.command import eventually, run, running
 from tests.support.gateway import current_hermes
 from tests.support.homes import HOUR, Home
 from tests.web.browsing import PHONE, leave, open_view
@@ -108,6 +109,17 @@ def test_the_view_follows_a_change_to_a_status_file_alone(tmp_path, page):
         home.jobs({"state": "paused"})
         expect(job).to_contain_text("It is paused.")
         leave(page, "net::ERR_")
+
+
+def test_the_details_command_works_when_pasted(tmp_path, page):
+    home = Home(tmp_path / "a client's", start=time.time() - 60, release="0.22")
+    home.jobs({})
+    home.execution("Script exited with code 11\nstderr:\ndisk is gone")
+    with sidecar(tmp_path, f"acme={home.path}", "--tz", "UTC") as live:
+        page.goto(f"{live.url}/findings")
+        command = page.locator(".incident code", has_text="hermes-otel findings").inner_text()
+        leave(page, "net::ERR_")
+    assert "disk is gone" in run(*shlex.split(command)[1:]).stdout
 
 
 def test_a_real_job_fails_three_times_and_is_fixed(tmp_path, page):

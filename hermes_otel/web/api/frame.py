@@ -1,5 +1,7 @@
 """What surrounds every view: the sidecar's condition, and what there is to filter by."""
 
+import shlex
+
 from hermes_otel import __version__
 from hermes_otel.model import attributes as a
 from hermes_otel.model.finding import SEVERITIES
@@ -32,6 +34,7 @@ def describe(request: ApiRequest) -> JsonObject:
         "capture": context.capture,
         "capture_set_for_web": context.capture_set_for_web,
         "needs_token": context.access.token is not None,
+        "home_arguments": {name: shlex.join(one) for name, one in context.home_arguments.items()},
         "health": healthz.details(context.health, request.now),
         "incidents": {name: sum(one.severity == name for one in current) for name in SEVERITIES},
         "failing_checks": sum(not is_dealt_with(check) for check in failing),

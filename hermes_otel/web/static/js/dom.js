@@ -43,6 +43,8 @@ export function patch(old, fresh) {
     // What is typed into a form stays until the form is sent.
     const followsUrl = old.matches("select, input:not(:focus)") && !old.form;
     if (followsUrl && old.value !== value) old.value = value;
+    // Once it has been clicked, a box no longer follows its attribute.
+    if (old.type === "checkbox") old.checked = fresh.checked;
   }
 }
 

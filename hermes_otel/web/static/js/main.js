@@ -4,6 +4,7 @@ import { ApiError, get } from "./api.js";
 import { setClock } from "./clock.js";
 import { patch } from "./dom.js";
 import { follow } from "./live.js";
+import { setHomeArguments } from "./parts/finding.js";
 import { apiProblem, noSuchPage, notLoaded, pastTheEnd, unknownOwner } from "./parts/problems.js";
 import { resolveScope } from "./parts/scope.js";
 import { shell } from "./parts/shell.js";
@@ -33,6 +34,7 @@ async function load() {
   const place = route();
   const frame = await get("page/frame", params(["instance", "profile"]));
   setClock(frame.now);
+  setHomeArguments(frame.home_arguments);
   const scope = resolveScope(params(SCOPE), frame);
   const content = await loadView(place, scope, frame);
   return { ...place, ...content, frame, scope, loadedAt: Date.now(), connection: "live" };

@@ -11,6 +11,15 @@ const LAYERS = {
   model: "Look first at the model and its prompt",
 };
 
+const DETAILS = /^hermes-otel findings\b/;
+
+let homeArguments = new Map();
+
+/** By instance: the flags with which a command reads its homes as the sidecar does. */
+export function setHomeArguments(byInstance) {
+  homeArguments = new Map(Object.entries(byInstance));
+}
+
 export const kindName = (kind) => capital(words(kind)).replace("Mcp", "MCP");
 
 const heading = (finding, title) =>
@@ -60,8 +69,13 @@ export const findingInFull = (finding, { linked = true, inIncident = false } = {
     ),
   );
 
-export const nextStep = ({ next_step }) =>
-  h("p.next", h("strong", "Next step "), withCommands(next_step));
+export function nextStep({ next_step, instance }) {
+  const flags = homeArguments.get(instance);
+  const command = (text) =>
+    h("code", flags ? text.replace(DETAILS, (words) => `${words} ${flags}`) : text);
+  const parts = next_step.split("`").map((part, index) => (index % 2 ? command(part) : part));
+  return h("p.next", h("strong", "Next step "), parts);
+}
 
 /** Links to where a finding or an incident happened, and whose it is. */
 export function whereabouts(about) {
@@ -73,6 +87,3 @@ export function whereabouts(about) {
     [...names].filter(Boolean).map((text) => h("span", text)),
   ];
 }
-
-const withCommands = (text) =>
-  text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));

@@ -6,6 +6,7 @@ import { incidentLink, link } from "../url.js";
 import { facts } from "./cards.js";
 import { icon } from "./icons.js";
 import { CURRENT } from "./incident.js";
+import { runningSummary } from "./running.js";
 import { isCurrent } from "./shell.js";
 
 /** For the Health view, which is about the checks alone. */
@@ -62,11 +63,9 @@ function toneOf({ state, dealt_with, in_doubt, suspects_a_fault }) {
 function verdict({ running, turns, current, status }, state) {
   const { health, last_ts, incidents } = state.frame;
   const { alert, suspect, notice } = incidents;
-  const sessions = new Set(running.map((span) => span.session_id).filter(Boolean)).size;
+  const working = runningSummary(running);
   const lastSeen = last_ts ? `Hermes last worked ${ago(last_ts)}` : "Hermes has done nothing yet";
-  const activity = sessions
-    ? `${plural(sessions, "session")} ${sessions === 1 ? "is" : "are"} running`
-    : lastSeen;
+  const activity = working ?? lastSeen;
   const found = (number, severity, noun) =>
     h("a", { href: link("/findings", { ...CURRENT, severity }) }, plural(number, noun));
   const need = (number) => ` ${number === 1 ? "needs" : "need"} a look; ${activity}.`;
@@ -74,7 +73,8 @@ function verdict({ running, turns, current, status }, state) {
   const byStatus = [tone, h("a.whole", { href: link("/health") }, status.summary)];
   if (tone === "bad") return byStatus;
   if (alert) return ["bad", [found(alert, "alert", "alert"), need(alert)]];
-  if (status.state === "failing") return [tone, [byStatus[1], " Someone has acknowledged or closed that."]];
+  if (status.state === "failing")
+    return [tone, [byStatus[1], " Someone has acknowledged or closed that."]];
   if (tone === "warn") return byStatus;
   if (health.status === "degraded")
     return ["warn", `The sidecar has ${plural(health.problems.length, "problem")}; ${activity}.`];
@@ -93,7 +93,7 @@ function verdict({ running, turns, current, status }, state) {
   const alive = status.checks.some(
     ({ type, state }) => state === "ok" && (type === "gateway" || type === "job"),
   );
-  if (!alive && !sessions && !turns.calls.some(Boolean))
+  if (!alive && !working && !turns.calls.some(Boolean))
     return ["info", `Nothing to judge in this range; ${lastSeen}.`];
   return ["good", `Everything is healthy; ${activity}.`];
 }

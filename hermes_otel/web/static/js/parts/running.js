@@ -1,6 +1,7 @@
 // What Hermes is doing now: a line for each piece of open work, with what it is waiting for.
 
 import { h } from "../dom.js";
+import { plural } from "../format.js";
 import { traceLink } from "../url.js";
 import { badge, card, empty } from "./cards.js";
 import { TONES, kindName } from "./finding.js";
@@ -8,13 +9,31 @@ import { icon } from "./icons.js";
 import { asTree, sourceOf, spanName, spanTime, waitingFor } from "./spans.js";
 
 const LISTED = 6;
+const NOUNS = { cron: "job", task: "task" };
 
-export function runningNow({ running: open, running_findings: findings }) {
-  const spans = open.map((span) => ({ ...span, running: true }));
-  const traces = [...Map.groupBy(spans, (span) => span.trace_id).values()].map((one) =>
-    asTree(one),
+/** A tree for each trace, oldest first. A GUI's connection is open, but is no work. */
+function openWork(open) {
+  const spans = open
+    .filter(({ kind }) => kind !== "connection")
+    .map((span) => ({ ...span, running: true }));
+  return [...Map.groupBy(spans, (span) => span.trace_id).values()]
+    .map((one) => asTree(one))
+    .sort((a, b) => a[0].span.start_ts - b[0].span.start_ts);
+}
+
+/** The card's lines, counted: "2 turns and 1 job are running". Null if it has none. */
+export function runningSummary(open) {
+  const traces = openWork(open);
+  if (!traces.length) return null;
+  const counts = [...Map.groupBy(traces, ([{ span }]) => NOUNS[span.kind] ?? "turn")].map(
+    ([noun, some]) => plural(some.length, noun),
   );
-  traces.sort((a, b) => a[0].span.start_ts - b[0].span.start_ts);
+  const listed = new Intl.ListFormat("en-GB").format(counts);
+  return `${listed} ${traces.length === 1 ? "is" : "are"} running`;
+}
+
+export function runningNow({ running, running_findings: findings }) {
+  const traces = openWork(running);
   return card(
     "Running now",
     traces.length > LISTED && `the oldest ${LISTED} of ${traces.length}`,

@@ -1,8 +1,17 @@
 // Tokens and cost in the chosen range, by one grouping.
 
 import { h } from "../dom.js";
-import { capital, compact, minute, money, percent, ratio } from "../format.js";
-import { tokensOf, weekday, words } from "../format.js";
+import {
+  capital,
+  compact,
+  minute,
+  money,
+  percent,
+  ratio,
+  tokensOf,
+  weekday,
+  words,
+} from "../format.js";
 import { here, link, param, sessionLink } from "../url.js";
 import { card, empty } from "./cards.js";
 import { segments } from "./fields.js";
@@ -92,7 +101,10 @@ function sessionName({ session_id, prompt }) {
 
 /** The range may cover only a part of the day, from `since` to `until`. */
 function dayName({ start_ts, end_ts, since, until }) {
-  const part = [since > start_ts && `from ${minute(since)}`, until < end_ts && `until ${minute(until)}`]
+  const part = [
+    since > start_ts && `from ${minute(since)}`,
+    until < end_ts && `until ${minute(until)}`,
+  ]
     .filter(Boolean)
     .join(" ");
   const href = here({ since: start_ts, until: end_ts });

@@ -6,7 +6,7 @@ import { card, empty, nothingHere, tile, tiles } from "../parts/cards.js";
 import { barChart, legend } from "../parts/chart.js";
 import { overviewBanner } from "../parts/health.js";
 import { currentIncidents, loadCurrentIncidents } from "../parts/incident.js";
-import { runningNow } from "../parts/running.js";
+import { runningNow, runningSummary } from "../parts/running.js";
 import { cacheShare, cost, grouping, pricedShare, spending } from "../parts/spending.js";
 import { errorCell, meter, rowLink, table } from "../parts/table.js";
 import { timeSplit, wholeOf } from "../parts/time-split.js";
@@ -30,7 +30,7 @@ export function render(data, state) {
   const banner = overviewBanner(data, state);
   const [findings, running] = [currentIncidents(data.current), runningNow(data)];
   if (!data.sessions && !data.tool_calls.calls) {
-    const busy = data.current.total > 0 || data.running.length > 0;
+    const busy = data.current.total > 0 || runningSummary(data.running) !== null;
     return [
       banner,
       busy && h("div.pair", findings, running),
