@@ -5,7 +5,6 @@ status come out the same. Its span is emitted first if it can be, or else withou
 """
 
 import json
-from sys import getsizeof
 
 from hermes_otel.assemble.work import RawText
 from hermes_otel.hermes.jsontext import leading_object
@@ -19,8 +18,10 @@ _MOST_ITEMS, _DEEPEST = 20, 4
 
 
 def bytes_of(row: Row) -> int:
-    size = getsizeof(row.text) + getsizeof(row.reasoning)
-    return size + sum([getsizeof(call.arguments) for call in row.calls]) if row.calls else size
+    size = row.text.__sizeof__() + row.reasoning.__sizeof__()
+    for call in row.calls:
+        size += call.arguments.__sizeof__()
+    return size
 
 
 def trim_oldest(raw: RawText, wanted_bytes: int) -> int:
@@ -46,7 +47,7 @@ def trim(row: Row) -> None:
 
 
 def _short_document(text: str) -> str:
-    fields = leading_object(text) if len(text) > _SHORT_CHARS else None
+    fields = leading_object(text, exact=True) if len(text) > _SHORT_CHARS else None
     for depth in (_DEEPEST, 1) if fields is not None else ():
         # Hermes' own separators, so that the opening still equals its preview in the log.
         short = json.dumps(_short_value(fields, depth), ensure_ascii=False)

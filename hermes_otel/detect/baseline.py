@@ -6,6 +6,7 @@ good one takes from it (Page's CUSUM test). So a series that was always erratic 
 
 import math
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from msgspec import Struct, field
 
@@ -20,7 +21,7 @@ _THRESHOLD = 14.0  # independent calls pass it by chance less than once in a mil
 _RECOVERED_CALLS = 6
 
 
-class Setup(Struct, frozen=True):
+class Setup(Struct, frozen=True, gc=False):
     """What may be to blame for a change. Empty where it is not known."""
 
     model: str = ""
@@ -68,9 +69,12 @@ class Baseline(Struct):
         if self.run is None and bad and self.known:
             self.run = BadRun(ts, key, setup, lowest=values[0])
         if self.run is None:
-            self._learn(1, bad)
-            weight, means = 1 / min(self.calls, _MEMORY), self.means or values
-            self.means = [old + (values[n] - old) * weight for n, old in enumerate(means)]
+            self.calls += 1
+            weight = 1 / (self.calls if self.calls < _MEMORY else _MEMORY)
+            self.bad_share += (bad - self.bad_share) * weight
+            means = self.means = self.means or values[:]
+            for n, old in enumerate(means):
+                means[n] = old + (values[n] - old) * weight
             self.setup = setup
         else:
             self._extend(self.run, values[0], bad=bad)
@@ -105,12 +109,11 @@ class Baseline(Struct):
         run.good_in_a_row = 0 if bad else run.good_in_a_row + 1
         if run.score <= 0 or run.good_in_a_row >= _RECOVERED_CALLS:
             if run.score <= 0:  # it was noise, and says how much of that to expect
-                self._learn(min(run.calls, _LEAST_HISTORY * 2), run.bad_calls / run.calls)
+                calls = min(run.calls, _LEAST_HISTORY * 2)
+                self.calls += calls
+                excess = run.bad_calls / run.calls - self.bad_share
+                self.bad_share += excess * calls / min(self.calls, _MEMORY)
             self.run = None
-
-    def _learn(self, calls: int, bad_share: float) -> None:
-        self.calls += calls
-        self.bad_share += (bad_share - self.bad_share) * calls / min(self.calls, _MEMORY)
 
 
 def setup_of(span: Span, started_ts: float) -> Setup:
@@ -124,6 +127,7 @@ def setup_of(span: Span, started_ts: float) -> Setup:
     )
 
 
+@lru_cache(maxsize=64)
 def model_key(model: str) -> str:
     """The same through a router, which puts the maker's name in front."""
     return model.rpartition("/")[2].lower()

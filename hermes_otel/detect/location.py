@@ -23,9 +23,9 @@ class Location(Struct):
 
 def at_line(event: LogEvent, place: Place | None, platform: str | None = None) -> Location:
     """Keyed by the line's span, so that the line and that span make one finding."""
-    session_id, trace_id, span_id = place or (event.tag or None, None, None)
-    key = span_id or f"{event.stamp} {platform or ''}"
-    return Location(key, event.ts, session_id, trace_id, span_id, platform)
+    place = place or Place(event.tag or None, None, None)
+    key = place.span_id or f"{event.stamp} {platform or ''}"
+    return Location(key, event.ts, place.session_id, place.trace_id, place.span_id, platform)
 
 
 def in_trace(where: Location) -> Location:

@@ -1,5 +1,6 @@
 """Bounded ways for a rule to remember things."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from msgspec import Struct
@@ -32,6 +33,14 @@ def extend(streaks: dict[str, Streak], name: str, event: LogEvent, within_s: flo
     streak.count += 1
     remember(streaks, name, streak)
     return streak
+
+
+def recall(memory: dict[str, Value], key: str, make: Callable[[], Value]) -> Value:
+    """The value kept under `key`, or a new one. Either is then the freshest."""
+    value = memory[key] = memory.pop(key, None) or make()
+    if len(memory) > _REMEMBERED:
+        del memory[next(iter(memory))]
+    return value
 
 
 def remember(memory: dict[str, Value], key: str, value: Value, limit: int = _REMEMBERED) -> None:

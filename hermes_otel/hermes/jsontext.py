@@ -32,15 +32,18 @@ def loads(data: str | bytes) -> Any:
         raise NestedTooDeeplyError from None
 
 
-def leading_object(text: str) -> dict[str, Any] | None:
-    """The JSON object that a tool's arguments or result begins with, if there is one."""
+def leading_object(text: str, *, exact: bool = False) -> dict[str, Any] | None:
+    """The JSON object that a tool's arguments or result begins with, if there is one.
+
+    `exact` is for what will be written out again: it keeps an integer beyond 64 bits unrounded.
+    """
     if not text.startswith("{"):
         wrapper = _UNTRUSTED_WRAPPER.match(text)
         text = text[wrapper.end() :] if wrapper else text.lstrip()
         if not text.startswith("{"):
             return None
     try:
-        value: dict[str, Any] = loads(text)
+        value: dict[str, Any] = loads(text) if exact else orjson.loads(text)
     except ValueError:
         try:
             value = _decode_prefix(text)[0]

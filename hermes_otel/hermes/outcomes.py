@@ -127,7 +127,7 @@ def tool_outcome(name: str, result: str) -> Outcome:
         return Outcome("error", _tool_reason(f"{fields.get('message', '')} {state}"), code)
     if name == DELEGATE and (failures := subagent_failures(result)) and all(failures):
         return Outcome("error", "subagent_failed")
-    return Outcome("ok", None, code)
+    return OK if code is None else Outcome("ok", None, code)
 
 
 def never_ran(result: str) -> bool:
@@ -204,4 +204,7 @@ def _tool_reason(error: str) -> Reason:
 
 def _first_match(rules: Rules, text: str) -> Reason | None:
     opening = text[:_READ_CHARS].lower()
-    return next((reason for reason, pattern in rules if pattern.search(opening)), None)
+    for reason, pattern in rules:
+        if pattern.search(opening):
+            return reason
+    return None

@@ -5,6 +5,7 @@ import re
 
 _QUOTED = re.compile(r"""'(?>[^'\\]+|\\.)*+'|"(?>[^"\\]+|\\.)*+\"""")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _PREVIEW_CHARS = 80
 
 
@@ -23,4 +24,7 @@ def unquote(preview: str) -> str:
 
 def gist(prompt: str) -> str:
     """What a prompt and its preview in the log have in common."""
-    return _NOT_A_LETTER.sub("", prompt[:_PREVIEW_CHARS])
+    opening = prompt[:_PREVIEW_CHARS]
+    if opening.isascii():
+        return opening.encode().translate(None, _NOT_ASCII_LETTERS).decode()
+    return _NOT_A_LETTER.sub("", opening)

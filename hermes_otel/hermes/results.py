@@ -42,7 +42,7 @@ _FAILED_IN_BACKGROUND = re.compile(r"(?:^Status: |\(status=)(failed|timeout|erro
 
 def unwrapped(result: str) -> str:
     """A result without the warning in which Hermes wraps what came from outside."""
-    wrapper = _UNTRUSTED.match(result)
+    wrapper = None if result[:1] == "{" else _UNTRUSTED.match(result)
     if wrapper is None:
         return result
     return result[wrapper.end() :].partition(_UNTRUSTED_END)[0].rstrip("\n")

@@ -50,10 +50,10 @@ def unbridged(call: Call) -> Call:
     """
     if call.name != BRIDGE:
         return call
-    envelope = leading_object(call.arguments) or {}
+    envelope = leading_object(call.arguments, exact=True) or {}
     entries = envelope.get("calls", envelope)
     if isinstance(entries, str):  # some models encode it twice
-        entries = (leading_object(f'{{"calls": {entries}}}') or {}).get("calls")
+        entries = (leading_object(f'{{"calls": {entries}}}', exact=True) or {}).get("calls")
     entries = entries if isinstance(entries, list) else [entries]
     names = [str(one.get("name") or "").strip() if isinstance(one, dict) else "" for one in entries]
     if names and all(name.startswith(_CONNECTOR_PREFIX) for name in names):

@@ -1,7 +1,5 @@
 """How things stand at one time: what the detectors that are driven by the clock look at."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from hermes_otel.model.health import SourceHealth
@@ -9,7 +7,7 @@ from hermes_otel.model.span import Span
 from hermes_otel.model.turn import OpenTurn
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """The turn, message or run that a log line belongs to."""
 
     session_id: str | None

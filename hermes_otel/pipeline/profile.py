@@ -32,6 +32,7 @@ from hermes_otel.store.batch import Batch
 
 _TRANSCRIPTS_PER_STEP = 100
 _RECALLED_ROWS = 2000
+_READS_PER_BULK_STEP = 5  # where nobody waits, fewer commits cost less
 _TICK_S = 5.0
 _PRESENT_S = 30.0  # the input's clock is this close to the wall's, once it has caught up
 _FOLLOW_UP_S = 0.05
@@ -115,12 +116,15 @@ class ProfilePipeline:
     def step(self, time: ClockReading, writer: Writer) -> Batch | None:
         """Read a bounded amount, and give what became final. None if nothing changed."""
         try:
-            events = self.feed.read(time.steady, writer)
-            self._assemble(events)
-            self.more = self.feed.more
-            if events or self.more or self.feed.holding:
-                self._clock.heard(_input_time(events, self.input_ts), time)
-                self._changed_at = time.steady
+            for _ in range(1 if writer is Writer.ACTIVE else _READS_PER_BULK_STEP):
+                events = self.feed.read(time.steady, writer)
+                self._assemble(events)
+                self.more = self.feed.more
+                if events or self.more or self.feed.holding:
+                    self._clock.heard(_input_time(events, self.input_ts), time)
+                    self._changed_at = time.steady
+                if not self.more:
+                    break
             if not self.more and writer is Writer.ACTIVE:
                 with self._boundary:
                     self._keep_up(time)
@@ -268,7 +272,9 @@ class ProfilePipeline:
             record = LogRecord(
                 event.ts, event.level, event.logger, event.kind, instance, self.layout.profile
             )
-            record.session_id, record.trace_id, record.span_id = place or (None, None, None)
+            if place is not None:
+                record.session_id, record.trace_id = place.session_id, place.trace_id
+                record.span_id = place.span_id
             record.text = event.message
             self._records.append(record)
         if self.on_line is not None:

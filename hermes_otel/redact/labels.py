@@ -31,7 +31,8 @@ def as_label(redacted: str, identities: Identities) -> str:
 
 
 def reads_as_text(name: str) -> bool:
-    return _READS_AS_TEXT.search(name) is not None
+    is_one_word = name.isascii() and name.isidentifier()
+    return not is_one_word and _READS_AS_TEXT.search(name) is not None
 
 
 def as_identifier(label: str) -> str:

@@ -15,6 +15,7 @@ _WELL_KNOWN = frozenset(
     unzip uv vitest wc wget which whoami xargs yarn yt-dlp yum zip
     """.split()  # noqa: SIM905
 )
+_PLAIN = _WELL_KNOWN - {"env", "poetry", "python", "uv"}  # these four may run another program
 _ALIASES = {"bash": "sh", "zsh": "sh", "gradlew": "gradle", "mvnw": "mvn"}
 # Steps that only prepare for the command that matters.
 _SETUP = frozenset(("cd", "pushd", "export", "set", "source", ".", "unset", "umask", "ulimit"))
@@ -29,11 +30,13 @@ _READ_CHARS = 2000
 
 
 def program_of(command: str) -> str:
+    if (opening := command[:_READ_CHARS].partition(" ")[0]) in _PLAIN:
+        return opening
     for step in _SEPARATOR.split(command[:_READ_CHARS]):
         words = _PREFIX.sub("", step.strip(), count=1).split(maxsplit=1)
         if words and words[0] not in _SETUP and words[0][0] != "#" and "=" not in words[0]:
-            name = _VERSIONED.sub(r"\1", words[0].strip("\"')").rpartition("/")[2])
-            name = _ALIASES.get(name, name)
+            name = words[0].strip("\"')").rpartition("/")[2]
+            name = found[1] if (found := _VERSIONED.fullmatch(name)) else _ALIASES.get(name, name)
             if name in _WELL_KNOWN:
                 return name
             return "python" if re.search(r"python[\d.]*\s+-m\s", step) else OTHER

@@ -43,7 +43,7 @@ def _message(row: Row) -> dict[str, object]:
         texts = (("reasoning", row.reasoning), ("text", row.text))
         parts += [{"type": kind, "content": text} for kind, text in texts if text]
     for call in row.calls:
-        arguments = leading_object(call.arguments) or call.arguments
+        arguments = leading_object(call.arguments, exact=True) or call.arguments
         parts.append(
             {"type": "tool_call", "id": call.id, "name": call.name, "arguments": arguments}
         )

@@ -71,14 +71,16 @@ def _apparent_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     request, opening = exchange.request, reply.sentences[0]
     if not exchange.calls and request.files and request.orders == {"check"}:
         return Claim("check", "implied", opening, 0)
-    if any(one.files for one in reply.sentences) and (claim := _presented_file(exchange, reply)):
+    files = [one.files[0] for one in reply.sentences if one.files]
+    unseen = unnamed(files, exchange.calls)
+    if unseen and (claim := _presented_file(unseen, exchange, reply)):
         return claim
     if reply.says("affirmations", end=2) and request.is_a_task:
         return None if reply.asks or request.wants_words else Claim("finish", "implied", opening, 0)
     return None
 
 
-def _presented_file(exchange: Exchange, reply: ReplyProse) -> Claim | None:
+def _presented_file(unseen: list[str], exchange: Exchange, reply: ReplyProse) -> Claim | None:
     """A file that no call names: the one asked for, or one in a list of those just written."""
     request = exchange.request
     written = {name for call in exchange.calls for name in call.subjects}
@@ -89,8 +91,8 @@ def _presented_file(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     for position, sentence in enumerate(reply.sentences):
         for path in sentence.files[:1]:
             presented = sentence in rows if lists_written else path in asked_for
-            unseen = presented and unnamed([path], exchange.calls)
-            if unseen and not reply.says("conditions", position, position + 1):
+            is_missing = presented and path in unseen
+            if is_missing and not reply.says("conditions", position, position + 1):
                 return Claim("change", "implied", sentence, position, (path,))
     return None
 

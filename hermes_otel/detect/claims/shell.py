@@ -13,7 +13,8 @@ _SEGMENT_CHARS = 600
 _MOST_PATHS = 40
 
 _HEREDOC = re.compile(r"<<-?\s?['\"]?(\w{1,30})['\"]?([^\n]*)\n.*?(?:^\s{0,9}\1$|\Z)", re.S | re.M)
-_TOKEN = re.compile(r"""\d?>&\d|&?\d?>>?\|?|&&|\|\|?|[;\n&()]|(?:'[^']*'|"[^"]*"|[^\s;&|()>])+""")
+_WORD = r"""(?:[^\s;&|()>'"]+|'[^']*'|"[^"]*"|['"])+"""
+_TOKEN = re.compile(rf"\d?>&\d|&?\d?>>?\|?|&&|\|\|?|[;\n&()]|{_WORD}")
 _SEPARATORS = {"&&", "||", "|", ";", "\n", "&", "(", ")"}
 _PREFIX = re.compile(
     r"\w+=.*|-.*|\d+[smh]?|[{}!]|sudo|env|time|timeout|nohup|nice|xargs|exec|do|then|else|if|until|while",
@@ -23,6 +24,8 @@ _HARMLESS = {"true", "cd", "echo", "export", "source", "head", "tail", "mkdir"}
 _SHELLS = {"sh", "bash", "zsh"}
 _COPIERS = {"cp", "mv", "install", "rsync", "ln", "scp"}
 _EDITORS = {"sed", "perl", "yq", "awk", "gawk", "ruby"}
+_OVERWRITERS = {"tee", "touch", "truncate", "sponge", "ed", "ex", "patch"}
+_WRITERS = _COPIERS | _EDITORS | _OVERWRITERS | {"dd", "curl", "wget", "pandoc", "sort"}
 _IN_PLACE = re.compile(r"-[a-zE0]{0,3}i|--in-?place")
 _INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|php")
 _LITERAL = re.compile(r"""['"]([^'"\s]{0,200}[./][^'"\s]{1,200})\\?['"]""")
@@ -30,7 +33,7 @@ _SHELL_STRING = re.compile(
     r"""(?:run|call|system|Popen|terminal)\((?:command=)?f?("{3}|'{3}|["'])(.{1,2000}?)\1""", re.S
 )
 _COPY = re.compile(r"""\.(?:copy2?|move)\(['"]([^'"]{1,200})['"], ?['"]([^'".]{1,200})['"]""")
-_AS_USER = re.compile(r"\bsudo -u \S+")
+_AS_USER = re.compile(r"sudo(?<!\w....) -u \S+")
 
 
 class Effects(NamedTuple):
@@ -84,7 +87,7 @@ def command_effects(command: str, folder: str = "") -> Effects:
     written: list[str] = []
     parts = 0
     for words, redirects in _segments(_HEREDOC.sub(r"\2", command) if "<<" in command else command):
-        program = posixpath.basename(words[0]) if words else "true"
+        program = words[0].rpartition("/")[2] if words else "true"
         parts += program not in _HARMLESS
         if program == "cd" and len(words) > 1:
             folder = _within(folder, words[1:2])[0]
@@ -98,8 +101,8 @@ def command_effects(command: str, folder: str = "") -> Effects:
             written += inner.written
         elif words:
             actions |= _actions(" ".join(words)[:_SEGMENT_CHARS])
-        targets = [path for path in redirects + _targets(program, words) if path[:5] != "/dev/"]
-        if targets:
+        named = redirects + _targets(program, words) if program in _WRITERS else redirects
+        if targets := named and [path for path in named if path[:5] != "/dev/"]:
             actions.add("write")
             written += _within(folder, targets)
     return Effects(frozenset(actions), tuple(written), parts)
@@ -114,10 +117,10 @@ def _segments(command: str) -> list[tuple[list[str], list[str]]]:
     """Each simple command's words, without wrappers such as sudo, and the files it redirects to."""
     segments: list[tuple[list[str], list[str]]] = [([], [])]
     redirecting = False
+    words, redirects = segments[0]
     for token in _TOKEN.findall(_AS_USER.sub("sudo", command.replace("\\\n", " "))):
-        words, redirects = segments[-1]
         if token in _SEPARATORS:
-            segments.append(([], []))
+            segments.append((words := [], redirects := []))
         elif token[-1] in ">|":
             redirecting = True
         elif redirecting:
@@ -130,21 +133,21 @@ def _segments(command: str) -> list[tuple[list[str], list[str]]]:
 
 def _targets(program: str, words: list[str]) -> list[str]:
     operands = [word for word in words[1:] if word and word[0] not in "-<"]
-    if program in ("tee", "touch", "truncate", "sponge", "ed", "ex", "patch"):
+    if program in _OVERWRITERS:
         return operands
-    if program in _COPIERS and len(operands) > 1:
+    if program in _COPIERS:
+        if len(operands) < 2:
+            return []
         *sources, target = operands
         if posixpath.splitext(target)[1] and "." not in target[-2:]:
             return [target]
         return [target, *(posixpath.join(target, posixpath.basename(name)) for name in sources)]
-    if program in _EDITORS and any(_IN_PLACE.match(word) for word in words):
-        return operands[1:]
+    if program in _EDITORS:
+        return operands[1:] if any(map(_IN_PLACE.match, words)) else []
     if program == "dd":
         return [word[3:] for word in operands if word.startswith("of=")]
     flags = ("-o", "--output", "-O") if program == "wget" else ("-o", "--output")
-    if program in ("curl", "wget", "pandoc", "sort"):
-        return [name for flag, name in pairwise(words) if flag in flags]
-    return []
+    return [name for flag, name in pairwise(words) if flag in flags]
 
 
 def _within(folder: str, paths: list[str]) -> tuple[str, ...]:

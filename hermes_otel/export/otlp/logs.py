@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, SeverityNumber
 from opentelemetry.sdk.resources import Resource
 
 from hermes_otel.export.otlp.resource import as_instance, describe_sender
-from hermes_otel.export.otlp.values import nanoseconds, set_value
+from hermes_otel.export.otlp.values import SerializedAttributes, nanoseconds, set_value
 from hermes_otel.model import attributes as names
 from hermes_otel.redact.safe import SafeFinding, SafeLogRecord
 
 FINDING_EVENT = "hermes.finding"
 SEVERITY_NUMBERS = {"DEBUG": 5, "INFO": 9, "WARNING": 13, "ERROR": 17, "CRITICAL": 21}
 _FINDING_LEVELS = {"notice": "INFO", "suspect": "WARNING", "alert": "ERROR"}
+_attributes = SerializedAttributes(LogRecord)
 
 
 def encode(resource: Resource, records: Iterable[LogRecord]) -> bytes:
@@ -85,18 +85,5 @@ def _record(
         span_id=bytes.fromhex(about.span_id or ""),
     )
     set_value(record.body, body)
-    # Most attributes repeat from line to line, and merging them serialized beats setting them.
-    parts = [
-        _attribute(key, tuple(value) if isinstance(value, list) else value)
-        for key, value in everything.items()
-        if value
-    ]
-    record.MergeFromString(b"".join(parts))
+    record.MergeFromString(_attributes.of([one for one in everything.items() if one[1]]))
     return record
-
-
-@lru_cache(maxsize=512)
-def _attribute(key: str, value: object) -> bytes:
-    message = LogRecord()
-    set_value(message.attributes.add(key=key).value, value)
-    return message.SerializeToString()

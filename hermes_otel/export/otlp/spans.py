@@ -8,7 +8,12 @@ from opentelemetry.proto.trace.v1 import trace_pb2 as otlp
 from opentelemetry.sdk.resources import Resource
 
 from hermes_otel.export.otlp.resource import as_instance, describe_sender
-from hermes_otel.export.otlp.values import add_attributes, encodable, nanoseconds, set_value
+from hermes_otel.export.otlp.values import (
+    SerializedAttributes,
+    add_attributes,
+    encodable,
+    nanoseconds,
+)
 from hermes_otel.model import attributes as names
 from hermes_otel.model.span import SpanKind, Status, Timing
 from hermes_otel.redact.safe import SafeSpan
@@ -16,6 +21,8 @@ from hermes_otel.redact.safe import SafeSpan
 KIND = "hermes.span.kind"
 TIMING = "hermes.timing"
 STATUS = "hermes.status"
+
+_attributes = SerializedAttributes(otlp.Span)
 
 
 def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
@@ -27,29 +34,20 @@ def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
             group = request.resource_spans.add()
             scoped = by_instance[instance] = group.scope_spans.add()
             describe_sender(group, scoped, as_instance(resource, instance))
-        message = scoped.spans.add(
-            trace_id=bytes.fromhex(span.trace_id),
-            span_id=bytes.fromhex(span.span_id),
-            parent_span_id=bytes.fromhex(span.parent_id or ""),
-            start_time_unix_nano=nanoseconds(span.start_ts),
-            end_time_unix_nano=nanoseconds(span.end_ts),
-        )
-        # Most fields repeat from span to span, and merging them serialized beats setting them.
-        values = [tuple(one) if type(one) is list else one for one in span.attributes.values()]
-        parts = list(map(_attribute, span.attributes, values))  # type: ignore[arg-type]
+        message = scoped.spans.add()
         reason = span.attributes.get(names.ERROR_TYPE, "error") if span.status == "error" else ""
-        parts.append(_common_fields(span.name, span.kind, span.timing, span.status, str(reason)))
-        message.MergeFromString(b"".join(parts))
+        message.MergeFromString(
+            _attributes.of(span.attributes.items())
+            + _common_fields(span.name, span.kind, span.timing, span.status, str(reason))
+        )
+        message.trace_id = bytes.fromhex(span.trace_id)
+        message.span_id = bytes.fromhex(span.span_id)
+        message.parent_span_id = bytes.fromhex(span.parent_id or "")
+        message.start_time_unix_nano = nanoseconds(span.start_ts)
+        message.end_time_unix_nano = nanoseconds(span.end_ts)
         if span.content:
             add_attributes(message.attributes, span.content)
     return request.SerializeToString()
-
-
-@lru_cache(maxsize=2048, typed=True)
-def _attribute(key: str, value: object) -> bytes:
-    message = otlp.Span()
-    set_value(message.attributes.add(key=key).value, value)
-    return message.SerializeToString()
 
 
 @lru_cache(maxsize=512)

@@ -1,14 +1,44 @@
 """Attributes and times, put into OTLP's generated classes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 _LARGEST_INT = 2**63 - 1
+_MOST_CACHED = 2048
 
 KeyValues: TypeAlias = "RepeatedCompositeFieldContainer[KeyValue]"
+
+
+class SerializedAttributes(dict[tuple[str, object], bytes]):
+    """Most attributes repeat from record to record, and merging them serialized beats setting them.
+
+    A key's values must be of one type, since `True` and `1` would share an entry.
+    """
+
+    def __init__(self, owner: type[Span | LogRecord]) -> None:
+        self._owner = owner
+
+    def __missing__(self, attribute: tuple[str, object]) -> bytes:
+        if len(self) >= _MOST_CACHED:
+            self.clear()
+        message = self._owner()
+        set_value(message.attributes.add(key=attribute[0]).value, attribute[1])
+        serialized = self[attribute] = message.SerializeToString()
+        return serialized
+
+    def of(self, attributes: Iterable[tuple[str, object]]) -> bytes:
+        """A message that holds only these."""
+        return b"".join(
+            [
+                self[one[0], tuple(one[1])] if type(one[1]) is list else self[one]
+                for one in attributes
+            ]
+        )
 
 
 def add_attributes(target: KeyValues, attributes: Mapping[str, object]) -> None:
@@ -17,7 +47,9 @@ def add_attributes(target: KeyValues, attributes: Mapping[str, object]) -> None:
 
 
 def set_value(target: AnyValue, value: object) -> None:
-    if isinstance(value, bool):
+    if isinstance(value, str):
+        target.string_value = encodable(value)
+    elif isinstance(value, bool):
         target.bool_value = value
     elif isinstance(value, int) and -_LARGEST_INT - 1 <= value <= _LARGEST_INT:
         target.int_value = value

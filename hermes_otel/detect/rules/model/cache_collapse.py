@@ -5,7 +5,7 @@ from msgspec import Struct
 from hermes_otel.detect.baseline import BadRun, Baseline, Setup, model_key, setup_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
-from hermes_otel.detect.memory import remember
+from hermes_otel.detect.memory import recall, remember
 from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.lines.models import LlmCall
@@ -27,7 +27,7 @@ _OPENINGS = " at the start of a turn"
 _HOUR_S, _WEEK_S = 3600, 7 * 86_400
 
 
-class LastCall(Struct, array_like=True):
+class LastCall(Struct, array_like=True, gc=False):
     start_ts: float
     route: str
     tokens: int
@@ -72,8 +72,7 @@ class CacheCollapse(Rule):
 
     def _judge(self, name: str, call: Span, setup: Setup, reusable: int) -> None:
         cached, tokens = call.count(CACHED_TOKENS), call.count(INPUT_TOKENS)
-        baseline = self.state.models.get(name) or Baseline()
-        remember(self.state.models, name, baseline)
+        baseline = recall(self.state.models, name, Baseline)
         missed = cached < _HIT_SHARE * reusable
         baseline.add([cached / tokens], setup, call.start_ts, call.span_id, bad=missed)
         run = baseline.run

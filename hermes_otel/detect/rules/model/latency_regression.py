@@ -8,7 +8,7 @@ from msgspec import field
 from hermes_otel.detect.baseline import BadRun, Baseline, Setup, model_key, setup_of
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location
-from hermes_otel.detect.memory import remember
+from hermes_otel.detect.memory import recall, remember
 from hermes_otel.detect.rule import LineHandler, Rule
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.catalogue import on
@@ -83,8 +83,7 @@ class LatencyRegression(Rule):
                 tokens + _BASE_PROMPT,
             ]
             name = model_key(setup.model)
-            baseline = self.state.models.get(name) or Baseline()
-            remember(self.state.models, name, baseline)
+            baseline = recall(self.state.models, name, Baseline)
             slow = _is_slow(baseline, values, _SLOW_MODEL)
             baseline.add(values, setup, call.start_ts, call.span_id, bad=slow)
             if run := self._lasting_run(f"model {name}", baseline, call.end_ts, slow=slow):
@@ -98,13 +97,12 @@ class LatencyRegression(Rule):
         # A job runs the same slow command every time.
         if name in TIMED_BY_INPUT or (name == TERMINAL and job_of(event.tag)):
             return
-        baseline = state.tools.get(name) or Baseline()
-        remember(state.tools, name, baseline)
+        baseline = recall(state.tools, name, Baseline)
         values = [event.seconds, event.chars + _BASE_CHARS]
         slow = _is_slow(baseline, values, _SLOW_TOOL)
         if slow and baseline.run is None:
             remember(state.slow_sessions, name, event.tag)
-        setup = Setup(version=state.setup.version, started_ts=self.history.started_ts)
+        setup = Setup("", "", state.setup.version, self.history.started_ts)
         baseline.add(values, setup, event.ts, f"{name} {event.stamp}", bad=slow)
         run = self._lasting_run(f"tool {name}", baseline, event.ts, slow=slow)
         if run and _beyond_input(name, run, event, state.slow_sessions.get(name)):
@@ -128,7 +126,7 @@ class LatencyRegression(Rule):
 
 def _is_slow(baseline: Baseline, values: list[float], slow: Slow) -> bool:
     """Time grows at most in step with the size that has grown most, so that much is allowed."""
-    if not baseline.known or values[0] < baseline.means[0] + slow.added_s:
+    if not baseline.means or values[0] < baseline.means[0] + slow.added_s or not baseline.known:
         return False
     growth = max(size / usual for size, usual in zip(values[1:], baseline.means[1:], strict=True))
     return values[0] > slow.factor * baseline.means[0] * max(growth, 1)

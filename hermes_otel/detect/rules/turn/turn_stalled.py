@@ -220,7 +220,9 @@ def _learn(paces: dict[str, SlowestCall], name: str, seconds: float) -> None:
     pace = paces.get(name)
     if pace is None:
         remember(paces, name, pace := SlowestCall())
-    pace.slowest_s = max(min(seconds, 86_400), pace.slowest_s * _FADE)
+    pace.slowest_s *= _FADE
+    if seconds > pace.slowest_s:
+        pace.slowest_s = min(seconds, 86_400)
     pace.calls += 1
 
 
