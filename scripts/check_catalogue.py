@@ -159,8 +159,7 @@ def look_alikes(calls: list[LoggingCall]) -> Iterator[str]:
 
 
 def is_logged(entry: CatalogueEntry, messages: set[str]) -> bool:
-    matches = filter(None, map(entry.pattern.match, messages))
-    return any(entry.fields_in(found) is not None for found in matches)
+    return any(entry.read(message) is not None for message in messages)
 
 
 def main() -> int:

@@ -1,6 +1,7 @@
 """The `messages` table of `state.db`, as a stream of rows without the copies."""
 
 from collections import Counter
+from itertools import chain
 
 from msgspec import Struct
 
@@ -66,7 +67,8 @@ class Rows(EventBuffer[Row]):
                 rows.append(row)
                 newest = max(newest, row.ts)
         self.put(self._copies.originals(rows))
-        if shortened := sum(Ends in map(type, record) for record in records):
+        if Ends in set(map(type, chain.from_iterable(records))):
+            shortened = sum(Ends in map(type, record) for record in records)
             self._counts["huge_messages_shortened"] += shortened
         reached = records[-1][0] if records else read.last_id
         if read.caught_up and (missing := reached - read.last_id - len(records)):
@@ -94,7 +96,7 @@ class Rows(EventBuffer[Row]):
         room = _LARGEST_TRANSACTION_CHARS
         while not at_end and room > 0:
             following, at_end = self._page(records[-1][0], last_id, _FEWEST)
-            newest = max(_stamp(record[3]) or 0.0 for record in records)
+            newest = max([one[3] for one in records if type(one[3]) in (float, int)], default=0.0)
             for record in following:
                 later = (_stamp(record[3]) or 0.0) > newest + _ONE_TRANSACTION_S
                 if later or record[1] != records[-1][1]:

@@ -50,8 +50,8 @@ class LogParser:
         # With a newline in front, a match starts at the offset that its record has in `data`.
         data = self._repaired(b"\n" + data, place)
         self._counts["log_lines"] += data.count(b"\n") - 1
-        events = []
-        quoting, crlf = False, b"\r" in data
+        events: list[LogEvent] = []
+        quoting, crlf = [], b"\r" in data
         for record in self._records(data):
             written, level, tag, logger, text = record.groups(b"")
             stamp = written.decode()
@@ -75,9 +75,9 @@ class LogParser:
             if not event.kind:
                 self._count_unknown(event, place)
             elif isinstance(event, ToolFailure) and len(event.preview) < _PREVIEW_CHARS:
-                quoting = True
+                quoting.append(len(events))
             events.append(event)
-        return _without_imitations(events) if quoting else events
+        return _without_imitations(events, quoting)
 
     def _count_unknown(self, event: LogEvent, place: str) -> None:
         if is_routine(event):
@@ -200,18 +200,24 @@ def _follows_torn_line(data: bytes, start: int) -> bool:
     return not read_line(host.partition(b": ")[2].decode(errors="replace")).kind
 
 
-def _without_imitations(events: list[LogEvent]) -> list[LogEvent]:
-    """Drop what only looks like a record: a line of a tool's output, inside its preview."""
-    kept: list[LogEvent] = []
-    for index, event in enumerate(events):
-        if kept and isinstance(host := kept[-1], ToolFailure):
-            room = _PREVIEW_CHARS - len(host.preview)
+def _without_imitations(events: list[LogEvent], quoting: list[int]) -> list[LogEvent]:
+    """Drop what only looks like a record: a line of a tool's output, inside its preview.
+
+    `quoting` are the indexes of the failures whose previews have room for one.
+    """
+    dropped: set[int] = set()
+    for first in quoting:
+        host = events[first]
+        assert isinstance(host, ToolFailure)
+        room = _PREVIEW_CHARS - len(host.preview)
+        for index in () if first in dropped else range(first + 1, len(events)):
+            event = events[index]
             adjacent = event.position - host.position < len(host.message) + _PREVIEW_CHARS + room
             later = events[index + 1].ts if index + 1 < len(events) else float("inf")
             out_of_order = later >= host.ts and not (
                 host.ts - _DISORDER_S <= event.ts <= later + _DISORDER_S
             )
-            if adjacent and out_of_order and STAMP_WIDTH + len(event.message) < room:
-                continue
-        kept.append(event)
-    return kept
+            if not (adjacent and out_of_order and STAMP_WIDTH + len(event.message) < room):
+                break
+            dropped.add(index)
+    return [event for n, event in enumerate(events) if n not in dropped] if dropped else events

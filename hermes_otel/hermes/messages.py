@@ -41,7 +41,7 @@ def read_prompt(saved: str) -> Prompt:
     text = _BEFORE_THE_REQUEST.split(saved)[-1].partition(_ATTACHED)[0]
     if text.startswith(_SKILL):
         text = ""
-    text = _VOICE.sub(r"\1", text).strip()
+    text = _VOICE.sub(lambda spoken: spoken[1], text).strip()
     if notes := _NOTES.match(text):
         text = text[notes.end() :].strip()
     if text[:1] == text[-1:] == '"' and text.count('"') == 2:

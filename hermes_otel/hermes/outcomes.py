@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from hermes_otel.hermes.jsontext import leading_object
-from hermes_otel.hermes.results import APPROVAL_TIMED_OUT, subagent_failures, unwrapped
+from hermes_otel.hermes.results import APPROVAL_TIMED_OUT, CLEAN_EXIT, subagent_failures, unwrapped
 from hermes_otel.hermes.tools import DELEGATE, TERMINAL
 from hermes_otel.model.reasons import Reason
 from hermes_otel.model.span import Status
@@ -106,7 +106,7 @@ _FAILED_STATES = ("error", "failed", "timeout", "blocked", "pending_approval", "
 
 def tool_outcome(name: str, result: str) -> Outcome:
     """Judge a whole result. Hermes' own verdict is a guess from keywords, so it is not used."""
-    if result.endswith('"exit_code": 0, "error": null}'):
+    if result.endswith(CLEAN_EXIT):
         return _EXITED_CLEANLY
     result = unwrapped(result)
     fields = leading_object(result)
@@ -132,7 +132,7 @@ def tool_outcome(name: str, result: str) -> Outcome:
 
 def never_ran(result: str) -> bool:
     """Whether Hermes answered the call itself: it was skipped, or could not be made."""
-    return result.startswith(_NOT_RUN) or _REFUSED.match(result) is not None
+    return result[:1] != "{" and (result.startswith(_NOT_RUN) or bool(_REFUSED.match(result)))
 
 
 def preview_outcome(name: str, preview: str) -> Outcome:

@@ -14,6 +14,7 @@ LOOP_WARNING = "\n\n[Tool loop"  # Hermes' note after a result that keeps coming
 SAME_ARGUMENTS = "repeated_exact_failure"  # in that note
 _IDENTICAL_FAILURES = re.compile(r"repeated_exact_failure\w{0,20}; count=(\d{1,6})")
 SILENT_EXIT = '{"output": "", "exit_code"'  # how the result of a command with no output opens
+CLEAN_EXIT = '"exit_code": 0, "error": null}'  # how that of a command which worked ends
 _UNTRUSTED = re.compile(r"\s*<untrusted_tool_result[^>]*>\s*(?:The following content.*?\n\n)?")
 _UNTRUSTED_END = "</untrusted_tool_result>"
 APPROVAL_TIMED_OUT = r"blocked.{0,80}timed out|approval.{0,40}timed out"
@@ -64,6 +65,8 @@ def identical_failures(result: str) -> int:
 
 def has_known_shape(terminal_result: str) -> bool:
     """Whether a command's result says how it went in the way that `outcomes.py` reads."""
+    if terminal_result.endswith(CLEAN_EXIT):
+        return True
     fields = leading_object(terminal_result)
     if fields is None:  # a long one is cut short, or moved to a file
         return not terminal_result.startswith("{") or '"output"' in terminal_result

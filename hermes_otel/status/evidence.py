@@ -156,6 +156,7 @@ def _note(known: dict[str, LastSeen], name: str, ts: float, *, works: bool) -> N
     seen = known.get(name)
     if not name or (seen is not None and ts < seen.last_ts):
         return
-    since_ts = seen.since_ts if seen is not None and seen.works == works else ts
-    last_ok_ts = ts if works else seen.last_ok_ts if seen is not None else None
-    remember(known, name, LastSeen(works, since_ts, ts, last_ok_ts))
+    if seen is None or seen.works != works:
+        seen = LastSeen(works, ts, ts, seen.last_ok_ts if seen else None)
+    seen.last_ts, seen.last_ok_ts = ts, ts if works else seen.last_ok_ts
+    remember(known, name, seen)

@@ -66,7 +66,8 @@ class IncidentWriter:
                 times, minute = (span.start_ts, span.end_ts), int(span.start_ts // 60)
                 for name in successes.shown_by(span):
                     minutes = by_name.setdefault(_owned(span, name), {})
-                    minutes[minute] = max(times, minutes.get(minute, times))
+                    if times >= minutes.get(minute, times):
+                        minutes[minute] = times
         for name, minutes in by_name.items():
             self._db.executemany(_ADD_SUCCESS, [(name, m, *times) for m, times in minutes.items()])
             first, last = minutes[min(minutes)], minutes[max(minutes)]

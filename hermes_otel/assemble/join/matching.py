@@ -45,6 +45,9 @@ class Matcher:
                 break
             if self._after <= line.end <= until and line.start >= self._after - ROUNDING_S:
                 window.append(index)
+        if len(window) == len(step.results) == 1 and self._is_plainly(window[0], step):
+            self._free.remove(window[0])
+            return [Match(window[0], None, True)]
         self._offered = tuple(window)
         pairs = list(zip(step.row.calls, step.results, strict=True))
         matches = [Match() for _ in pairs]
@@ -63,7 +66,9 @@ class Matcher:
         """The lines that are calls of this turn, though no row asks for them."""
         lines, ends = self._turn.lines, self._ends
         left = [index for index in self._free if lines[index].ours != "unlikely"]
-        saved = {step.attempt.end for step in steps if step.attempt} if left else set()
+        if not left:
+            return []
+        saved = {step.attempt.end for step in steps if step.attempt}
 
         def follows_a_saved_reply(line: ToolLine) -> bool:
             before = bisect_right(ends, line.start + ROUNDING_S)
@@ -71,6 +76,13 @@ class Matcher:
 
         # A saved reply lists all its calls, so any other line without a session is not ours.
         return [i for i in left if not (lines[i].parallel and follows_a_saved_reply(lines[i]))]
+
+    def _is_plainly(self, index: int, step: Step) -> bool:
+        """The commonest case, which needs no search: the line of a step's only call."""
+        line, result = self._turn.lines[index], step.results[0]
+        if result is None or line.parallel or line.name != step.row.calls[0].name:
+            return False
+        return not self._timed or line.end <= result.ts + LOOSELY_S
 
     def _until(self, step: Step, following: list[Step]) -> float:
         """A step's tools end before the next model call."""

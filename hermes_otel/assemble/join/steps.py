@@ -54,6 +54,9 @@ def to_steps(rows: list[Row]) -> list[Step]:
 def _add_result(steps: list[Step], result: Row, position: int) -> None:
     if steps:
         step = steps[-1]
+        if step.results and step.results[0] is None and step.row.calls[0].id == result.call_id:
+            step.results[0] = result
+            return
         waiting = [index for index, earlier in enumerate(step.results) if earlier is None]
         # Ids can repeat, and some transcripts have none: order decides among equals.
         for index in waiting:

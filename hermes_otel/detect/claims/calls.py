@@ -86,13 +86,13 @@ class CallEvidence:
         return [*filter(None, map(basename, self.effects.written)), *_NAMED.findall(recipient)]
 
     def mentions(self, path: str) -> bool:
-        name = basename(path.rstrip("/"))
-        return name in (self.tool.arguments or "") or name in self._text
+        return basename(path.rstrip("/")) in self._text
 
     @lazy
     def _text(self) -> str:
-        # Decoded too, since JSON may hold a name's accents as escapes.
-        return f"{self.arguments} {self.result or self.tool.result}"
+        text = f"{self.tool.arguments} {self.tool.result}"
+        # Decoded too, where JSON may hold a name's accents as escapes.
+        return f"{text} {self.arguments} {self.result}" if "\\u" in text else text
 
     @lazy
     def failed(self) -> bool:

@@ -68,13 +68,14 @@ class ReplyProse:
         """The frame in which a sentence announces an action, if it does."""
         language, text = self.language, sentence.text
         for verb in language.verbs(text):
-            negation = language.words("negations").search(text, max(0, verb.start - 20))
-            if negation is None or negation.start() > verb.end + 1:
-                for frame in ("announcement", "promise"):
-                    if language.fits(frame, verb):
+            for frame in ("announcement", "promise"):
+                if language.fits(frame, verb):
+                    negation = language.words("negations").search(text, max(0, verb.start - 20))
+                    if negation is None or negation.start() > verb.end + 1:
                         return frame
-        intends = language.has("intentions", language.without("idioms", text))
-        return "promise" if intends and not language.has("negations", text) else None
+        intends = language.has("intentions", text) and not language.has("negations", text)
+        literal = intends and language.has("intentions", language.without("idioms", text))
+        return "promise" if literal else None
 
     def opens_with(self, claim: Claim) -> bool:
         """Whether the claim stands where an answer does, and not within something presented."""

@@ -4,7 +4,7 @@ A miss is work that one source shows, with no line of the kind that Hermes logs 
 an unlisted line that looks like one. Any good line of that kind clears its misses.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from hermes_otel.detect.kind import Draft
 from hermes_otel.detect.location import Location
@@ -116,16 +116,17 @@ class FormatChanged(Rule):
         in_log = self.state.first_turn_ts <= span.end_ts and span.start_ts <= self._last(*_OF_TURNS)
         if not (turn.logged and in_log):
             return
-        results = [tool.result or "" for tool in turn.tools if _ran(tool) and tool.name == TERMINAL]
+        ran = list(filter(_ran, turn.tools))
+        results = [tool.result or "" for tool in ran if tool.name == TERMINAL]
         if any(map(has_known_shape, results)):
             self._clear(_RESULT, span.end_ts)
         elif any(result.startswith("{") for result in results):
             self._miss(_RESULT, span.end_ts)
         for tool in turn.tools:
             self._check_name(tool, span.end_ts)
-        for kind in self._expected(turn):
+        for kind in _expected(turn, ran):
             slack_s = _JOB_START_S if kind is CronStart else _NEXT_LINE_S
-            if self._last(kind) < span.start_ts - slack_s:
+            if self.state.seen_ts.get(kind.kind, 0.0) < span.start_ts - slack_s:
                 self._miss(kind.kind, span.end_ts, _CLEAR_MISS if kind is CronStart else 1)
 
     def on_fact(self, fact: Fact) -> None:
@@ -145,21 +146,6 @@ class FormatChanged(Rule):
                 self._raise(name, moment.now, grace_s=0)
         if self.state.changed and not self.findings.has(KIND, _SLOT):
             self._begin(grace_s=0)  # it was held back while the log could not be read at all
-
-    def _expected(self, turn: Turn) -> list[type[LogEvent]]:
-        """The kinds of line that the turn's rows call for."""
-        ran = [tool for tool in turn.tools if _ran(tool)]
-        # Before 0.21 a call is not logged if the provider reports no usage.
-        has_usage = bool(turn.span.attributes.get(SESSION_OUTPUT_TOKENS))
-        expected: dict[type[LogEvent], bool] = {
-            TurnStart: True,
-            TurnEnd: turn.span.status == "ok" and bool(turn.replies),
-            LlmCall: has_usage and bool(turn.replies),
-            ToolCompleted: any(tool.status == "ok" and not tool.exit_code for tool in ran),
-            ToolError: any(tool.reason == "nonzero_exit" for tool in ran),
-            CronStart: turn.origin == "cron",
-        }
-        return [kind for kind, called_for in expected.items() if called_for]
 
     def _check_name(self, tool: ToolUse, ts: float) -> None:
         """A plugin's tool may wrap one of Hermes'. Then both are in use."""
@@ -267,7 +253,7 @@ class FormatChanged(Rule):
         return None
 
     def _last(self, *kinds: type[LogEvent]) -> float:
-        return max(self.state.seen_ts.get(kind.kind, 0.0) for kind in kinds)
+        return max([self.state.seen_ts.get(kind.kind, 0.0) for kind in kinds])
 
     def _check(self, name: str, sound: bool, ts: float) -> None:
         if sound:
@@ -314,6 +300,22 @@ class FormatChanged(Rule):
         since_ts = self.state.since_ts
         where = Location(f"{_SLOT} {since_ts:.0f}", since_ts)
         self.findings.begin(_SLOT, draft, where, due_ts=since_ts + grace_s)
+
+
+def _expected(turn: Turn, ran: list[ToolUse]) -> Iterator[type[LogEvent]]:
+    """The kinds of line that the turn's rows call for."""
+    yield TurnStart
+    if turn.replies and turn.span.status == "ok":
+        yield TurnEnd
+    # Before 0.21 a call is not logged if the provider reports no usage.
+    if turn.replies and turn.span.attributes.get(SESSION_OUTPUT_TOKENS):
+        yield LlmCall
+    if [tool for tool in ran if tool.status == "ok" and not tool.exit_code]:
+        yield ToolCompleted
+    if [tool for tool in ran if tool.reason == "nonzero_exit"]:
+        yield ToolError
+    if turn.origin == "cron":
+        yield CronStart
 
 
 def _ran(tool: ToolUse) -> bool:

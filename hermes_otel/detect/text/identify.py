@@ -32,8 +32,8 @@ def code_of(text: str, context: str = "") -> str:
     totals = {} if is_clear else _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
     for code, score in scores.items():
         totals[code] = totals.get(code, 0) + 2 * score
-    most = max(totals.values(), default=0)
-    code, *tied = [code for code in _common_words()[1] if totals.get(code, 0) == most]
+    most, codes = max(totals.values(), default=0), _common_words()[1]
+    code, *tied = sorted([c for c in totals if totals[c] == most > 0], key=codes.index) or codes
     if tied and code != "en":  # "Guardé la lista" has no common word that French has not
         code = next((one for one in (code, *tied) if _has_verbs(one, text)), code)
     return code if (scores.get(code, 0) + 1) * _WORDS_PER_COMMON > words else _OTHER

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
+from msgspec.structs import FieldInfo
 from msgspec.structs import fields as declared_fields
 
 from hermes_otel.model.events import LogEvent
@@ -39,7 +40,7 @@ class Form:
     def __init__(self, pattern: str) -> None:
         self.source = pattern
         self.wording = pattern  # by which a person knows it
-        self.required: tuple[int | str, ...] = ()  # groups without which a match does not count
+        self.required: tuple[str, ...] = ()  # groups without which a match does not count
 
 
 class Keyed(Form):
@@ -83,32 +84,41 @@ class CatalogueEntry:
     def __init__(self, kind: type[LogEvent], form: Form) -> None:
         self.kind, self.form = kind, form
 
-    def fields_in(self, found: re.Match[str]) -> dict[str, Any] | None:
-        """None if a pair that the form requires is missing."""
-        if (required := self.form.required) and None in found.group(0, *required):
-            return None
-        fields: dict[str, Any] = found.groupdict("")
-        for name, convert in self._conversions:
-            fields[name] = convert(fields[name])
-        return fields
-
     @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        return re.compile(self.form.source, re.DOTALL)
-
-    @cached_property
-    def _conversions(self) -> list[tuple[str, Callable[[str], object]]]:
-        kind, groups = self.kind, set(self.pattern.groupindex)
-        own = [field for field in declared_fields(kind) if field.name not in _HEADER_FIELDS]
-        undeclared = groups - {field.name for field in own}
-        unfilled = {field.name for field in own if field.required} - groups
-        if undeclared or unfilled:
-            raise TypeError(f"{kind.__name__} and its form differ in {undeclared | unfilled}")
-        return [
-            (field.name, _CONVERSIONS[field.type])
-            for field in own
+    def read(self) -> Callable[[str], list[Any] | None]:
+        """Gives the kind's own fields in order, or None for a message of another form."""
+        pattern = re.compile(self.form.source, re.DOTALL)
+        match, groups = pattern.match, pattern.groupindex
+        own = _own_fields(self.kind, set(groups))
+        required = [groups[name] for name in self.form.required]
+        defaults = tuple(field.default for field in own)  # these follow the groups' texts
+        places = [groups.get(one.name, pattern.groups + 1 + n) - 1 for n, one in enumerate(own)]
+        conversions = [
+            (n, _CONVERSIONS[field.type])
+            for n, field in enumerate(own)
             if field.name in groups and field.type is not str
         ]
+
+        def read(message: str) -> list[Any] | None:
+            found = match(message, 0, MATCHED_CHARS)
+            if found is None or (required and None in found.group(0, *required)):
+                return None
+            texts = found.groups("") + defaults
+            values = [texts[place] for place in places]
+            for n, convert in conversions:
+                values[n] = convert(values[n])
+            return values
+
+        return read
+
+
+def _own_fields(kind: type[LogEvent], groups: set[str]) -> list[FieldInfo]:
+    own = [field for field in declared_fields(kind) if field.name not in _HEADER_FIELDS]
+    undeclared = groups - {field.name for field in own}
+    unfilled = {field.name for field in own if field.required} - groups
+    if undeclared or unfilled:
+        raise TypeError(f"{kind.__name__} and its form differ in {undeclared | unfilled}")
+    return own
 
 
 ENTRIES: dict[str, list[CatalogueEntry]] = {}  # by the module that declares them
