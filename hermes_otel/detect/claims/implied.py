@@ -75,7 +75,8 @@ def _apparent_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     unseen = unnamed(files, exchange.calls)
     if unseen and (claim := _presented_file(unseen, exchange, reply)):
         return claim
-    if reply.says("affirmations", end=2) and request.is_a_task:
+    worked = any(c.acts for c in exchange.calls) and not any(c.failed for c in exchange.calls)
+    if not worked and reply.says("affirmations", end=2) and request.is_a_task:
         return None if reply.asks or request.wants_words else Claim("finish", "implied", opening, 0)
     return None
 

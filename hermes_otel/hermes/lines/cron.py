@@ -42,8 +42,8 @@ class CronFailed(JobEvent):
 
 
 @line(_JOB + r" idle for " + SECONDS)
-class CronIdle(JobEvent, kw_only=True):
-    seconds: float
+class CronIdle(JobEvent):
+    seconds: float = 0.0
 
 
 @line(_JOB + r": delivered to (?:Bot Chat of profile|(?P<platform>[^:\s]+))")
@@ -75,9 +75,9 @@ class CronBlocked(JobEvent):
     _JOB
     + r" missed its scheduled time \((?P<due>.*?), grace=\d+s\)\. (?P<action>Fast-forwarding|Running now)"
 )
-class CronLate(JobEvent, kw_only=True):
-    due: str
-    action: str
+class CronLate(JobEvent):
+    due: str = ""
+    action: str = ""
 
     @property
     def dropped(self) -> bool:

@@ -146,8 +146,8 @@ class SendCutShort(SendTrouble):
 
 
 @line(ADAPTER + r"(?P<error>Telegram flood control on send .*? retrying in " + SECONDS + ".*)")
-class SendDelayed(SendTrouble, kw_only=True):
-    seconds: float
+class SendDelayed(SendTrouble):
+    seconds: float = 0.0
 
 
 @line(

@@ -51,7 +51,7 @@ class TokenBurn(Rule):
         self.state.recent[-1] += tokens - cached * (1 - _CACHED_SHARE)
         hour = sum(self.state.recent)
         if hour > settings.token_burn_floor:
-            self._judge_hour(hour, _locate(event, place, event.stamp))
+            self._judge_hour(hour, event, place)
         if settings.token_budget is not None:
             self._spend(tokens, settings.token_budget, event, place)
 
@@ -64,11 +64,12 @@ class TokenBurn(Rule):
         steps = min(slot - self.state.slot, _SLOTS)
         self.state.slot, self.state.recent = slot, self.state.recent[steps:] + [0.0] * steps
 
-    def _judge_hour(self, hour: float, where: Location) -> None:
+    def _judge_hour(self, hour: float, event: models.LlmCall, place: Place | None) -> None:
         known = self.state.slots_seen >= _ENOUGH_SLOTS
         if known and hour <= self.settings.token_burn_factor * self.state.normal:
             return
         if not self.findings.has(KIND, "hour"):
+            where = _locate(event, place, event.stamp)
             normal = f"{self.state.normal:,.0f}" if known else "not known yet"
             draft = Draft(
                 KIND,
@@ -78,7 +79,7 @@ class TokenBurn(Rule):
                 subject=where.model,
             )
             self.findings.begin("hour", draft, where)
-        self.findings.expire(KIND, "hour", where.ts + _SLOT_S * _SLOTS)
+        self.findings.expire(KIND, "hour", event.ts + _SLOT_S * _SLOTS)
 
     def _spend(self, tokens: int, budget: int, event: models.LlmCall, place: Place | None) -> None:
         day = int(event.ts // _DAY_S)
