@@ -57,14 +57,14 @@ class Redactor:
         return self._walker.walk(value)
 
     def find(self, text: str) -> list[str]:
-        """The families of the credentials that lie in the clear, where there is no doubt."""
-        hits = self._hits(text, [])
+        """The families of the credentials that lie whole and in the clear, beyond doubt."""
+        hits = self._built_in_hits(text)
         if not hits:
             return []
         # A value that several rules found goes by its most telling name.
         families: dict[int, str] = {}
         for hit in sorted(hits, key=lambda hit: hit.family in _VAGUE):
-            if hit.certain:
+            if hit.certain and not self._is_allowed(text[hit.start : hit.end]):
                 families.setdefault(hit.end, hit.family)
         return sorted(set(families.values()))
 

@@ -300,6 +300,9 @@ def test_keys_of_several_parts_lose_every_part():
     discord = f"{base64.b64encode(b'104857600000000001').decode()}.{noise(3, 6)}.{noise(4, 38)}"
     assert redact(sendgrid) == f"{sendgrid[:6]}...{sendgrid[21:25]}.***"
     assert redact(discord) == "***"
+    for opening in (*range(100, 200), *range(700, 1000)):  # of a bot's id
+        bot = base64.b64encode(f"{opening}857600000000001".encode()).decode()
+        assert redact(f"{bot}.{noise(3, 6)}.{noise(4, 38)}") == "***"
 
 
 LINES = key_lines("cut")

@@ -20,7 +20,7 @@ PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
 
 # For the commonest calls, whose arguments and results need not be parsed for this.
 _BY_NAME_ALONE = {
-    name: frozenset(tool_effects.actions_of(name, {}))
+    name: frozenset(tool_effects.actions_of(name, {}) or ())
     for name in (*FILE_TOOLS, tools.READ_FILE, tools.SEARCH_FILES)
 }
 _REFUSAL_CHARS = 400

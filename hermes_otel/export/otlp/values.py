@@ -1,7 +1,7 @@
 """Attributes and times, put into OTLP's generated classes."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -14,31 +14,30 @@ _MOST_CACHED = 2048
 KeyValues: TypeAlias = "RepeatedCompositeFieldContainer[KeyValue]"
 
 
-class SerializedAttributes(dict[tuple[str, object], bytes]):
-    """Most attributes repeat from record to record, and merging them serialized beats setting them.
-
-    A key's values must be of one type, since `True` and `1` would share an entry.
-    """
+class SerializedAttributes(dict[tuple[Any, ...], bytes]):
+    """Most attributes repeat among records, and merging them serialized beats setting them."""
 
     def __init__(self, owner: type[Span | LogRecord]) -> None:
         self._owner = owner
 
-    def __missing__(self, attribute: tuple[str, object]) -> bytes:
+    def of(self, attributes: Iterable[tuple[str, Any]]) -> bytes:
+        """A message that holds only these."""
+        parts = []
+        for attribute in attributes:
+            key, value = attribute
+            if (kind := type(value)) is str:
+                parts.append(self[attribute])
+            else:  # with its type, or `True` and `1` would share an entry
+                parts.append(self[key, tuple(value) if kind is list else value, kind])
+        return b"".join(parts)
+
+    def __missing__(self, attribute: tuple[Any, ...]) -> bytes:
         if len(self) >= _MOST_CACHED:
             self.clear()
         message = self._owner()
         set_value(message.attributes.add(key=attribute[0]).value, attribute[1])
         serialized = self[attribute] = message.SerializeToString()
         return serialized
-
-    def of(self, attributes: Iterable[tuple[str, object]]) -> bytes:
-        """A message that holds only these."""
-        return b"".join(
-            [
-                self[one[0], tuple(one[1])] if type(one[1]) is list else self[one]
-                for one in attributes
-            ]
-        )
 
 
 def add_attributes(target: KeyValues, attributes: Mapping[str, object]) -> None:

@@ -195,7 +195,8 @@ RULES = (
     # A bot's id in base64, six characters of time, and a signature.
     Shape(
         "discord_token",
-        [f"{first}{second}" for first in ("MT", "OD", "OT", "Nz") for second in "AEIMQUYcgk"],
+        # Three digits of it. With two, "code" and "note" would be anchors.
+        list(map("".join, product(("MT", "OD", "OT", "Nz"), "AEIMQUYcgk", "wxyz0"))),
         rf"{WORD_START}[MNO]{SLUG}{{23,27}}\.{SLUG}{{6}}\.({SLUG}{{27,}})",
         certain=lambda match: looks_real(match[1]),
     ),
