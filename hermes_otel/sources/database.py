@@ -129,6 +129,8 @@ class Database:
                 self.release()
                 raise DatabaseError(unreadable(self.path, error)) from None
         self.release()
+        if _signature(self.path) is None:  # it went away in mid-read, and may come back
+            raise DatabaseBusyError(f"{self.path} is not there. Check --home, or the mount.")
         raise DatabaseBusyError(f"{self.path} is being written without a pause. Try again.")
 
     def _connect(self) -> Connection:

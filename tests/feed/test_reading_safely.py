@@ -19,7 +19,7 @@ from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.health import Health
 from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.sources import connection
-from hermes_otel.sources.database import Database, DatabaseError
+from hermes_otel.sources.database import Database, DatabaseBusyError, DatabaseError
 from hermes_otel.sources.shortening import MARK, shortened
 from hermes_otel.web import healthz
 from tests.feed.test_database import contents, hermes_connection, measured
@@ -211,3 +211,11 @@ def test_a_rule_that_cannot_look_up_earlier_work_raises_nothing(home, monkeypatc
     monkeypatch.setattr(HermesDb, "excerpts_of", fail)
     assert findings() == []
     assert (health.counts["failed_lookups"], health.counts["internal_errors"]) == (1, 0)
+
+
+def test_a_database_that_has_gone_is_not_called_busy_with_writing(tmp_path):
+    with (
+        closing(Database(tmp_path / "state.db", "direct")) as db,
+        pytest.raises(DatabaseBusyError, match="is not there"),
+    ):
+        db.query("SELECT 1")

@@ -86,7 +86,9 @@ def test_the_log_gives_the_plan_and_then_only_what_changes(tmp_path, arguments, 
         caught_up(sidecar)
         opening = sidecar.stderr
         home.turn(10, "t", "b")
-        eventually(lambda: calls(receiver) == ["a", "b"])
+        # To its end: a home that goes while a turn is being joined draws a warning of its own.
+        eventually(lambda: sum(span.name.startswith("invoke") for span in receiver.spans) == 2)
+        assert (calls(receiver), sidecar.stderr) == (["a", "b"], opening)
         home.path.rename(tmp_path / "away")
         eventually(lambda: sidecar.stderr != opening)
         (tmp_path / "away").rename(home.path)
