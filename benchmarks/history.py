@@ -9,7 +9,17 @@ from itertools import takewhile
 from benchmarks import homes
 from benchmarks import realistic as realistic_home
 from benchmarks.following import CAUGHT_UP, SETTLE_S, Replay, describe, endless, sidecar_on
-from benchmarks.measuring import MIB, Row, TimingReceiver, cost, cpu_s, memory_mib, require
+from benchmarks.measuring import (
+    MIB,
+    Row,
+    TimingReceiver,
+    children_cpu_s,
+    children_peak_mib,
+    cost,
+    cpu_s,
+    memory_mib,
+    require,
+)
 from hermes_otel.store.store import DATABASE
 from tests.support.command import COMMAND, eventually
 from tests.web.served import fetch
@@ -43,10 +53,10 @@ def _first_start(folder, path, recording):
             def reading(_=None):
                 return CAUGHT_UP not in sidecar.stderr and sidecar.process.poll() is None
 
-            viewing = pool.submit(_view, sidecar.url, *last_day, reading)
+            viewing = pool.submit(_view, sidecar, *last_day, reading)
             replay.play(takewhile(reading, endless(home, start + 1, recording)))
-            spent = cpu_s(sidecar.process.pid)
-            shown_at, finished_at, answers_ms = viewing.result()
+            spent = cpu_s(sidecar.process.pid) + children_cpu_s(sidecar.process.pid)
+            shown_at, finished_at, answers_ms, reader = viewing.result()
             time.sleep(SETTLE_S)
             peak = memory_mib(sidecar.process.pid, "VmHWM")
             spans = int(sidecar.stderr.partition(" new spans")[0].split()[-1].replace(",", ""))
@@ -61,8 +71,9 @@ def _first_start(folder, path, recording):
     yield Row("first start, until the last day is on the page", f"{day:.1f} s", day <= 15)
     yield Row(
         "the whole history",
-        f"{whole:.0f} s, with {spent:.0f} s of CPU and {peak:.0f} MiB at most",
-        whole <= 150 and peak <= 150,
+        f"{whole:.0f} s, with {spent:.0f} s of CPU; "
+        f"at most {peak:.0f} MiB, and {reader:.0f} in the reader",
+        whole <= 150 and max(peak, reader) <= 150,
     )
     if lags := replay.lags(receiver):
         yield Row("tool spans of live turns meanwhile", describe(lags), max(lags) <= 2)
@@ -81,17 +92,21 @@ def _last_day(db):
     return since, until, db.execute(sql, (since + 10,)).fetchone()[0]
 
 
-def _view(url, since, until, calls, reading):
-    """Asks as an open page does. Gives when it had the day, when all was read, and each wait."""
-    shown_at, answers_ms = None, []
+def _view(sidecar, since, until, calls, reading):
+    """Asks as an open page does.
+
+    Gives when it had the day, when all was read, each wait, and the peak of the history's reader.
+    """
+    url, shown_at, answers_ms, reader_mib = sidecar.url, None, [], 0
     while True:
         asked, more = time.time(), reading()
         tools = fetch(url, f"/api/v1/tools?since={since}&until={until}").json["tools"]
         answers_ms.append((time.time() - asked) * 1000)
         if not shown_at and sum(tool["calls"] for tool in tools) >= calls:
             shown_at = time.time()
+        reader_mib = max(reader_mib, children_peak_mib(sidecar.process.pid))
         if not more:
-            return shown_at, asked, answers_ms
+            return shown_at, asked, answers_ms, reader_mib
         time.sleep(1 if shown_at else POLL_S)
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +53,20 @@ def cpu_s(pid):
     """Of the threads that a running process has now."""
     threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def children_cpu_s(pid):
+    """Of those that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def children_peak_mib(pid):
+    """Of those that are running."""
+    with suppress(OSError, IndexError):  # one has just ended
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return sum(memory_mib(child, "VmHWM") for child in children)
+    return 0
 
 
 def memory_mib(pid, field):

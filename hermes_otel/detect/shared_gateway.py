@@ -13,6 +13,14 @@ _GATEWAY, _PLATFORM = gateway_down.KIND.name, platform_down.KIND.name
 _BEFORE_S = 600  # work that an outage cuts off shows its last progress before the outage begins
 
 
+def note_outages(outages: dict[str, Finding], findings: Iterable[Finding]) -> None:
+    for one in findings:
+        if one.kind == _PLATFORM or (one.kind, one.profile) == (_GATEWAY, DEFAULT_PROFILE):
+            known = outages.get(one.id)
+            if known is None or known.resolved_ts is None:  # old history is read last
+                remember(outages, one.id, one)
+
+
 class SharedGateway:
     """One profile's view of `outages`: those of its home's gateway and bots, by finding id."""
 
@@ -21,11 +29,7 @@ class SharedGateway:
         self._outages, self._is_served = outages, is_served
 
     def note(self, findings: Iterable[Finding]) -> None:
-        for one in findings:
-            if one.kind == _PLATFORM or (one.kind, one.profile) == (_GATEWAY, DEFAULT_PROFILE):
-                known = self._outages.get(one.id)
-                if known is None or known.resolved_ts is None:  # old history is read last
-                    remember(self._outages, one.id, one)
+        note_outages(self._outages, findings)
 
     def cause_of(self, finding: Finding, platform: str | None) -> Finding | None:
         for outage in reversed(self._outages.values()):

@@ -1,10 +1,11 @@
 """What the pipelines of all profiles have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hermes_otel.feed.feed import FeedOptions
 from hermes_otel.feed.zone import parse_zone
@@ -24,6 +25,8 @@ from hermes_otel.redact.redactor import Redactor
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.folder import pseudonym_key
 
+Outages: TypeAlias = dict[Path, dict[str, Finding]]  # by home, for all of its profiles
+
 
 class PipelineConfig(Struct, frozen=True, kw_only=True):
     settings: Settings
@@ -36,7 +39,11 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     gate: Gate
     prices: Prices
     health: Health
-    outages: dict[Path, dict[str, Finding]] = {}  # by home, for all of its profiles
+    remake: Callable[[Health], "PipelineConfig"]  # can be pickled, for another process
+    outages: Outages = {}
+
+    def without_log_records(self) -> "PipelineConfig":
+        return structs.replace(self, feed=structs.replace(self.feed, routine_from=None))
 
     def instance_of(self, layout: Layout) -> str:
         return self._home_name(layout) or self.settings.instance
@@ -72,7 +79,7 @@ def make_config(
     detect: bool = True,
     log_level: Level | None = None,
     trust_file_times: bool = True,
-    own_secrets: Iterable[str] = (),
+    own_secrets: Sequence[str] = (),
 ) -> PipelineConfig:
     """Also sends our own log through the gate. `log_level`: the lowest of Hermes' to be shipped."""
     if settings.pseudonym_key:
@@ -102,4 +109,17 @@ def make_config(
         gate=gate,
         prices=Prices(settings.prices, CachedPriceLists(find_homes)),
         health=health,
+        remake=partial(
+            make_config,
+            settings,
+            homes,
+            capture=capture,
+            stateful=stateful,
+            following=following,
+            with_spans=with_spans,
+            detect=detect,
+            log_level=log_level,
+            trust_file_times=trust_file_times,
+            own_secrets=own_secrets,
+        ),
     )

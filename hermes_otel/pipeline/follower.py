@@ -12,7 +12,7 @@ from hermes_otel.pipeline.batch_run import current_time
 from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import home_health
-from hermes_otel.pipeline.history import History
+from hermes_otel.pipeline.history import History, HistoryOptions
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.pipeline.tail import TailPipeline
 from hermes_otel.sources.database import DatabaseError
@@ -27,7 +27,7 @@ _PROFILES_PER_POLL = 10  # with more, each is polled less often; its events stil
 _PAUSE_PER_PROFILE_S, _LONGEST_ADDED_PAUSE_S = 0.005, 0.25
 _LONG_HISTORY_BYTES, _LONG_HISTORY_ROWS = 2 << 20, 3000
 
-_HISTORY_RETRY_S = 1.0
+_HISTORY_RETRY_S, _HISTORY_POLL_S = 1.0, 0.05
 
 # Gives a profile's pipeline, and the history that lies before that one's start if there is any.
 Open = Callable[[Layout, ClockReading], tuple[ProfilePipeline, History | None]]
@@ -83,7 +83,7 @@ class Follower:
 
     def give_up_history(self) -> list[Batch]:
         """Leave unread whatever is older than the stretches that are done."""
-        return [history.give_up() for history in self._histories.values() if not history.finished]
+        return [batch for history in self._histories.values() for batch in history.give_up()]
 
     def interrupt(self) -> None:
         self._watcher.interrupt()
@@ -139,6 +139,7 @@ class Follower:
                 followed.pipeline.announce_caught_up()
                 del self._config.health.sources[f"{home}:history"]
             if not history.blocked:
+                self._history_due = time.steady + _HISTORY_POLL_S if history.waiting else 0.0
                 return
         self._history_due = time.steady + _HISTORY_RETRY_S if ready else 0.0
 
@@ -186,6 +187,8 @@ class Follower:
         if history is not None:
             self._config.health.sources[f"{home}:history"] = history.health
             yield history.saved_plan()
+            if len(self._histories) == 1:
+                history.start()
         for name, health in pipeline.feed.health.items():
             self._config.health.sources[f"{home}:{name}"] = health
 
@@ -207,8 +210,10 @@ def resuming(
     progress: Callable[[str], Mapping[str, bytes]],
     *,
     newest_first: bool = True,
+    options: HistoryOptions | None = None,
 ) -> Open:
     """Opens each profile where its saved progress says."""
+    options = options or HistoryOptions()
     failing_since: dict[str, float] = {}
 
     def open_pipeline(layout: Layout, time: ClockReading) -> tuple[ProfilePipeline, History | None]:
@@ -217,10 +222,10 @@ def resuming(
         patient = time.steady - failing_since.setdefault(name, time.steady) < DATABASE_WAIT_S
         saved = progress(name)
         pipeline = ProfilePipeline(layout, config, saved, time, needs_rows=patient)
-        history = History.resumed(layout, config, saved)
+        history = History.resumed(layout, config, options, saved)
         if newest_first and not saved:
             with suppress(DatabaseError):
-                history = History.planned(pipeline, config, time.epoch)
+                history = History.planned(pipeline, config, options, time.epoch)
         if history is not None:
             history.leave_the_rest_to(pipeline)
         return pipeline, history

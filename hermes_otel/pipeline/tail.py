@@ -32,8 +32,7 @@ class TailPipeline:
         self, layout: Layout, config: PipelineConfig, since_ts: float, time: ClockReading
     ) -> None:
         """Only for traces that begin after `since_ts`. May raise OSError or DatabaseError."""
-        feed = structs.replace(config.feed, routine_from=None)
-        config = structs.replace(config, feed=feed, health=Health())
+        config = structs.replace(config.without_log_records(), health=Health())
         self.pipeline = near_the_end(layout, config, time, _CONTEXT_BYTES, _CONTEXT_ROWS)
         self.pipeline.on_line = self._notice_opening
         self.pipeline.feed.facts_from = since_ts - _RECORD_LEAD_S

@@ -1,6 +1,7 @@
 """The sidecar's main loop: each batch is committed, and only then announced."""
 
 import logging
+import os
 import shutil
 import signal
 import time
@@ -14,10 +15,11 @@ from hermes_otel.hermes.layout import Layout, home_layouts
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
+from hermes_otel.pipeline.background_stretch import BackgroundReader
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
-from hermes_otel.pipeline.history import History
+from hermes_otel.pipeline.history import History, HistoryOptions
 from hermes_otel.pipeline.profile import ProfilePipeline, name_of
 from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.sidecar.progress import Progress
@@ -25,6 +27,7 @@ from hermes_otel.sidecar.reporting import SourceReport, introduce
 from hermes_otel.sidecar.services import Services
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.errors import StoreCorrupt, StoreFull
+from hermes_otel.store.outbox import earliest_floor
 from hermes_otel.store.store import Store
 
 _log = logging.getLogger(__name__)
@@ -33,6 +36,7 @@ _STOP_S = 4.0  # well inside the ten seconds that Docker allows
 _PRUNE_EVERY_S = 60.0
 _FULL_DISK_RETRY_S = 5.0
 _MOST_REBUILDS = 3
+_MOST_READERS = 2  # of a long history. Each takes some 60 MiB, and the store keeps up with few more
 
 
 class Sidecar:
@@ -107,7 +111,8 @@ class Sidecar:
         saved = self._store.progress(name)
         with closing(ProfilePipeline(layout, self._config, saved, current_time())) as pipeline:
             self._health.sources |= pipeline.sources
-            if history := History.resumed(layout, self._config, saved):  # of a run that was stopped
+            # A run that was stopped may have left one.
+            if history := History.resumed(layout, self._config, HistoryOptions(), saved):
                 history.leave_the_rest_to(pipeline)
                 yield from history.read_to_end()
             yield from read_to_end(pipeline, Writer.PAUSED, None)
@@ -117,7 +122,13 @@ class Sidecar:
             homes = self._plan.settings.home_paths
             # A destination that is to get the past must get all of it, though the store overflows.
             newest_first = self._plan.since_ts is None or not self._plan.destinations
-            opener = resuming(self._config, self._store.progress, newest_first=newest_first)
+            readers = min(_MOST_READERS, os.cpu_count() or 1)
+            history = HistoryOptions(
+                BackgroundReader, readers, earliest_floor(self._store.state_dir)
+            )
+            opener = resuming(
+                self._config, self._store.progress, newest_first=newest_first, options=history
+            )
             self._follower = Follower(homes, self._config, opener)
             try:
                 with closing(self._follower):

@@ -10,10 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from hermes_otel.store import served
-from hermes_otel.store.outbox_rows import OutboxTable, Record
+from hermes_otel.store.outbox_rows import LOG_RECORDS, OutboxTable, Record
 
 FIRST_START_S = 86_400
 BATCH_BYTES = 1_000_000  # as stored; well below gRPC's usual 4 MiB and Langfuse Cloud's 5 MB
+_SERVED = "served"
 
 
 class Window(NamedTuple):
@@ -53,7 +54,7 @@ class Outbox(Generic[Record]):
         self.source = source
         self._db = db
         self._key = (destination, source.table)
-        self._file = state_dir / "served" / f"{destination}.{source.table}.json"
+        self._file = state_dir / _SERVED / f"{destination}.{source.table}.json"
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
         earlier = served.load(self._file)
         self._position = position = self._stored_position() or _first_position(earlier, window)
@@ -225,6 +226,12 @@ def _first_position(earlier: served.Served | None, window: Window) -> _Position:
     if earlier is not None:
         return _Position(earlier.floor_ts, inherited=earlier.with_margins())
     return _Position(time.time() - FIRST_START_S if window.since_ts is None else window.since_ts)
+
+
+def earliest_floor(state_dir: Path) -> float:
+    """No destination so far is sent log records from before this time."""
+    positions = map(served.load, (state_dir / _SERVED).glob(f"*.{LOG_RECORDS.table}.json"))
+    return min((one.floor_ts for one in positions if one), default=0.0)
 
 
 def release_all(db: sqlite3.Connection) -> None:
