@@ -53,7 +53,7 @@ class Assembler:
         self.due = -NEVER  # `advance` has nothing to do before this time
         self.unreadable_keys: list[str] = []  # of saved work, until they have been deleted
         self._heard = self.conversations.last_seen()  # the time of the latest line or row
-        self._bytes_held = grace.MAX_OPEN_BYTES  # an upper bound, made exact when it is passed
+        self._unweighed_bytes = grace.MAX_OPEN_BYTES  # so that restored work is weighed at once
         self._lines = TurnLines(self.conversations, context)
         self._rows = TurnRows(self.conversations, context)
         messages, jobs = Messages(self.containers, context), Jobs(self.containers)
@@ -108,8 +108,8 @@ class Assembler:
 
     def row(self, row: Row) -> None:
         turn, self._heard = self._rows.add(row), row.ts
-        self._bytes_held += bytes_of(row)
-        if self._bytes_held > grace.MAX_OPEN_BYTES:
+        self._unweighed_bytes += bytes_of(row)
+        if self._unweighed_bytes > grace.MAX_OPEN_BYTES // 16:
             self._keep_within_budget(row.ts)
         if turn is not None and not turn.logged and len(turn.raw.rows) == 1:
             self._placer.at_prompt(turn, self.conversations.of(turn.session_id), row)
@@ -208,6 +208,10 @@ class Assembler:
             return Place(work.session_id, None, None)
         return Place(work.session_id, trace_id, own_span_id(work.key) if trace_id else None)
 
+    def give_back_budget(self) -> None:
+        """Its turns are over, or it is no longer used."""
+        self._context.open_bytes.pop(self._context, None)
+
     def open_work(self) -> OpenWork:
         return open_work(self.conversations, self.containers, self._finisher, self._context)
 
@@ -228,18 +232,21 @@ class Assembler:
             for conversation, turn in self.conversations.open_turns()
         ]
         sized.sort(key=itemgetter(0), reverse=True)
-        held, half = sum(size for size, *_ in sized), grace.MAX_OPEN_BYTES // 2
-        if held > half:
+        held, shared = sum(size for size, *_ in sized), self._context.open_bytes
+        shared.pop(self._context, None)
+        left = max(grace.SHARED_OPEN_BYTES - sum(shared.values()), grace.LEAST_OPEN_BYTES)
+        budget = min(left, grace.MAX_OPEN_BYTES)
+        if over := held > budget:
             self.release_ready(now)
-        for _, conversation, turn in sized:
-            if freed := trim_oldest(turn.raw, held - half):
+        for _, conversation, turn in sized if over else ():
+            if freed := trim_oldest(turn.raw, held - budget // 2):
                 held -= freed
                 self.conversations.touch(conversation)
                 problem = f"shortened old messages of a very long turn of session {turn.session_id}"
                 warn_and_count(self._context.counts, "open_text_trimmed", problem)
-        if held > grace.MAX_OPEN_BYTES * 0.9:
+        if over and held > grace.MAX_OPEN_BYTES * 0.9:
             self._drop_for_size(sized[0][2])
-        self._bytes_held = held
+        shared[self._context], self._unweighed_bytes = held, 0
 
     def _drop_for_size(self, turn: TurnWork) -> None:
         turn.close(turn.last, "input_end")

@@ -29,9 +29,11 @@ class JoinContext:
         prices: Prices,
         with_content: bool,
         counts: Counter[str],
+        open_bytes: dict[object, int],
     ) -> None:
         self.profile, self.lookup, self.pseudonyms = profile, lookup, pseudonyms
         self.with_content, self.counts = with_content, counts
+        self.open_bytes = open_bytes  # shared: the text that each profile's open turns hold
         self.prices, self.id_scope = prices, id_scope
         self._attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}
 

@@ -10,6 +10,7 @@ from hermes_otel.hermes.lines.routine import ROUTINE_LOGGERS, ROUTINE_OPENINGS
 from hermes_otel.hermes.lines.tools import ToolFailure
 from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import LEVELS, Level, LogEvent
+from hermes_otel.sources.shortening import spliced
 
 STAMP_WIDTH = 23
 _STAMP = r"\d\d\d\d-\d\d-\d\d \d\d:\d\d:\d\d,\d\d\d"
@@ -30,6 +31,7 @@ _NO_BREAK_SPACE = re.compile(b"|".join(_NO_BREAK_SPACES))
 _DECORATION = re.compile(_COLOUR.pattern + b"|" + _NO_BREAK_SPACE.pattern)
 _QUOTING_BEGINS = re.compile(rb"""[ =]['"]|s\): """)
 
+_LONGEST_MESSAGE = 64 << 10  # in bytes. Many events are held at once
 _PREVIEW_CHARS = 200
 _DISORDER_S = 5.0
 
@@ -60,6 +62,8 @@ class LogParser:
             except ValueError:
                 warn_and_count(self._counts, "torn_lines", f"{place}: skipped a torn line")
                 continue
+            if len(text) > _LONGEST_MESSAGE:
+                text = self._ends_of(text)
             message = text.decode("utf-8", "replace").rstrip()
             if crlf:
                 message = message.replace("\r\n", "\n")
@@ -78,6 +82,12 @@ class LogParser:
                 quoting.append(len(events))
             events.append(event)
         return _without_imitations(events, quoting)
+
+    def _ends_of(self, text: bytes) -> bytes:
+        self._counts["huge_messages_shortened"] += 1
+        half = _LONGEST_MESSAGE // 2
+        head, tail = (part.decode(errors="ignore") for part in (text[:half], text[-half:]))
+        return spliced(head, tail).encode()
 
     def _count_unknown(self, event: LogEvent, place: str) -> None:
         if is_routine(event):

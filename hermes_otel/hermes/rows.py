@@ -57,6 +57,8 @@ LAST_SCHEMA_SAVING_LATE = 14
 _ROLES = frozenset(("user", "assistant", "tool"))
 _NO_NAME = "unknown"
 _STRUCTURED = "\0json:"
+_CONFIG, _SHORT_CONFIG = SESSION_COLUMNS.index("model_config"), 1000
+_MARKS = ("_reset_from", "_delegate_from", "_branched_from")
 _BRANCHING_S = 10.0
 _SPLITTING_S = 2.0
 _LOCAL_LAYERS = ("gateway", "disk")
@@ -146,6 +148,15 @@ def content_text(content: object) -> str:
     if isinstance(content, list) and all(_is_part(part) for part in content):
         return "\n".join(_part_text(part) for part in content)
     return to_text(content)
+
+
+def without_settings(record: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A session's record, with only the marks of a long `model_config`: it can hold any text."""
+    if not isinstance(config := record[_CONFIG], str) or len(config) <= _SHORT_CONFIG:
+        return record
+    fields = leading_object(config) or {}
+    marks = to_text({mark: fields[mark] for mark in _MARKS if mark in fields})
+    return (*record[:_CONFIG], marks, *record[_CONFIG + 1 :])
 
 
 def to_session(record: tuple[Any, ...], parent: tuple[Any, ...] | None) -> SessionInfo:

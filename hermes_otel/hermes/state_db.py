@@ -9,6 +9,7 @@ from hermes_otel.hermes.rows import (
     SESSION_COLUMNS,
     to_row,
     to_session,
+    without_settings,
 )
 from hermes_otel.hermes.tables.table import MissingColumnsError, columns_of
 from hermes_otel.hermes.values import moment
@@ -290,10 +291,14 @@ class HermesDb:
         return (self.schema_version() or _OLDEST_SUPPORTED_SCHEMA) >= _OLDEST_SUPPORTED_SCHEMA
 
     def _session_records(self, ids: list[str]) -> dict[str, Record]:
-        if not ids:
-            return {}
-        sql = f"SELECT {', '.join(self._select('sessions', SESSION_COLUMNS))} FROM sessions"
-        return {one[0]: one for one in self._query(f"{sql} WHERE {_ONE_OF}", (to_text(ids),))}
+        found: dict[str, Record] = {}
+        while ids:
+            columns = self._select("sessions", SESSION_COLUMNS)
+            page = self._reader.page(Selection("sessions", columns, _ONE_OF, (to_text(ids),)))
+            found |= {record[0]: without_settings(record) for record in page.records}
+            left = [] if page.complete else [one for one in ids if one not in found]
+            ids = left if len(left) < len(ids) else []
+        return found
 
     def _has_one_of_hermes_tables(self) -> bool:
         return any(

@@ -1,5 +1,6 @@
 """Transcripts in a temporary database with Hermes' tables, so that one piece of code reads both."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 
@@ -38,6 +39,7 @@ _TABLES = f"""
     CREATE INDEX by_opening ON sessions (opening);
     CREATE INDEX by_call ON messages (tool_call_id) WHERE tool_call_id IS NOT NULL;
 """
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 _NEXT_WAITING = """
     SELECT id, started_at, rowid FROM sessions WHERE waiting = 1 AND (started_at, rowid) > (?, ?)
     ORDER BY started_at, rowid LIMIT 1
@@ -112,7 +114,7 @@ class TranscriptDb(HermesDb):
 
 def _storable(value: object) -> object:
     if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return value if value.isascii() else _HALF_A_PAIR.sub("?", value)  # seldom a copy
     if isinstance(value, int) and abs(value) >= 2**63:
         return None
     return value if value is None or isinstance(value, int | float) else to_text(value)

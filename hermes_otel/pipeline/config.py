@@ -41,6 +41,7 @@ class PipelineConfig(Struct, frozen=True, kw_only=True):
     health: Health
     remake: Callable[[Health], "PipelineConfig"]  # can be pickled, for another process
     outages: Outages = {}
+    open_bytes: dict[object, int] = {}  # see `JoinContext`
 
     def without_log_records(self) -> "PipelineConfig":
         return structs.replace(self, feed=structs.replace(self.feed, routine_from=None))

@@ -30,7 +30,7 @@ from hermes_otel.redact.aliases import SessionAliases
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.store.batch import Batch
 
-_TRANSCRIPTS_PER_STEP = 100
+_TRANSCRIPTS_PER_STEP, _TRANSCRIPT_CHARS_PER_STEP = 100, 2 << 20
 _RECALLED_ROWS = 2000
 _READS_PER_BULK_STEP = 5  # where nobody waits, fewer commits cost less
 _TICK_S = 5.0
@@ -74,6 +74,7 @@ class ProfilePipeline:
             prices=config.prices,
             with_content=config.capture == "content",
             counts=config.health.counts,
+            open_bytes=config.open_bytes,
         )
         self._aliases = SessionAliases(config.gate.identifier)
         try:
@@ -202,6 +203,7 @@ class ProfilePipeline:
         return _BUSY_PAUSE_S if quiet < grace.OTHER_SOURCE_S + 1 else None
 
     def close(self) -> None:
+        self._assembler.give_back_budget()
         self.feed.close()
 
     def _with_unsaved_text(self, saved: Mapping[str, bytes]) -> Mapping[str, bytes]:
@@ -303,7 +305,7 @@ class ProfilePipeline:
     def _take_transcripts(self, now: float, writer: Writer) -> bool:
         """Returns whether more are waiting."""
         due = self.feed.transcripts_due(now, writer, self._assembler.has_open_turn)
-        taken = 0
+        taken = chars = 0
         for session_id, rows in due:
             if rows:
                 with self._boundary:
@@ -311,8 +313,8 @@ class ProfilePipeline:
                 self._hand_over()
                 if self._detection is not None:
                     self._detection.judge_queued()  # before the next file's text is loaded
-                taken += 1
-            if taken == _TRANSCRIPTS_PER_STEP:
+                taken, chars = taken + 1, chars + sum(row.chars for row in rows)
+            if taken == _TRANSCRIPTS_PER_STEP or chars > _TRANSCRIPT_CHARS_PER_STEP:
                 return True
         return False
 
@@ -359,6 +361,8 @@ class ProfilePipeline:
             caught_up=caught_up,
         )
         output.spans, self._records, self._usage = [], [], []
+        if not self._assembler.conversations.active:
+            self._assembler.give_back_budget()
         just_caught_up, self._caught_up = caught_up and not self._caught_up, caught_up
         self._open_work_changed |= bool(batch.spans)
         if show_open and self._open_work_changed:

@@ -8,10 +8,24 @@ from contextlib import closing
 import pytest
 
 from hermes_otel.assemble import grace
+from hermes_otel.feed.source import Writer
+from hermes_otel.hermes.layout import home_layouts
+from hermes_otel.model.health import Health
+from hermes_otel.pipeline.clock import ClockReading
+from hermes_otel.pipeline.config import make_config
+from hermes_otel.pipeline.profile import ProfilePipeline
 from tests.support import command
 from tests.support.homes import Home, shell_result
 from tests.support.outside import DATA
-from tests.support.pipelines import CALL_ID, Live, comparable, of_kind, spans_of, tools_by_id
+from tests.support.pipelines import (
+    CALL_ID,
+    Live,
+    comparable,
+    of_kind,
+    settings,
+    spans_of,
+    tools_by_id,
+)
 
 
 @pytest.fixture
@@ -103,6 +117,27 @@ def test_a_turn_with_more_text_than_the_budget_gives_the_same_spans(home, monkey
     assert not live.health.counts["open_work_dropped"]
     assert comparable(spans) == comparable(whole.finish())
     assert [tool.status for tool in of_kind(spans, "tool")] == ["ok", "error"] * 20
+
+
+def test_profiles_share_one_budget_and_give_it_back(tmp_path, monkeypatch):
+    for name, size in (("MAX", 1 << 20), ("SHARED", 1 << 20), ("LEAST", 100_000)):
+        monkeypatch.setattr(grace, f"{name}_OPEN_BYTES", size)
+    homes = [Home(tmp_path), Home(tmp_path / "profiles/p")]
+    config = make_config(settings(tz="UTC"), [], Health(), capture="metadata", stateful=False)
+    time, pipelines = ClockReading(0.0, 0.0), []
+    for home, layout in zip(homes, home_layouts(tmp_path), strict=True):
+        assert not config.health.counts["open_text_trimmed"]  # one such turn fits
+        home.begin(0, "s")
+        for number in range(8):
+            home.use_tool(number * 3, "s", f"c{number}", result=shell_result("word " * 20_000))
+        pipelines.append(pipeline := ProfilePipeline(layout, config, None, time))
+        while pipeline.more:
+            pipeline.step(time, Writer.PAUSED)
+    assert config.health.counts["open_text_trimmed"]
+    assert sum(config.open_bytes.values()) < 1 << 20
+    for pipeline in pipelines:
+        pipeline.close()
+    assert config.open_bytes == {}
 
 
 def test_a_call_that_was_shortened_before_it_could_leave_has_no_content(tmp_path, monkeypatch):

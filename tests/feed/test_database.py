@@ -1,15 +1,19 @@
 """`state.db` is read without harm, through whatever is done to it."""
 
 import hashlib
+import json
 import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager
+import tracemalloc
+from contextlib import closing, contextmanager
 
 import pytest
 
 from hermes_otel.feed.source import DATABASE_WAIT_S
+from hermes_otel.hermes.state_db import HermesDb
+from hermes_otel.sources.database import Database
 from tests.support.homes import Home
 from tests.support.pipelines import Live, of_kind, spans_of, tools_by_id
 
@@ -201,3 +205,18 @@ def test_structured_content_bad_bytes_and_broken_calls_cost_no_turn(home):
 def test_with_the_database_off_it_is_never_opened(home):
     (home.path / "state.db").write_bytes(b"garbage" * 999)
     assert list(tools_by_id(spans_of(home.path, database="off", tz="UTC"))) == [None]
+
+
+def test_sessions_with_huge_settings_are_read_in_little_memory_and_keep_their_lineage(tmp_path):
+    home = Home(tmp_path)
+    home.session(0, "parent", ended_at=home.start + 1, end_reason="compression")
+    for number, words in enumerate([3_000_000, *[40_000] * 30]):
+        config = json.dumps({"prompt": "word " * words, "_delegate_from": "parent"})
+        home.session(2, f"s{number}", parent_session_id="parent", model_config=config)
+    with closing(Database(tmp_path / "state.db", "direct")) as database:
+        tracemalloc.start()
+        subagents = HermesDb(database, "state.db").subagents("parent")
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert len(subagents) == 31
+    assert peak < 8 << 20

@@ -4,10 +4,12 @@ import gzip
 import os
 import re
 import shutil
+from collections import Counter
 
 import pytest
 
 from hermes_otel.feed import logfile
+from hermes_otel.hermes.logs import LogParser
 from tests.support.homes import Home
 from tests.support.pipelines import Live, comparable, of_kind, spans_of
 
@@ -226,3 +228,11 @@ def test_the_text_that_a_line_quotes_keeps_its_no_break_spaces(home):
         home.error_line(home.wait(1), home.current, "terminal", 1, "only 5\u00a0kB free")
     [tool] = of_kind(spans_of(home.path, tz="UTC", capture="content"), "tool")
     assert list(tool.content.values()) == ["only 5\u00a0kB free"]
+
+
+def test_of_a_huge_message_only_the_ends_are_kept():
+    counts = Counter()
+    line = f"2026-07-21 09:40:00,000 ERROR a: opening {'🚀 word ' * 100_000}end\n"
+    [event] = LogParser(counts).parse(line.encode(), 0, "agent.log")
+    assert re.fullmatch("opening [🚀 word]{1,40000}.shortened.[🚀 word]{1,40000}end", event.message)
+    assert counts["huge_messages_shortened"] == 1
