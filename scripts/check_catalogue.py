@@ -159,7 +159,8 @@ def look_alikes(calls: list[LoggingCall]) -> Iterator[str]:
 
 
 def is_logged(entry: CatalogueEntry, messages: set[str]) -> bool:
-    return any(entry.read(message) is not None for message in messages)
+    matches = filter(None, map(entry.pattern.match, messages))
+    return any(entry.fields_in(found) is not None for found in matches)
 
 
 def main() -> int:

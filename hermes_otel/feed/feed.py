@@ -29,7 +29,6 @@ from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.tables import deliveries, job_runs, tables_of
 from hermes_otel.hermes.tables.table import MissingColumnsError
 from hermes_otel.model.events import Level, LogEvent, Row
-from hermes_otel.model.facts import Delivery
 from hermes_otel.model.health import Health, SourceHealth, SourceName
 from hermes_otel.model.saved import SavedFormat
 from hermes_otel.model.status import HomeStatus
@@ -148,9 +147,7 @@ class Feed:
                 if ts >= self.facts_from or isinstance(event, LogEvent | Row)
             ]
         self.lookup.prepare(events)
-        for place, (ts, event) in enumerate(events):
-            if type(event) is Delivery and event.state in ("failed", "abandoned"):
-                events[place] = ts, self.lookup.with_session(event)
+        self.lookup.add_sessions(events)
         self._close_files()
         self.more = self.blocked_by is None and any(source.more for source in sources)
         if events and events[0][0] > self.period.end:

@@ -61,11 +61,17 @@ class HomeLookup:
                 self.database.saves_promptly()
                 self.database.load_sessions(sessions - {""})
 
-    def with_session(self, delivery: Delivery) -> Delivery:
-        """Its finding then names the session even where the log cannot."""
-        key, ts = delivery.session_key, delivery.created_ts
-        found = self._ask(lambda database: database.session_under_key(key, ts))
-        return structs.replace(delivery, session_id=found or "")
+    def add_sessions(self, events: TimedEvents) -> None:
+        """To failed deliveries, whose findings then name the session even where the log cannot."""
+        failed = {
+            place: event
+            for place, (_, event) in enumerate(events)
+            if type(event) is Delivery and event.state in ("failed", "abandoned")
+        }
+        keys = [(one.session_key, one.created_ts) for one in failed.values()]
+        found = self._ask(lambda database: database.sessions_under_keys(keys)) if keys else None
+        for (place, delivery), session_id in zip(failed.items(), found or (), strict=False):
+            events[place] = events[place][0], structs.replace(delivery, session_id=session_id)
 
     def hermes_version(self, ts: float) -> str:
         status = self._snapshots.files()

@@ -24,7 +24,7 @@ from hermes_otel.hermes.lines import (
     tools,
     turns,
 )
-from hermes_otel.hermes.lines.forms import ENTRIES, CatalogueEntry, Event
+from hermes_otel.hermes.lines.forms import ENTRIES, MATCHED_CHARS, CatalogueEntry, Event
 from hermes_otel.model.events import LogEvent
 
 Arguments = ParamSpec("Arguments")
@@ -90,7 +90,8 @@ def read_line(
 ) -> LogEvent:
     """An event of the message's kind, or a bare `LogEvent` if the catalogue does not list it."""
     for entry in _BY_OPENING.get(message[:_KEY_LENGTH]) or _unindexed(message):
-        if (fields := entry.read(message)) is not None:
+        found = entry.pattern.match(message, 0, MATCHED_CHARS)
+        if found and (fields := entry.fields_in(found)) is not None:
             return entry.kind(ts, stamp, level, tag, logger, message, position, *fields)
     return LogEvent(ts, stamp, level, tag, logger, message, position)
 

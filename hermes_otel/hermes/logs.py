@@ -108,7 +108,8 @@ class LogParser:
         if b"\x1b" in data:
             data = _undecorated(data)
         if not data.isascii():
-            if any(space in data for space in _NO_BREAK_SPACES):
+            # One byte is found many times faster than two.
+            if any(space[-1:] in data and space in data for space in _NO_BREAK_SPACES):
                 data = _undecorated(data)
             try:
                 data.decode()

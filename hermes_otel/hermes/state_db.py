@@ -130,15 +130,15 @@ class HermesDb:
         children = map(self.session, ids)
         return [child for child in children if child and child.relation == "subagent"]
 
-    def session_under_key(self, key: str, ts: float) -> str:
-        """The session that a chat's session key stood for at `ts`, or ""."""
+    def sessions_under_keys(self, keys: Sequence[tuple[str, float]]) -> list[str]:
+        """The session that each chat's session key stood for at each time, or ""."""
         if "session_key" not in columns_of(self._query, "sessions"):
-            return ""
+            return [""] * len(keys)
         sql = """
             SELECT id FROM sessions WHERE session_key = ? AND started_at <= ?
             ORDER BY started_at DESC LIMIT 1
         """
-        return next((str(found) for (found,) in self._query(sql, (key, ts))), "")
+        return [next((str(found) for (found,) in self._query(sql, key)), "") for key in keys]
 
     def sessions_active_at(self, ts: float, within_s: float) -> list[str]:
         """A few of the sessions that saved a row around that time, newest first."""

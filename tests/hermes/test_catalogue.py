@@ -389,7 +389,8 @@ def test_each_line_is_known_by_its_kind_and_gives_its_fields(message, kind, fiel
 def test_every_form_has_an_example():
     def shown(entry):
         messages = (message for message, kind, _ in EXAMPLES if kind == entry.kind.kind)
-        return any(entry.read(message) is not None for message in messages)
+        matches = filter(None, map(entry.pattern.match, messages))
+        return any(entry.fields_in(found) is not None for found in matches)
 
     assert [entry.form.wording for entry in CATALOGUE if not shown(entry)] == []
 

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 
+from msgspec import Struct
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, SeverityNumber
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, ScopeLogs, SeverityNumber
 from opentelemetry.sdk.resources import Resource
 
 from hermes_otel.export.otlp.resource import as_instance, describe_sender
-from hermes_otel.export.otlp.values import SerializedAttributes, nanoseconds, set_value
+from hermes_otel.export.otlp.values import SerializedAttributes, encodable, nanoseconds
 from hermes_otel.model import attributes as names
 from hermes_otel.redact.safe import SafeFinding, SafeLogRecord
 
@@ -18,28 +20,38 @@ _FINDING_LEVELS = {"notice": "INFO", "suspect": "WARNING", "alert": "ERROR"}
 _attributes = SerializedAttributes(LogRecord)
 
 
-def encode(resource: Resource, records: Iterable[LogRecord]) -> bytes:
-    request = ExportLogsServiceRequest()
-    by_instance: dict[str, list[LogRecord]] = {}
-    for record in records:
-        named = (one.value.string_value for one in record.attributes if one.key == names.INSTANCE)
-        by_instance.setdefault(next(named, ""), []).append(record)
-    for instance, own in by_instance.items():
-        group = request.resource_logs.add()
-        describe_sender(
-            group, group.scope_logs.add(log_records=own), as_instance(resource, instance)
-        )
+class Entry(Struct, gc=False):
+    """What one `LogRecord` is to say."""
+
+    about: SafeLogRecord | SafeFinding
+    ts: float
+    level: str
+    body: str
+    attributes: Mapping[str, object]
+    event_name: str = ""
+
+
+def encode(resource: Resource, entries: Iterable[Entry]) -> bytes:
+    request, now = ExportLogsServiceRequest(), time.time_ns()
+    by_instance: dict[str, ScopeLogs] = {}
+    for entry in entries:
+        instance = entry.about.instance
+        if (scoped := by_instance.get(instance)) is None:
+            group = request.resource_logs.add()
+            scoped = by_instance[instance] = group.scope_logs.add()
+            describe_sender(group, scoped, as_instance(resource, instance))
+        _fill(scoped.log_records.add(observed_time_unix_nano=now), entry)
     return request.SerializeToString()
 
 
-def of_line(record: SafeLogRecord, *, with_text: bool) -> LogRecord:
+def of_line(record: SafeLogRecord, *, with_text: bool) -> Entry:
     text = record.text if with_text else None
     body = text or record.event or f"{record.level} from {record.logger}"
     attributes = {"hermes.log.logger": record.logger, "hermes.log.event": record.event}
-    return _record(record, record.ts, record.level, body, attributes)
+    return Entry(record, record.ts, record.level, body, attributes)
 
 
-def of_finding(finding: SafeFinding, change: str, ts: float) -> LogRecord:
+def of_finding(finding: SafeFinding, change: str, ts: float) -> Entry:
     level = "INFO" if change == "resolved" else _FINDING_LEVELS[finding.severity]
     attributes = {
         "event.name": FINDING_EVENT,  # for receivers that predate the field of that name
@@ -58,32 +70,24 @@ def of_finding(finding: SafeFinding, change: str, ts: float) -> LogRecord:
         names.JOB_ID: finding.job_id,
         names.JOB_NAME: finding.job_name,
     }
-    record = _record(finding, ts, level, finding.summary, attributes)
-    record.event_name = FINDING_EVENT
-    return record
+    return Entry(finding, ts, level, finding.summary, attributes, FINDING_EVENT)
 
 
-def _record(
-    about: SafeLogRecord | SafeFinding,
-    ts: float,
-    level: str,
-    body: str,
-    attributes: Mapping[str, object],
-) -> LogRecord:
-    everything = {
-        **attributes,
-        names.INSTANCE: about.instance,
-        names.PROFILE: about.profile,
-        names.CONVERSATION: about.session_id,
-    }
-    record = LogRecord(
-        time_unix_nano=nanoseconds(ts),
-        observed_time_unix_nano=time.time_ns(),
-        severity_number=SeverityNumber.ValueType(SEVERITY_NUMBERS.get(level, 0)),
-        severity_text=level,
-        trace_id=bytes.fromhex(about.trace_id or ""),
-        span_id=bytes.fromhex(about.span_id or ""),
+def _fill(record: LogRecord, entry: Entry) -> None:
+    about = entry.about
+    attributes = (
+        *entry.attributes.items(),
+        (names.INSTANCE, about.instance),
+        (names.PROFILE, about.profile),
+        (names.CONVERSATION, about.session_id),
     )
-    set_value(record.body, body)
-    record.MergeFromString(_attributes.of([one for one in everything.items() if one[1]]))
-    return record
+    record.MergeFromString(_attributes.of(filter(itemgetter(1), attributes)))
+    record.time_unix_nano = nanoseconds(entry.ts)
+    record.severity_number = SeverityNumber.ValueType(SEVERITY_NUMBERS.get(entry.level, 0))
+    record.severity_text, record.body.string_value = entry.level, encodable(entry.body)
+    if about.trace_id:
+        record.trace_id = bytes.fromhex(about.trace_id)
+    if about.span_id:
+        record.span_id = bytes.fromhex(about.span_id)
+    if entry.event_name:
+        record.event_name = entry.event_name

@@ -85,10 +85,13 @@ class CatalogueEntry:
         self.kind, self.form = kind, form
 
     @cached_property
-    def read(self) -> Callable[[str], list[Any] | None]:
-        """Gives the kind's own fields in order, or None for a message of another form."""
-        pattern = re.compile(self.form.source, re.DOTALL)
-        match, groups = pattern.match, pattern.groupindex
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self.form.source, re.DOTALL)
+
+    @cached_property
+    def fields_in(self) -> Callable[[re.Match[str]], list[Any] | None]:
+        """Gives the kind's own fields in order, or None if a required pair is missing."""
+        pattern, groups = self.pattern, self.pattern.groupindex
         own = _own_fields(self.kind, set(groups))
         required = [groups[name] for name in self.form.required]
         defaults = tuple(field.default for field in own)  # these follow the groups' texts
@@ -99,9 +102,8 @@ class CatalogueEntry:
             if field.name in groups and field.type is not str
         ]
 
-        def read(message: str) -> list[Any] | None:
-            found = match(message, 0, MATCHED_CHARS)
-            if found is None or (required and None in found.group(0, *required)):
+        def fields_in(found: re.Match[str]) -> list[Any] | None:
+            if required and None in found.group(0, *required):
                 return None
             texts = found.groups("") + defaults
             values = [texts[place] for place in places]
@@ -109,7 +111,7 @@ class CatalogueEntry:
                 values[n] = convert(values[n])
             return values
 
-        return read
+        return fields_in
 
 
 def _own_fields(kind: type[LogEvent], groups: set[str]) -> list[FieldInfo]:
