@@ -5,7 +5,7 @@ import re
 
 _QUOTED = re.compile(r"""'(?>[^'\\]+|\\.)*+'|"(?>[^"\\]+|\\.)*+\"""")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
-_NOT_ASCII_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
+_NOT_ASCII_LETTERS = bytes(code for code in range(256) if not bytes([code]).isalnum())
 _PREVIEW_CHARS = 80
 
 
