@@ -145,6 +145,9 @@ class TranscriptStore:
                     if skipped := unknown_roles(transcript):
                         problem = f"{path}: skipped {skipped} messages with an unknown role"
                         warn_and_count(self._counts, "unknown_roles", problem, skipped)
+                    if untimed := transcript.unreadable_times:
+                        problem = f"{path}: {untimed} times are neither ISO 8601 nor Unix seconds"
+                        warn_and_count(self._counts, "unreadable_times", problem, untimed)
             found = found or is_blank(path)  # Hermes makes the file before it has a message
         except OSError as error:
             warn_and_count(self._counts, "unreadable_files", unreadable(path, error))

@@ -16,7 +16,8 @@ from hermes_otel.hermes.values import integer, number
 ToEpoch = Callable[[float], float]  # from a zoneless time that was read as UTC
 
 _FILE_NAME = re.compile(
-    r"(?:request_dump_(.+)_\d{8}_\d{6}_\d+|session_(.+))\.json(?:\.gz)?|(.+)\.jsonl?(?:\.gz)?"
+    r"(?:request_dump_(.+)_\d{8}_\d{6}_\d+|session_(.+))\.json(?:\.gz)?|(.+)\.jsonl?(?:\.gz)?",
+    re.IGNORECASE,
 )
 _TIME_IN_ID = re.compile(r"(?<!\d)(\d{8})_(\d{6})(?!\d)")
 _COPIED_COLUMNS = (
@@ -38,6 +39,7 @@ class Transcript(NamedTuple):
     messages: list[Document]
     # Of two transcripts of one session, the higher rank is the better, and then the longer.
     rank: int
+    unreadable_times: int  # of messages that have one
 
 
 def unknown_roles(transcript: Transcript) -> int:
@@ -46,7 +48,8 @@ def unknown_roles(transcript: Transcript) -> int:
 
 
 def may_be_transcript(file_name: str) -> bool:
-    return file_name.endswith(TRANSCRIPT_SUFFIXES) and file_name != "sessions.json"
+    hidden = file_name.startswith(".")  # such as the `._` files that a copy from macOS brings
+    return file_name.endswith(TRANSCRIPT_SUFFIXES) and file_name != "sessions.json" and not hidden
 
 
 def session_in_name(file_name: str) -> str:
@@ -179,7 +182,9 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
         or next((row["timestamp"] for row in rows if row["timestamp"]), None)
         or _time_in_id(session_id, to_epoch)
     )
-    return Transcript(session | {"id": session_id, "started_at": started}, rows, rank)
+    pairs = zip(messages, rows, strict=True)
+    unread = sum(bool(message.get("timestamp")) and not row["timestamp"] for message, row in pairs)
+    return Transcript(session | {"id": session_id, "started_at": started}, rows, rank, unread)
 
 
 def _role(value: object) -> object:

@@ -177,3 +177,17 @@ def test_a_role_may_be_in_any_case_and_an_unknown_one_is_reported(tmp_path):
     spans = spans_of(save(tmp_path / "a.jsonl", [session | {"messages": messages}]), health=health)
     assert spans == spans_of(save(tmp_path / "b.jsonl", [session]))
     assert health.counts["unknown_roles"] == 1
+
+
+def test_a_time_that_cannot_be_read_is_reported(tmp_path):
+    messages, health = [one | {"timestamp": "01/02/2026 10:00"} for one in TURN], Health()
+    spans = spans_of(save(tmp_path / "A.JSONL", messages), health=health)
+    assert {(span.session_id, span.timing) for span in spans} == {("A", "unknown")}
+    assert health.counts["unreadable_times"] == len(TURN)
+
+
+def test_a_hidden_file_among_the_transcripts_draws_no_warning(tmp_path):
+    save(tmp_path / "a.jsonl", TURN)
+    (tmp_path / "._a.jsonl").write_bytes(b"\0\5\26\7Mac OS X")
+    assert spans_of(tmp_path, health=(health := Health()))
+    assert not health.counts["foreign_files"]
