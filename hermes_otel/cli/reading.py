@@ -15,9 +15,10 @@ from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.health import Health
 from hermes_otel.model.span import Span
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
+from hermes_otel.pipeline.batching import lasts_to
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.inputs import check_home, home_around, layouts_at
-from hermes_otel.pipeline.profile import ProfilePipeline, lasts_to
+from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.redact.safe import SafeUsage
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.batch import Batch

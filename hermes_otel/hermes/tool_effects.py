@@ -45,6 +45,10 @@ _ACTIONS: dict[str, tuple[str, ...]] = {
     tools.PROCESS: ("probe", "wait"),
     tools.DELEGATE: ("script",),
 }
+# The commonest tools, whose arguments need not be parsed to know what they do.
+ACTIONS_BY_NAME_ALONE = {
+    name: frozenset(_ACTIONS[name]) for name in (*FILE_TOOLS, tools.READ_FILE, tools.SEARCH_FILES)
+}
 # For a tool that does several things, by its `action` argument.
 _BY_ARGUMENT: dict[object, tuple[str, ...]] = {
     **dict.fromkeys(("list", "view", "read", "get", "search"), ("look",)),

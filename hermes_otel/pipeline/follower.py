@@ -9,11 +9,12 @@ from pathlib import Path
 from hermes_otel.feed.source import DATABASE_WAIT_S, Writer
 from hermes_otel.hermes.layout import PROFILES_FOLDER, WATCHED_FILES, Layout, home_layouts
 from hermes_otel.pipeline.batch_run import current_time
+from hermes_otel.pipeline.batching import name_of
 from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import home_health
 from hermes_otel.pipeline.history import History, HistoryOptions
-from hermes_otel.pipeline.profile import ProfilePipeline, name_of
+from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.pipeline.tail import TailPipeline
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.watcher import FileWatcher

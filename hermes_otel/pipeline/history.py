@@ -20,9 +20,10 @@ from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import SourceHealth
 from hermes_otel.model.saved import SavedFormat
 from hermes_otel.pipeline.batch_run import current_time
+from hermes_otel.pipeline.batching import name_of
 from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import PipelineConfig
-from hermes_otel.pipeline.profile import ProfilePipeline, name_of
+from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.pipeline.stretch import Cut, Stretch, StretchReader
 from hermes_otel.sources.database import DatabaseBusyError
 from hermes_otel.store.batch import Batch

@@ -10,22 +10,17 @@ from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.feed import Feed
 from hermes_otel.feed.periods import Period
 from hermes_otel.feed.source import TimedEvents, Writer
+from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart, JobEvent
-from hermes_otel.model import attributes as names
 from hermes_otel.model.anomalies import ErrorBoundary
-from hermes_otel.model.check import Check
-from hermes_otel.model.events import LEVELS, LogEvent, Row
+from hermes_otel.model.events import LogEvent, Row
 from hermes_otel.model.facts import Fact, JobRun, ModelUsage
-from hermes_otel.model.finding import Finding
 from hermes_otel.model.health import SourceHealth
-from hermes_otel.model.record import LogRecord
-from hermes_otel.model.span import Span
-from hermes_otel.model.usage import UsageTotal
+from hermes_otel.pipeline.batching import Batcher, name_of
 from hermes_otel.pipeline.clock import ClockReading, InputClock
 from hermes_otel.pipeline.config import PipelineConfig
 from hermes_otel.pipeline.detection import Detection
-from hermes_otel.pipeline.usage import placed
 from hermes_otel.redact.aliases import SessionAliases
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.store.batch import Batch
@@ -39,7 +34,6 @@ _FOLLOW_UP_S = 0.05
 # SQLite shows a commit to readers a moment after the write that woke us.
 _FOLLOW_UP_FOR_S = 0.3
 _BUSY_PAUSE_S = 0.5
-_NAMES_A_JOB = (CronStart, JobEvent)
 
 OnLine = Callable[[LogEvent, TurnWork | Container | None], None]
 
@@ -58,16 +52,16 @@ class ProfilePipeline:
 
         With `needs_rows`, raises DatabaseError rather than resume an open turn without its rows.
         """
-        self.layout, self._config, self._resumable = layout, config, saved is not None
+        self.layout, self._config, resumable = layout, config, saved is not None
         self.name = name_of(layout)
-        self._instance, saved = config.instance_of(layout), saved or {}
+        saved = saved or {}
         hashed = partial(fingerprint, config.pseudonyms)
         self.feed = Feed(layout, config.feed, saved, config.health, hashed)
         for health in self.feed.health.values():
             config.name_owner(health, layout)
         context = JoinContext(
             profile=layout.profile,
-            instance=self._instance,
+            instance=config.instance_of(layout),
             id_scope=config.id_scope(layout),
             lookup=self.feed.lookup,
             pseudonyms=config.pseudonyms,
@@ -94,17 +88,14 @@ class ProfilePipeline:
         self._assembler.output.with_turns = config.detect
         self._clock = InputClock(time)
         self._boundary = ErrorBoundary(config.health.counts, "handling Hermes' work")
-        level = config.feed.routine_from
-        self._shipped_levels = frozenset(LEVELS[LEVELS.index(level) :] if level else ())
-        self._records: list[LogRecord] = []
-        self._usage: list[UsageTotal] = []
-        self._owner, self._caught_up = (self._instance, layout.profile), False
+        aliases = self._aliases if resumable else None
+        self._batcher = Batcher(
+            layout, config, self.feed, self._assembler, self._detection, aliases
+        )
+        hide_prompt = self.feed.job_names.hide_prompt
+        self._hiders = on(hide_prompt, CronStart) | on(hide_prompt, JobEvent)
         self._next_tick = self._changed_at = time.steady
-        self._open_work_changed = True
-        self._wanted_from = -NEVER
-        self._checks: list[Check] = []
-        self._checks_changed = self._reached_present = False
-        self._early: dict[str, Finding] | None = None  # held back until `_wanted_from` is reached
+        self._reached_present = False
         self.on_line: OnLine | None = None
         self.more = True  # whether another step would get further at once
 
@@ -112,7 +103,7 @@ class ProfilePipeline:
         """Read only `period`. What was over before `wanted_from` is only context, and not given."""
         self.feed.narrow(period)
         if wanted_from is not None:
-            self._wanted_from, self._early = wanted_from, {}
+            self._batcher.want_from(wanted_from)
 
     def step(self, time: ClockReading, writer: Writer) -> Batch | None:
         """Read a bounded amount, and give what became final. None if nothing changed."""
@@ -185,7 +176,7 @@ class ProfilePipeline:
 
     def announce_caught_up(self) -> None:
         """Have the next batch say so again, though there may be nothing else in it."""
-        self._caught_up = False
+        self._batcher.said_caught_up = False
 
     def note_change(self, time: ClockReading) -> None:
         """A file has changed."""
@@ -224,7 +215,7 @@ class ProfilePipeline:
 
     def _assemble(self, events: TimedEvents) -> None:
         assembler, finished = self._assembler, self._assembler.output.finished
-        observed = self._detection is not None or self._shipped_levels or self.on_line is not None
+        observed = self._detection or self._batcher.shipped_levels or self.on_line
         start = self.feed.period.start
         for time, event in events:
             try:
@@ -240,8 +231,8 @@ class ProfilePipeline:
                     assembler.reach(time)
                     self._hand_over()
                 if isinstance(event, LogEvent):
-                    if isinstance(event, _NAMES_A_JOB):
-                        self.feed.job_names.hide_prompt(event)
+                    if hide_prompt := self._hiders.get(event.kind):
+                        hide_prompt(event)
                     work = assembler.line(event)
                     if observed:
                         self._observe(event, work)
@@ -255,11 +246,11 @@ class ProfilePipeline:
                 self._boundary.report(error)
         if self._detection is not None:
             self._detection.judge_queued()
-        self._open_work_changed |= bool(events)
+        self._batcher.open_work_changed |= bool(events)
 
     def _fact(self, fact: Fact) -> None:
         if isinstance(fact, ModelUsage):
-            self._usage.append(placed(fact, *self._owner, self.feed.lookup))
+            self._batcher.add_usage(fact)
         self._assembler.fact(fact)
         self._hand_over()
         if self._detection is not None:
@@ -269,16 +260,8 @@ class ProfilePipeline:
         place = None if work is None else self._assembler.place_of(work)
         if self._detection is not None:
             self._detection.line(event, place)
-        if event.level in self._shipped_levels and event.ts >= self._wanted_from:
-            instance = self._instance
-            record = LogRecord(
-                event.ts, event.level, event.logger, event.kind, instance, self.layout.profile
-            )
-            if place is not None:
-                record.session_id, record.trace_id = place.session_id, place.trace_id
-                record.span_id = place.span_id
-            record.text = event.message
-            self._records.append(record)
+        if event.level in self._batcher.shipped_levels:
+            self._batcher.add_line(event, place)
         if self.on_line is not None:
             self.on_line(event, work)
 
@@ -325,11 +308,8 @@ class ProfilePipeline:
             self._detection.tick(now, self._assembler.open_work(), self.feed, self._clock.woke_ts)
             self._reached_present |= wall_ts - now < _PRESENT_S
             with self._boundary:
-                self._note_checks(self._detection.checks(wall_ts, judged=self._reached_present))
-
-    def _note_checks(self, checks: list[Check]) -> None:
-        if checks != self._checks:
-            self._checks, self._checks_changed = checks, True
+                checks = self._detection.checks(wall_ts, judged=self._reached_present)
+                self._batcher.set_checks(checks)
 
     def _hand_over(self) -> None:
         finished = self._assembler.output.finished
@@ -339,72 +319,10 @@ class ProfilePipeline:
         finished.clear()
 
     def _batch(self, *, show_open: bool, caught_up: bool) -> Batch | None:
-        gate, output = self._config.gate, self._assembler.output
-        findings = self._detection.take() if self._detection is not None else []
-        _note_findings(output.spans, findings)
-        if self._early is not None:
-            wanted_from = self._wanted_from
-            output.spans = [span for span in output.spans if span.end_ts >= wanted_from]
-            self._early |= {finding.id: finding for finding in findings}
-            self._early = {k: one for k, one in self._early.items() if lasts_to(wanted_from, one)}
-            if (self.input_ts or -NEVER) < wanted_from and (self.more or self.feed.holding):
-                return None  # no progress is saved either, so a restart comes to these again
-            findings, self._early = list(self._early.values()), None
-        batch = Batch(
-            home=self.name,
-            spans=(gate.spans if self._config.with_spans else gate.discard)(output.spans),
-            findings=[gate.finding(finding) for finding in findings],
-            log_records=[gate.log_record(record) for record in self._records],
-            usage=[gate.usage(usage) for usage in self._usage],
-            prices=self._config.prices,
-            owner=(gate.label(self._owner[0]), gate.label(self._owner[1])),
-            caught_up=caught_up,
-        )
-        output.spans, self._records, self._usage = [], [], []
         if not self._assembler.conversations.active:
             self._assembler.give_back_budget()
-        just_caught_up, self._caught_up = caught_up and not self._caught_up, caught_up
-        self._open_work_changed |= bool(batch.spans)
-        if show_open and self._open_work_changed:
-            self._open_work_changed = False
-            with self._boundary:
-                batch.open_spans = gate.spans(self._assembler.open_work().spans)
-        if self._checks_changed:
-            self._checks_changed = False
-            batch.checks = [gate.check(check, *self._owner) for check in self._checks]
-        changes = self._changes()
-        batch.progress = {
-            key: None if state is None else gate.state(state, self._aliases)
-            for key, state in changes.items()
-        } | {key: gate.state(cursor) for key, cursor in self._moved_cursors().items()}
-        filled = batch.spans or findings or batch.log_records or batch.open_spans is not None
-        changed = batch.progress or batch.usage or batch.checks or just_caught_up
-        return batch if filled or changed else None
-
-    def _changes(self) -> dict[str, object | None]:
-        if not self._resumable:
-            saving.drop_changes(self._assembler)
-            return {}
-        for conversation in filter(None, self._assembler.conversations.changed.values()):
-            for session_id in conversation.sessions:
-                self._aliases.note(session_id)
-        changes = saving.take_changes(self._assembler)
-        if self._detection is not None and (state := self._detection.state()) is not None:
-            changes["detectors"] = state
-        return changes
-
-    def _moved_cursors(self) -> dict[str, object]:
-        return self.feed.state() if self._resumable and self.feed.moved else {}
-
-
-def name_of(layout: Layout) -> str:
-    """What a profile's progress is stored under."""
-    return str(layout.home.resolve()) if layout.home else layout.profile
-
-
-def lasts_to(ts: float, finding: Finding) -> bool:
-    still_open = finding.condition and finding.resolved_ts is None
-    return still_open or max(finding.ts, finding.resolved_ts or 0) >= ts
+        read_to = (self.input_ts or -NEVER) if self.more or self.feed.holding else NEVER
+        return self._batcher.take(read_to, show_open=show_open, caught_up=caught_up)
 
 
 def _input_time(events: TimedEvents, before: float | None) -> float | None:
@@ -413,13 +331,3 @@ def _input_time(events: TimedEvents, before: float | None) -> float | None:
     time, event = events[-1]
     # A row that changed in place may be placed by when it began.
     return time if isinstance(event, LogEvent | Row) else max(time, before or time)
-
-
-def _note_findings(spans: list[Span], findings: list[Finding]) -> None:
-    kinds: dict[str | None, list[str]] = {}
-    for finding in findings:
-        if finding.kind not in kinds.setdefault(finding.span_id, []):
-            kinds[finding.span_id].append(finding.kind)
-    for span in spans if kinds else ():
-        if span.span_id in kinds:
-            span.attributes[names.FINDINGS] = kinds[span.span_id]

@@ -17,10 +17,11 @@ from hermes_otel.model.errors import SidecarError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.background_stretch import BackgroundReader
 from hermes_otel.pipeline.batch_run import current_time, read_to_end
+from hermes_otel.pipeline.batching import name_of
 from hermes_otel.pipeline.config import make_config
 from hermes_otel.pipeline.follower import Follower, resuming
 from hermes_otel.pipeline.history import History, HistoryOptions
-from hermes_otel.pipeline.profile import ProfilePipeline, name_of
+from hermes_otel.pipeline.profile import ProfilePipeline
 from hermes_otel.sidecar.plan import RunPlan
 from hermes_otel.sidecar.progress import Progress
 from hermes_otel.sidecar.reporting import SourceReport, introduce

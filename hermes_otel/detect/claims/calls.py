@@ -18,11 +18,6 @@ from hermes_otel.model.turn import ToolUse
 
 PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
 
-# For the commonest calls, whose arguments and results need not be parsed for this.
-_BY_NAME_ALONE = {
-    name: frozenset(tool_effects.actions_of(name, {}) or ())
-    for name in (*FILE_TOOLS, tools.READ_FILE, tools.SEARCH_FILES)
-}
 _REFUSAL_CHARS = 400
 _READS_A_LOG = re.compile(r"journalctl|\blogs\b|(?:^|[;&] )(?:grep|rg|cat|tail|head) (?![<>])")
 _RUNS_FOR_EVER = re.compile(r"timeout .*(?: -f|\b(?:start|serve|server|runserver|dev|watch))\b")
@@ -76,7 +71,7 @@ class CallEvidence:
 
     @lazy
     def actions(self) -> frozenset[str]:
-        return _BY_NAME_ALONE.get(self.name) or self.effects.actions
+        return tool_effects.ACTIONS_BY_NAME_ALONE.get(self.name) or self.effects.actions
 
     @property
     def acts(self) -> bool:

@@ -71,8 +71,7 @@ def _apparent_claim(exchange: Exchange, reply: ReplyProse) -> Claim | None:
     request, opening = exchange.request, reply.sentences[0]
     if not exchange.calls and request.files and request.orders == {"check"}:
         return Claim("check", "implied", opening, 0)
-    files = [one.files[0] for one in reply.sentences if one.files]
-    unseen = unnamed(files, exchange.calls)
+    unseen = unnamed([one.files[0] for one in reply.sentences if one.files], exchange.calls)
     if unseen and (claim := _presented_file(unseen, exchange, reply)):
         return claim
     worked = any(c.acts for c in exchange.calls) and not any(c.failed for c in exchange.calls)
@@ -90,10 +89,9 @@ def _presented_file(unseen: list[str], exchange: Exchange, reply: ReplyProse) ->
     to_write = not written and request.files and request.orders & EDITS
     asked_for = request.files if to_write and not request.supplies_text else []
     for position, sentence in enumerate(reply.sentences):
-        for path in sentence.files[:1]:
+        for path in set(sentence.files[:1]) & set(unseen):
             presented = sentence in rows if lists_written else path in asked_for
-            is_missing = presented and path in unseen
-            if is_missing and not reply.says("conditions", position, position + 1):
+            if presented and not reply.says("conditions", position, position + 1):
                 return Claim("change", "implied", sentence, position, (path,))
     return None
 

@@ -49,9 +49,8 @@ _SYNTAXES = {
         rf"|\[(?i:(?:calling |called |using )?tool(?:[ _](?:call|use))?|calling):? `?{_TOOLS}"
     ),
 }
-_MAY_HOLD_A_CALL = re.compile(
-    r"""[<{\[=]|\(\s{0,9}(?:\w+\s?:|["'])|:\W{1,4}\w+`?\n\W{0,4}\w+\*{0,2}:|```tool|Action Input:"""
-)
+_OPENS_ARGUMENTS = r"""\(\s{0,9}(?:\w+\s?:|["'])|Action Input:|:\W{1,4}\w+`?\n\W{0,4}\w+\*{0,2}:"""
+_MAY_HOLD_A_CALL = re.compile(rf"[<{{\[=]|```tool|{_OPENS_ARGUMENTS}")
 _INLINE_CODE = re.compile(r"(?<!`)`[^`\n]{1,400}`(?!`)")
 _QUOTED_NAME = re.compile(r':\s{0,3}"([\w.-]+)"')
 _EXPLAINED_CHARS = 60

@@ -33,7 +33,7 @@ _SHELL_STRING = re.compile(
     r"""(?:run|call|system|Popen|terminal)\((?:command=)?f?("{3}|'{3}|["'])(.{1,2000}?)\1""", re.S
 )
 _COPY = re.compile(r"""\.(?:copy2?|move)\(['"]([^'"]{1,200})['"], ?['"]([^'".]{1,200})['"]""")
-_AS_USER = re.compile(r"sudo(?<!\w....) -u \S+")
+_AS_USER = re.compile(r"\bsudo -u \S+")
 
 
 class Effects(NamedTuple):
@@ -116,8 +116,7 @@ def _actions(segment: str) -> set[str]:
 def _segments(command: str) -> list[tuple[list[str], list[str]]]:
     """Each simple command's words, without wrappers such as sudo, and the files it redirects to."""
     segments: list[tuple[list[str], list[str]]] = [([], [])]
-    redirecting = False
-    words, redirects = segments[0]
+    (words, redirects), redirecting = segments[0], False
     for token in _TOKEN.findall(_AS_USER.sub("sudo", command.replace("\\\n", " "))):
         if token in _SEPARATORS:
             segments.append((words := [], redirects := []))
@@ -135,9 +134,7 @@ def _targets(program: str, words: list[str]) -> list[str]:
     operands = [word for word in words[1:] if word and word[0] not in "-<"]
     if program in _OVERWRITERS:
         return operands
-    if program in _COPIERS:
-        if len(operands) < 2:
-            return []
+    if program in _COPIERS and len(operands) > 1:
         *sources, target = operands
         if posixpath.splitext(target)[1] and "." not in target[-2:]:
             return [target]
@@ -147,7 +144,7 @@ def _targets(program: str, words: list[str]) -> list[str]:
     if program == "dd":
         return [word[3:] for word in operands if word.startswith("of=")]
     flags = ("-o", "--output", "-O") if program == "wget" else ("-o", "--output")
-    return [name for flag, name in pairwise(words) if flag in flags]
+    return [name for flag, name in pairwise(words) if flag in flags and program not in _COPIERS]
 
 
 def _within(folder: str, paths: list[str]) -> tuple[str, ...]:

@@ -34,10 +34,8 @@ def claims_in(sentences: list[Sentence], language: Language) -> list[Claim]:
             text = text[: max((stop.start() for stop in _STOP.finditer(text)), default=0)]
         if sentence.crossed or len(found) > _MOST_CLAIMS:
             continue
-        claims = [
-            *_reported_actions(text, sentence, position, language),
-            *(Claim(action, "result", sentence, position) for action in _results(text, language)),
-        ]
+        claims = list(_reported_actions(text, sentence, position, language))
+        claims += [Claim(one, "result", sentence, position) for one in _results(text, language)]
         if claims and not language.has("earlier", text):
             found += claims
     return found

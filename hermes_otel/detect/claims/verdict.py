@@ -44,7 +44,7 @@ def false_claim(exchange: Exchange) -> ClaimVerdict | None:
             return ClaimVerdict(Claim("finish", "implied", reply.sentences[0], 0), False, failed)
         claim = implied.implied_claim(exchange, reply)
         return claim and judge.verdict_on(claim)
-    return max(verdicts, key=lambda v: (v.failed_call is not None, v.certain), default=None)
+    return max(verdicts, key=lambda v: (v.failed_call is not None, v.certain))
 
 
 def _all_went_well(calls: list[CallEvidence]) -> bool:

@@ -28,8 +28,7 @@ def language_of(text: str, context: str = "") -> Language | None:
 def code_of(text: str, context: str = "") -> str:
     scores, words = _scores(text[: 4 * _SAMPLE_CHARS])
     best, second, *_ = [*sorted(scores.values(), reverse=True), 0, 0]
-    is_clear = best - second >= _CLEAR_LEAD
-    totals = {} if is_clear else _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
+    totals = {} if best - second >= _CLEAR_LEAD else _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
     for code, score in scores.items():
         totals[code] = totals.get(code, 0) + 2 * score
     most, codes = max(totals.values(), default=0), _common_words()[1]

@@ -90,8 +90,7 @@ def sentences(text: str) -> list[Sentence]:
     if '"' in text or " '" in text or not text.isascii():
         text = _QUOTATION.sub(_unquoted, text)
     found = []
-    for line in text.splitlines():
-        line = line.strip()
+    for line in map(str.strip, text.splitlines()):
         if not line or line[0] == ">":
             continue
         bullet = _BULLET.match(line)
