@@ -35,8 +35,8 @@ def test_a_chat_message_and_a_failing_job_are_followed_live(tmp_path):
             hermes.add_job("backup", script="exit 17")
             with hermes.gateway():
                 hermes.telegram.write("Which networks can you see?")
-                eventually(lambda: ANSWER in hermes.telegram.sent, seconds=120)
-                eventually(lambda: exported("message") and exported("cron"), seconds=120)
+                eventually(lambda: ANSWER in hermes.telegram.sent)
+                eventually(lambda: exported("message") and exported("cron"))
             sidecar.process.terminate()
             assert sidecar.process.wait() == 0
             assert "internal error" not in sidecar.stderr

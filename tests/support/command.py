@@ -55,7 +55,7 @@ def records(*args, **options):
     return [json.loads(line) for line in run(*args, **options).stdout.splitlines()]
 
 
-def eventually(probe, seconds=60):
+def eventually(probe, seconds=180):
     """The first true value that `probe` gives. The limit is for a hang; it measures nothing."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):

@@ -160,7 +160,7 @@ class Hermes:
                 stderr=output,
             )
         try:
-            eventually(started, seconds=180)
+            eventually(started)
             yield
         finally:
             for pid in children_of(process.pid):  # nsenter passes no signal on
