@@ -16,6 +16,8 @@ from tests.support.homes import Home
 from tests.support.receiver import Receiver, attributes
 
 TRACES_ONLY = {"OTEL_LOGS_EXPORTER": "none", "OTEL_METRICS_EXPORTER": "none"}
+# Under a limit on file size, Python would leave cut-off caches that break every later start.
+NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
 @pytest.fixture
@@ -164,7 +166,7 @@ def test_kills_lose_nothing_and_change_no_id(recording, tmp_path, arguments, rec
 def test_a_full_disk_pauses_it_and_it_recovers(tmp_path, arguments, receiver):
     home = recent_home(tmp_path / "home")
     home.turn(0, "s", "before")
-    with running(*arguments, env=TRACES_ONLY) as sidecar:
+    with running(*arguments, env=TRACES_ONLY | NO_BYTECODE) as sidecar:
         eventually(lambda: calls(receiver))
         caught_up(sidecar)
         unlimited = resource.prlimit(sidecar.process.pid, resource.RLIMIT_FSIZE)
@@ -182,7 +184,7 @@ def test_once_on_a_full_disk_fails_in_words_and_loses_nothing(tmp_path, argument
     done = subprocess.run(
         [*COMMAND, *arguments, "--once"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-        env=environment(),
+        env=environment(**NO_BYTECODE),
         capture_output=True,
         text=True,
         check=False,
