@@ -5,6 +5,7 @@ import { now } from "../clock.js";
 import { h } from "../dom.js";
 import { UNKNOWN, clockTime, count, duration, elapsed, moment, words } from "../format.js";
 import { badge, card, when } from "../parts/cards.js";
+import { kindName } from "../parts/finding.js";
 import { statusBanner } from "../parts/health.js";
 import { isCurrent } from "../parts/shell.js";
 import { table } from "../parts/table.js";
@@ -103,10 +104,16 @@ const sinceColumn = timeColumn("For", ({ since_ts }) =>
   since_ts ? h("time", { title: moment(since_ts) }, rough(now() - since_ts)) : UNKNOWN,
 );
 
+function checkName(type, name) {
+  if (type === "gateway") return TYPES.gateway;
+  // That of the agent begins with a kind of finding.
+  return type === "agent" ? name.replace(/^\w+/, kindName) : name;
+}
+
 const partColumns = (view) => [
   stateColumn(view),
   nameColumn(view, "Check", ({ type, name }) => [
-    h("strong", type === "gateway" ? TYPES.gateway : name),
+    h("strong", checkName(type, name)),
     type !== "gateway" && type !== "source" && h("span.muted.beside", TYPES[type]),
   ]),
   sinceColumn,
