@@ -6,8 +6,11 @@ pieces and compiled only when first used, so every text that could become one is
 
 import ast
 import gc
+import json
 import pkgutil
 import re
+import subprocess
+import sys
 import tomllib
 from importlib import import_module
 from pathlib import Path
@@ -19,6 +22,7 @@ import hermes_otel
 from hermes_otel.detect.text import language
 from hermes_otel.hermes.catalogue import CATALOGUE
 from hermes_otel.redact.rules import CREDENTIALS
+from tests.support.outside import ROOT
 
 PACKAGE = Path(hermes_otel.__file__).parent
 POSSESSIVE = re.compile(r"[*+?}]\+")  # a text without this needs no closer look
@@ -66,6 +70,12 @@ def made_on_import():
     return texts_in(*(value for name, value in named if not name.startswith("__")))
 
 
+def made_on_a_fresh_import():
+    """In this process, the package's caches hold whatever earlier tests fed it."""
+    program = "import json, tests.test_patterns as t; print(json.dumps([*t.made_on_import()]))"
+    return json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=ROOT))
+
+
 def literals_in(node):
     """A piece that is filled in later counts as a plain group, since it may be one."""
     if isinstance(node, ast.JoinedStr):
@@ -93,7 +103,7 @@ def read_from_toml():
 
 
 def test_no_pattern_has_the_repeat_that_early_python_3_11_gets_wrong():
-    texts = {*made_on_import(), *written_in_functions(), *read_from_toml()}
+    texts = {*made_on_a_fresh_import(), *written_in_functions(), *read_from_toml()}
     assert [text for text in texts if POSSESSIVE.search(text) and is_affected(text)] == []
     # The search does reach patterns that are put together.
     assert {entry.form.source for entry in CATALOGUE} <= texts
