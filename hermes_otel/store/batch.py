@@ -25,7 +25,7 @@ from hermes_otel.redact.safe import (
 from hermes_otel.store import rollups
 from hermes_otel.store.incidents import IncidentWriter
 from hermes_otel.store.rollups.settling import settle
-from hermes_otel.store.sql import as_json
+from hermes_otel.store.sql import as_json, insert_many
 
 _NEWS_S = 3600  # older usage is history, which no live counter takes
 _encode = msgspec.json.Encoder().encode
@@ -64,10 +64,8 @@ def write(db: sqlite3.Connection, batch: Batch) -> Stored:
     findings = [one for one in batch.findings if _write_finding(db, one, now, incidents)]
     incidents.add_spans(new_spans)
     incidents.finish()
-    db.executemany(
-        "INSERT INTO log_records (ts, body) VALUES (?, ?)",
-        [(record.ts, _encode(record)) for record in batch.log_records],
-    )
+    records = [(record.ts, _encode(record)) for record in batch.log_records]
+    insert_many(db, "INSERT INTO log_records (ts, body)", records)
     if batch.open_spans is not None:
         db.execute("DELETE FROM open_spans WHERE home = ?", (batch.home,))
         db.executemany(
@@ -95,10 +93,10 @@ def _write_spans(db: sqlite3.Connection, spans: list[SafeSpan], now: int) -> lis
     stored = "SELECT span_id FROM spans WHERE trace_key IN (SELECT value FROM json_each(?))"
     for (span_id,) in db.execute(stored, (as_json(list(keys.values())),)):
         unique.pop(span_id, None)
-    db.executemany(
-        "INSERT INTO spans (span_id, trace_key, end_ts, stored_ts, body, content)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (
+    insert_many(
+        db,
+        "INSERT INTO spans (span_id, trace_key, end_ts, stored_ts, body, content)",
+        [
             (
                 span.span_id,
                 keys[span.trace_id],
@@ -108,7 +106,7 @@ def _write_spans(db: sqlite3.Connection, spans: list[SafeSpan], now: int) -> lis
                 _encode(span.content) if span.content else None,
             )
             for span in unique.values()
-        ),
+        ],
     )
     return list(unique.values())
 
