@@ -7,6 +7,7 @@ good one takes from it (Page's CUSUM test). So a series that was always erratic 
 import math
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -117,11 +118,11 @@ class Baseline(Struct):
 
 
 def setup_of(span: Span, started_ts: float) -> Setup:
-    values = span.attributes
+    values: dict[str, Any] = span.attributes
     return Setup(
-        str(values.get(attributes.MODEL, "")),
-        str(values.get(attributes.PROVIDER, "")),
-        str(values.get(attributes.VERSION, "")),
+        values.get(attributes.MODEL, ""),
+        values.get(attributes.PROVIDER, ""),
+        values.get(attributes.VERSION, ""),
         # A turn can be handed over after the restart that followed it.
         started_ts if started_ts <= span.start_ts else 0.0,
     )

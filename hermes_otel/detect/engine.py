@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, get_type_hints
 
 from hermes_otel.assemble.grace import SILENCE_S
@@ -83,8 +83,12 @@ class Detectors:
         self._under_way = ()
         if ts >= findings.next_ts:
             findings.pass_time(ts)
-        if handlers := self._on_line.get(event.kind):
-            self._run(handlers, event, place)
+        for name, handler in self._on_line.get(event.kind, ()):  # as `_run`, for two arguments
+            findings.rule = name
+            try:
+                handler(event, place)
+            except Exception as error:
+                self._failed(name, error)
 
     def on_turn(self, turn: Turn) -> None:
         self._findings.note_chat(turn.span)
@@ -109,8 +113,8 @@ class Detectors:
         if moment.woke_ts is not None and moment.woke_ts > self._history.woke_ts:
             self._history.woke_ts = moment.woke_ts
             self._findings.wake(moment.woke_ts, surely=True)
-        for handler in self._on_clock:
-            self._run([handler], moment, status)
+        for name, handler in self._on_clock:
+            self._run([(name, partial(handler, moment))], status)
             if moment.now >= self._findings.next_ts:
                 self._findings.pass_time(moment.now)
 
@@ -141,18 +145,18 @@ class Detectors:
             if getattr(type(rule), method) is not getattr(Rule, method)
         ]
 
-    def _run(self, handlers: _Handlers, *args: object) -> None:
+    def _run(self, handlers: _Handlers, given: object) -> None:
+        findings = self._findings
         for name, handler in handlers:
-            self._findings.rule = name
+            findings.rule = name
             try:
-                handler(*args)
-            except CannotTellError:
-                continue  # counted where the look-up failed
+                handler(given)
             except Exception as error:
                 self._failed(name, error)
 
     def _failed(self, name: str, error: Exception) -> None:
-        ErrorBoundary(self._counts, f"running the rule {name}").report(error)
+        if not isinstance(error, CannotTellError):  # which is counted where the look-up failed
+            ErrorBoundary(self._counts, f"running the rule {name}").report(error)
 
     def _is_silenced(self, name: str) -> bool:
         changed, rule = self._history.changed, self._rules.get(name)

@@ -65,7 +65,7 @@ class HomeLookup:
         """To failed deliveries, whose findings then name the session even where the log cannot."""
         failed = {
             place: event
-            for place, (_, event) in enumerate(events)
+            for place, (_, event) in enumerate(events if self.records_deliveries else ())
             if type(event) is Delivery and event.state in ("failed", "abandoned")
         }
         keys = [(one.session_key, one.created_ts) for one in failed.values()]
@@ -87,6 +87,8 @@ class HomeLookup:
         return next((one.expires_ts for one in leases if one.session_id in lineage), None)
 
     def session(self, session_id: str) -> SessionInfo | None:
+        if self.database and (info := self.database.loaded_sessions.get(session_id)):
+            return info
         info = self._ask(lambda database: database.session(session_id))
         if info is None and self.transcripts.db is not None:
             return self.transcripts.db.session(session_id)

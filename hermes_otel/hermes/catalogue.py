@@ -98,7 +98,8 @@ def read_line(
 
 @cache
 def _kinds_under(bases: tuple[type[LogEvent], ...]) -> list[type[LogEvent]]:
-    return [kind for kind in LINE_KINDS if issubclass(kind, bases)]
+    wanted = set(bases)  # `issubclass` is slow for these, and each start asks many times
+    return [kind for kind in LINE_KINDS if not wanted.isdisjoint(kind.__mro__)]
 
 
 def on(

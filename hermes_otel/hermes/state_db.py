@@ -70,13 +70,13 @@ class HermesDb:
         self._selects: dict[str, list[str]] = {}
         self._excerpts: dict[tuple[str, int], Row | None] = {}
         self._missing: dict[str, list[str]] = {table: [] for table in _ESSENTIAL}
-        self._sessions: dict[str, SessionInfo | None] = {}
+        self.loaded_sessions: dict[str, SessionInfo | None] = {}
         self._saves_promptly: bool | None = None
 
     def forget(self) -> None:
         """Drop what was remembered: Hermes may have written, or migrated, since."""
         self._selects.clear()
-        self._sessions.clear()
+        self.loaded_sessions.clear()
         self._saves_promptly = None
 
     def schema_version(self) -> int | None:
@@ -97,20 +97,20 @@ class HermesDb:
         self._excerpts.clear()
 
     def session(self, session_id: str) -> SessionInfo | None:
-        if session_id not in self._sessions:
+        if session_id not in self.loaded_sessions:
             self.load_sessions([session_id])
-        return self._sessions[session_id]
+        return self.loaded_sessions[session_id]
 
     def load_sessions(self, session_ids: Iterable[str]) -> None:
         """Look up many at once, so that the database need not stay open for each."""
-        wanted = [one for one in session_ids if one not in self._sessions]
+        wanted = [one for one in session_ids if one not in self.loaded_sessions]
         records = self._session_records(wanted)
         column = SESSION_COLUMNS.index("parent_session_id")
         parents = self._session_records(list({one[column] for one in records.values()} - {None}))
         for session_id in wanted:
             record = records.get(session_id)
             parent = record and parents.get(record[column])
-            self._sessions[session_id] = to_session(record, parent) if record else None
+            self.loaded_sessions[session_id] = to_session(record, parent) if record else None
 
     def ancestors(self, session_id: str) -> list[str]:
         """The sessions whose history this one carries on, nearest first."""

@@ -17,7 +17,7 @@ from hermes_otel.feed.source import STALLED_AFTER_S
 from hermes_otel.hermes.layout import Layout
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.background import Background
-from hermes_otel.pipeline.batch_run import current_time
+from hermes_otel.pipeline.batch_run import current_time, keep_freed_memory
 from hermes_otel.pipeline.clock import ClockReading
 from hermes_otel.pipeline.config import Outages, PipelineConfig
 from hermes_otel.pipeline.stretch import Stretch, StretchReader
@@ -93,6 +93,7 @@ def _read(
     saved: dict[str, bytes],
 ) -> Iterator[_Step]:
     """Runs in the other process. It leaves a database that stays unreadable to the sidecar."""
+    keep_freed_memory()
     config = remake(Health())
     config.outages.update(outages)
     counts, moved_at = config.health.counts, time.monotonic()

@@ -12,14 +12,24 @@ from hermes_otel.sources.database import DatabaseBusyError
 from hermes_otel.store.batch import Batch
 
 _BUSY_WAIT_S = 10.0
+_KEPT_BYTES = 4 << 20
 
 
 def current_time() -> ClockReading:
     return ClockReading(time.monotonic(), time.time())
 
 
+def keep_freed_memory() -> None:
+    """Else each megabyte that is read costs fresh pages, which is a twentieth of a long read.
+
+    Once glibc has seen a block this large freed, it keeps up to twice as much for reuse.
+    """
+    bytes(_KEPT_BYTES)
+
+
 def read_to_end(pipeline: ProfilePipeline, writer: Writer, now: float | None) -> Iterator[Batch]:
     """Work that is still open is judged as of `now`, or of the present."""
+    keep_freed_memory()
     yield from _catch_up(pipeline, writer)
     age = time.time() - (pipeline.input_ts or 0)
     if writer is Writer.PAUSED and 0 <= age < OTHER_SOURCE_S:

@@ -10,7 +10,7 @@ _ROWS_AT_ONCE = 32
 
 
 def insert_many(db: sqlite3.Connection, opening: str, rows: Sequence[Sequence[object]]) -> None:
-    """`opening` is the statement up to VALUES. Several rows in one cost half of `executemany`."""
+    """`opening` is the statement up to VALUES. Several rows in one cost less than one each."""
     if not rows:
         return
     row = f"({', '.join('?' * len(rows[0]))})"

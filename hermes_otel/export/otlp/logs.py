@@ -75,13 +75,13 @@ def of_finding(finding: SafeFinding, change: str, ts: float) -> Entry:
 
 def _fill(record: LogRecord, entry: Entry) -> None:
     about = entry.about
-    attributes = (
-        *entry.attributes.items(),
-        (names.INSTANCE, about.instance),
-        (names.PROFILE, about.profile),
-        (names.CONVERSATION, about.session_id),
-    )
-    record.MergeFromString(_attributes.of(filter(itemgetter(1), attributes)))
+    attributes = {
+        **entry.attributes,
+        names.INSTANCE: about.instance,
+        names.PROFILE: about.profile,
+        names.CONVERSATION: about.session_id,
+    }
+    record.MergeFromString(_attributes.of(dict(filter(itemgetter(1), attributes.items()))))
     record.time_unix_nano = nanoseconds(entry.ts)
     record.severity_number = SeverityNumber.ValueType(SEVERITY_NUMBERS.get(entry.level, 0))
     record.severity_text, record.body.string_value = entry.level, encodable(entry.body)

@@ -37,7 +37,7 @@ def encode(resource: Resource, spans: Iterable[SafeSpan]) -> bytes:
         message = scoped.spans.add()
         reason = span.attributes.get(names.ERROR_TYPE, "error") if span.status == "error" else ""
         message.MergeFromString(
-            _attributes.of(span.attributes.items())
+            _attributes.of(span.attributes)
             + _common_fields(span.name, span.kind, span.timing, span.status, str(reason))
         )
         message.trace_id = bytes.fromhex(span.trace_id)

@@ -1,6 +1,6 @@
 """Attributes and times, put into OTLP's generated classes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
@@ -20,16 +20,14 @@ class SerializedAttributes(dict[tuple[Any, ...], bytes]):
     def __init__(self, owner: type[Span | LogRecord]) -> None:
         self._owner = owner
 
-    def of(self, attributes: Iterable[tuple[str, Any]]) -> bytes:
+    def of(self, attributes: Mapping[str, Any]) -> bytes:
         """A message that holds only these."""
-        parts = []
-        for attribute in attributes:
-            key, value = attribute
-            if (kind := type(value)) is str:
-                parts.append(self[attribute])
-            else:  # with its type, or `True` and `1` would share an entry
-                parts.append(self[key, tuple(value) if kind is list else value, kind])
-        return b"".join(parts)
+        values = list(attributes.values())
+        kinds = list(map(type, values))  # or `True` and `1` would share an entry
+        while list in kinds:
+            place = kinds.index(list)
+            values[place], kinds[place] = tuple(values[place]), tuple
+        return b"".join(map(self.__getitem__, zip(attributes, values, kinds)))  # noqa: B905 (it is slower)
 
     def __missing__(self, attribute: tuple[Any, ...]) -> bytes:
         if len(self) >= _MOST_CACHED:
