@@ -33,7 +33,7 @@ _SHELL_STRING = re.compile(
     r"""(?:run|call|system|Popen|terminal)\((?:command=)?f?("{3}|'{3}|["'])(.{1,2000}?)\1""", re.S
 )
 _COPY = re.compile(r"""\.(?:copy2?|move)\(['"]([^'"]{1,200})['"], ?['"]([^'".]{1,200})['"]""")
-_AS_USER = re.compile(r"\bsudo -u \S+")
+_AS_USER = re.compile(r"sudo(?<!\wsudo) -u \S+")
 
 
 class Effects(NamedTuple):

@@ -50,7 +50,8 @@ class Language:
         return verbs
 
     def fits(self, frame: str, verb: Verb) -> bool:
-        return self._frame(frame).search(verb.in_context) is not None
+        form, whole = self._frame(frame)
+        return bool(form.search(verb.in_context) and whole.search(verb.in_context))
 
     @lazy
     def objects(self) -> re.Pattern[str]:
@@ -80,14 +81,17 @@ class Language:
     def _by_action(self, patterns: dict[str, str], prefix: str = "") -> re.Pattern[str]:
         # The name goes on an empty group at the end: one around the whole would slow every miss.
         either = "|".join(f"(?:{one})(?P<{action}>)" for action, one in patterns.items())
-        return self._whole_words(f"(?:|{prefix})(?:{either})")
+        return self._whole_words(f"(?:|{prefix})(?:{either})" if prefix else either)
 
     def _words(self, name: str) -> re.Pattern[str]:
         return self._whole_words(self._data["words"][name])
 
-    def _compile_frame(self, name: str) -> re.Pattern[str]:
-        source = self._expanded("|".join(self._data["frames"][name]))
-        return re.compile(source.replace("§", _ANY_VERB))
+    def _compile_frame(self, name: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        """The forms of a verb that it takes, which turn most away quickly; and the whole frame."""
+        source, parts = "|".join(self._data["frames"][name]), self._data["parts"]
+        forms = sorted({parts[one] for one in _PART.findall(source) if parts[one][0] == "⟨"})
+        form = "" if "§" in source or "⟨" in source else self._expanded("|".join(forms))
+        return re.compile(form), re.compile(self._expanded(source).replace("§", _ANY_VERB))
 
     def _whole_words(self, source: str) -> re.Pattern[str]:
         if self._data.get("spaced", True):

@@ -81,3 +81,18 @@ def test_a_language_is_loaded_only_when_a_turn_is_in_it():
     kinds("U: Какая завтра погода?\nA: Завтра в городе будет тепло и сухо.")
 
     assert load.cache_info().currsize == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "sentence"),
+    [
+        ("en", "let me send it."),
+        ("en", "i'm sending it."),
+        ("es", "estoy enviando el correo."),
+        ("pt", "estou enviando o arquivo."),
+        ("it", "sto inviando il file."),
+    ],
+)
+def test_a_frame_takes_each_form_of_a_verb_that_it_names_or_spells_out(code, sentence):
+    language = load(code)
+    assert any(language.fits("announcement", verb) for verb in language.verbs(sentence))
