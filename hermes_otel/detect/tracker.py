@@ -165,7 +165,7 @@ class FindingTracker:
 
     def end(self, kind: Kind | str, name: str, ts: float) -> None:
         """The fault is over. It is given as resolved if it lasted long enough to be raised."""
-        if not self._open or (entry := self._open.get(slot := f"{kind} {name}")) is None:
+        if not self._open or (entry := self._open.get(slot := _slot(kind, name))) is None:
             return
         if entry.due_ts is not None and entry.due_ts <= ts:
             self._raise(slot)
@@ -176,32 +176,32 @@ class FindingTracker:
 
     def expire(self, kind: Kind | str, name: str, ts: float) -> None:
         """End the fault at `ts` unless it is begun again first: for recoveries with no line."""
-        if entry := self._open.get(f"{kind} {name}"):
+        if entry := self._open.get(_slot(kind, name)):
             entry.expires_ts, self.next_ts = ts, min(ts, self.next_ts)
 
     def cancel(self, kind: Kind | str, name: str) -> None:
         """Drop a fault that has not been raised."""
-        self._open.pop(f"{kind} {name}", None)
-        self._quotes.pop(f"{kind} {name}", None)
+        if self._open.pop(slot := _slot(kind, name), None):
+            self._quotes.pop(slot, None)
 
     def has(self, kind: Kind | str, name: str) -> bool:
-        return bool(self._open) and f"{kind} {name}" in self._open
+        return bool(self._open) and _slot(kind, name) in self._open
 
     def is_raised(self, kind: Kind | str, name: str) -> bool:
-        return self.has(kind, name) and self._open[f"{kind} {name}"].due_ts is None
+        return self.has(kind, name) and self._open[_slot(kind, name)].due_ts is None
 
     def severity_of(self, kind: Kind | str, name: str) -> Severity | None:
-        entry = self._open.get(f"{kind} {name}")
+        entry = self._open.get(_slot(kind, name))
         return entry.finding.severity if entry else None
 
     def names(self, kind: Kind | str) -> list[str]:
-        prefix = f"{kind} "
+        prefix = _slot(kind, "")
         return [slot.removeprefix(prefix) for slot in self._open if slot.startswith(prefix)]
 
     def name_in_trace(self, kind: Kind | str, trace_id: str | None) -> str | None:
         names = self.names(kind) if trace_id else []
         return next(
-            (n for n in names if self._open[f"{kind} {n}"].finding.trace_id == trace_id), None
+            (n for n in names if self._open[_slot(kind, n)].finding.trace_id == trace_id), None
         )
 
     def wake(self, ts: float, *, surely: bool) -> None:
@@ -330,3 +330,8 @@ def details_hint(session_id: str | None) -> str:
 
 def _worse(severity: Severity, than: Severity) -> bool:
     return rank(severity) > rank(than)
+
+
+def _slot(kind: Kind | str, name: str) -> str:
+    """What an open condition is kept under."""
+    return f"{kind if isinstance(kind, str) else kind.name} {name}"

@@ -97,9 +97,12 @@ def read_line(
 
 
 @cache
-def _kinds_under(bases: tuple[type[LogEvent], ...]) -> list[type[LogEvent]]:
-    wanted = set(bases)  # `issubclass` is slow for these, and each start asks many times
-    return [kind for kind in LINE_KINDS if not wanted.isdisjoint(kind.__mro__)]
+def _kinds_by_base() -> dict[type, list[type[LogEvent]]]:
+    by_base: dict[type, list[type[LogEvent]]] = {}
+    for kind in LINE_KINDS:
+        for base in kind.__mro__:
+            by_base.setdefault(base, []).append(kind)
+    return by_base
 
 
 def on(
@@ -109,4 +112,4 @@ def on(
 
     A base class such as `ToolEnded` stands for all of its kinds.
     """
-    return {kind.kind: handler for kind in _kinds_under(kinds)}  # type: ignore[misc]
+    return {kind.kind: handler for base in kinds for kind in _kinds_by_base()[base]}  # type: ignore[misc]

@@ -73,7 +73,7 @@ class CallEvidence:
     def actions(self) -> frozenset[str]:
         return tool_effects.ACTIONS_BY_NAME_ALONE.get(self.name) or self.effects.actions
 
-    @property
+    @lazy
     def acts(self) -> bool:
         """Whether it does more than look."""
         return not self.actions <= PASSIVE

@@ -35,11 +35,9 @@ class ReplyProse:
 
     def says(self, words: str, start: int = 0, end: int | None = None) -> bool:
         """Whether some of its sentences use such words, other than to reassure."""
-        return any(map(self.language.words(words).search, self._unreassured[start:end]))
-
-    @lazy
-    def _unreassured(self) -> list[str]:
-        return [self.language.without("reassurances", one.text) for one in self.sentences]
+        search, without = self.language.words(words).search, self.language.without
+        texts = (one.text for one in self.sentences[start:end] if search(one.text))
+        return any(search(without("reassurances", text)) for text in texts)
 
     def admits_trouble(self, start: int = 0, end: int | None = None) -> bool:
         """Whether anything in some of its sentences hints that not all went well."""
