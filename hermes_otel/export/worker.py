@@ -22,9 +22,12 @@ from hermes_otel.net.threads import SupervisedThread
 from hermes_otel.store import store
 from hermes_otel.store.damage import READ_ERRORS
 from hermes_otel.store.outbox import Outbox, Window
+from hermes_otel.store.outbox_rows import LOG_RECORDS
 from hermes_otel.store.outbox_traces import TraceLookup
 
 log = logging.getLogger(__name__)
+
+_RECORDS_YIELD_S = 1.5
 
 
 class WorkerConfig(NamedTuple):
@@ -104,13 +107,19 @@ class Worker(SupervisedThread):
         return queues
 
     def _follow(self) -> None:
+        records_due = 0.0  # while history is read, log records leave the CPU to its spans
         while not self.stopping.is_set():
-            busy = [queue.step() for queue in self._queues]
+            now = time.monotonic()
+            queues = [one for one in self._queues if now >= records_due or not _is_bulk(one)]
+            busy = [queue for queue in queues if queue.step()]
+            if self._config.health.catching_up and not all(map(_is_bulk, busy)):
+                records_due = now + _RECORDS_YIELD_S
             if self._metrics and time.monotonic() >= self._metrics.due:
                 self._metrics.send()
             self._update_health()
-            if not any(busy):
-                dues = [queue.due for queue in (*self._queues, self._metrics) if queue]
+            if not busy:
+                dues = [queue.due for queue in (*queues, self._metrics) if queue]
+                dues += [records_due] if now < records_due else []
                 self.sleep(max(min(dues, default=math.inf) - time.monotonic(), 0.001))
 
     def _finish(self, drain: Drain) -> None:
@@ -164,3 +173,7 @@ class Worker(SupervisedThread):
             self._metrics.close()
         if self._db:
             self._db.close()
+
+
+def _is_bulk(queue: DeliveryQueue) -> bool:
+    return queue.route.source is LOG_RECORDS

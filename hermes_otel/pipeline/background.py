@@ -31,7 +31,7 @@ class Background(Generic[T]):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is the sidecar's to handle
+            process_group=0,  # Ctrl-C is the sidecar's to handle
         )
         request = pickle.dumps((gc.get_threshold(), produce))
         threading.Thread(target=self._relay, args=(request,), name="history", daemon=True).start()

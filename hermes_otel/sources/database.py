@@ -40,6 +40,7 @@ _UNSETTLED_S = 1.0
 _STALE_JOURNAL_S = 1.0
 # The writer refuses repairs while another process has the file open.
 _OPEN_SHARE, _LONGEST_REST_S, _MOST_OWED_S = 1 / 7, 0.5, 10.0
+_MOST_CREDIT_S = 3.0  # of earlier rest, so that a short burst of reads needs none
 
 
 # By file, for all its readers together: when it will have been closed for long enough.
@@ -96,7 +97,7 @@ class Database:
             self._connection = None
             now = time.monotonic()
             owed = (now - self._opened_at) / _OPEN_SHARE
-            rested_at = max(_rested_at[self.path], self._opened_at - _LONGEST_REST_S) + owed
+            rested_at = max(_rested_at[self.path], self._opened_at - _MOST_CREDIT_S) + owed
             _rested_at[self.path], self._opened_at = min(rested_at, now + _MOST_OWED_S), None
 
     def rest(self) -> None:
