@@ -176,4 +176,5 @@ class Worker(SupervisedThread):
 
 
 def _is_bulk(queue: DeliveryQueue) -> bool:
-    return queue.route.source is LOG_RECORDS
+    """One that has failed is tried in its turn, since that tells whether the route exists."""
+    return queue.route.source is LOG_RECORDS and queue.failure is None

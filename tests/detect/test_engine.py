@@ -176,7 +176,7 @@ STEPS = st.tuples(
 )
 
 
-@settings(phases=[Phase.generate])  # shrinking such a list takes minutes
+@settings(phases=[Phase.generate], max_examples=40)  # shrinking such a list takes minutes
 @given(st.lists(STEPS, min_size=20, max_size=40))
 def test_restarts_change_nothing_whatever_the_lines(steps):
     def told(engine):

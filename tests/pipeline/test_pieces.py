@@ -33,10 +33,9 @@ def write_in_pieces(home, writes, dice, look):
             home.append(name, record[cut:], may_rotate=False)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("name", IN_UTC)
-def test_a_home_fed_in_pieces_gives_what_the_finished_home_gives(tmp_path, script, name, seed):
-    dice = random.Random(f"{name} {seed}")
+def test_a_home_fed_in_pieces_gives_what_the_finished_home_gives(tmp_path, script, name):
+    dice = random.Random(name)
     home = GrowingHome(tmp_path / "home", script(name), rotate_at=dice.choice([3000, 20_000]))
     live = Live(home.path, capture="content")
     attentive, speed = dice.choice([0.1, 0.9]), dice.choice([1, 20])

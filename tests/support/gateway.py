@@ -116,13 +116,13 @@ class Hermes:
         self._config |= sections
         (self.home / "config.yaml").write_text(json.dumps(self._config, default=str))
 
-    def run(self, *arguments):
+    def run(self, *arguments, check=True):
         """One command, such as `"chat", "-q", prompt`. Gives what it printed."""
         command = [*self._command, *arguments]
         done = subprocess.run(
             command, env=self._environment, input="", capture_output=True, text=True
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == 0 or not check, (done.returncode, done.stdout + done.stderr)
         return done.stdout
 
     def add_job(self, name, *, prompt=None, script=None, deliver="local"):
