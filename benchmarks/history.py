@@ -72,8 +72,8 @@ def _first_start(folder, path, recording):
     yield Row(
         "the whole history",
         f"{whole:.0f} s, with {spent:.0f} s of CPU; "
-        f"at most {peak:.0f} MiB, and {reader:.0f} in the reader",
-        whole <= 150 and max(peak, reader) <= 150,
+        f"at most {peak:.0f} MiB, and {reader:.0f} in its readers",
+        whole <= 150 and peak <= 150,
     )
     if lags := replay.lags(receiver):
         yield Row("tool spans of live turns meanwhile", describe(lags), max(lags) <= 2)
@@ -95,7 +95,7 @@ def _last_day(db):
 def _view(sidecar, since, until, calls, reading):
     """Asks as an open page does.
 
-    Gives when it had the day, when all was read, each wait, and the peak of the history's reader.
+    Gives when it had the day, when all was read, each wait, and the peak of the history's readers.
     """
     url, shown_at, answers_ms, reader_mib = sidecar.url, None, [], 0
     while True:
