@@ -73,7 +73,7 @@ def _first_start(folder, path, recording):
         "the whole history",
         f"{whole:.0f} s, with {spent:.0f} s of CPU; "
         f"at most {peak:.0f} MiB, and {reader:.0f} in its readers",
-        whole <= 150 and peak <= 150,
+        whole <= 150 and max(peak, reader) <= 150,
     )
     if lags := replay.lags(receiver):
         yield Row("tool spans of live turns meanwhile", describe(lags), max(lags) <= 2)

@@ -77,7 +77,7 @@ def _answer(api: ApiRoute, context: WebContext, given: dict[str, str]) -> Respon
 def _short_gil_switches() -> Iterator[None]:
     """SQLite gives up the GIL for each row. A busy pipeline would keep it for 5 ms each time.
 
-    During a first read, the slowest of 97 page loads took 270 ms with this, and 830 ms without.
+    While catching up, the slowest of 97 page loads took 270 ms with this, and 830 ms without.
     """
     usual = sys.getswitchinterval()
     sys.setswitchinterval(0.0001)
