@@ -37,9 +37,8 @@ def extend(streaks: dict[str, Streak], name: str, event: LogEvent, within_s: flo
 
 def recall(memory: dict[str, Value], key: str, make: Callable[[], Value]) -> Value:
     """The value kept under `key`, or a new one. Either is then the freshest."""
-    value = memory[key] = memory.pop(key, None) or make()
-    if len(memory) > _REMEMBERED:
-        del memory[next(iter(memory))]
+    value = memory.get(key) or make()
+    remember(memory, key, value)
     return value
 
 

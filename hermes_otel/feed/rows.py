@@ -96,7 +96,7 @@ class Rows(EventBuffer[Row]):
         room = _LARGEST_TRANSACTION_CHARS
         while not at_end and room > 0:
             following, at_end = self._page(records[-1][0], last_id, _FEWEST)
-            newest = max([one[3] for one in records if type(one[3]) in (float, int)], default=0.0)
+            newest = max(_stamp(record[3]) or 0.0 for record in records)
             for record in following:
                 later = (_stamp(record[3]) or 0.0) > newest + _ONE_TRANSACTION_S
                 if later or record[1] != records[-1][1]:

@@ -20,7 +20,7 @@ def current_time() -> ClockReading:
 
 
 def keep_freed_memory() -> None:
-    """Else each megabyte that is read costs fresh pages, which is a twentieth of a long read.
+    """Else each megabyte that is read costs fresh pages: five times the page faults.
 
     Once glibc has seen a block this large freed, it keeps up to twice as much for reuse.
     """
