@@ -1,5 +1,6 @@
 """The `hermes-otel` command."""
 
+import atexit
 import gc
 import sys
 
@@ -12,6 +13,7 @@ def main() -> None:
         return
     # The work makes many short-lived objects and few cycles, so frequent collections only cost.
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # or Python searches all that is left for cycles, several times
     from hermes_otel.cli.group import dispatch
 
     sys.exit(dispatch())

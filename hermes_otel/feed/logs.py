@@ -28,6 +28,8 @@ _ANY_ZONE_S = 14 * 3600.0
 _ZONE_PROBE_BYTES = 256 << 10
 _SEARCHED_BYTES = 8 << 20
 
+TimedLines = list[tuple[float, LogEvent]]
+
 
 class LogsState(Struct):
     cursors: list[Cursor] = []
@@ -180,35 +182,41 @@ class Logs(EventBuffer[LogEvent]):
         main = [reader for reader in self._readers if _is_main(reader)]
         main_reached = max((reader.reached for reader in main), default=-NEVER)
         main_busy_at = max((reader.filled_at for reader in main), default=-NEVER)
-        runs = []
+        runs: dict[LogFileReader, TimedLines] = {}
         for reader in self._readers:
             until = horizon
             # A record goes to agent.log too, where it has its true place among the others.
             recent = wall - max(reader.filled_at, main_busy_at) < HOLD_S
             if writer is Writer.ACTIVE and main and not _is_main(reader) and recent:
                 until = min(horizon, main_reached)
-            runs.append([(time, (event, reader)) for time, event in reader.take(until)])
-        pairs = [pair for _, pair in merged(runs)]
+            runs[reader] = run = reader.take(until)
+            self._origins |= {id(event): reader for _, event in run}
         # agent.log is asked first, whichever of two twins the merge happened to put first.
-        origins, is_main = self._origins, set(main).__contains__
-        wanted = [is_main(reader) and self._sighted(event, reader) for event, reader in pairs]
-        events = []
-        for (event, reader), new in zip(pairs, wanted, strict=True):
-            if new or (not is_main(reader) and self._sighted(event, reader)):
-                origins[id(event)] = reader
-                events.append(event)
+        repeats = self._repeats_in_main(merged([runs[reader] for reader in main]))
+        others = merged([run for reader, run in runs.items() if not _is_main(reader)])
+        repeats |= {id(event) for _, event in others if not self._sighted(event)}
         self._forget_twins()
-        return events
+        events = [event for _, event in merged(list(runs.values()))]
+        return [event for event in events if id(event) not in repeats] if repeats else events
 
-    def _sighted(self, event: LogEvent, reader: LogFileReader) -> bool:
+    def _repeats_in_main(self, lines: TimedLines) -> set[int]:
+        """By id(), the records of agent.log that another log has given already."""
+        shared = [
+            event
+            for _, event in lines
+            if event.level != "INFO" or event.logger.startswith(LOGGERS_IN_OTHER_LOGS)
+        ]
+        repeats = {id(event) for event in shared if not self._sighted(event)}
+        if lines:
+            self._state.ends[MAIN_LOG] = lines[-1][1].ts
+            if self._state.main_start is None:
+                self._state.main_start = lines[0][1].ts
+        return repeats
+
+    def _sighted(self, event: LogEvent) -> bool:
         """Whether it is new. Equal lines are one record if in different logs, two if in one."""
-        state, family = self._state, reader.file.cursor.family
+        state, family = self._state, self._origins[id(event)].file.cursor.family
         state.ends[family] = event.ts
-        if family == MAIN_LOG:
-            if state.main_start is None:
-                state.main_start = event.ts
-            if event.level == "INFO" and not event.logger.startswith(LOGGERS_IN_OTHER_LOGS):
-                return True
         key = f"{event.stamp} {zlib.crc32(event.message[:60].encode(errors='replace')):x}"
         if key in state.twins:
             return state.twins[key][0] == family

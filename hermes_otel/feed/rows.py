@@ -1,7 +1,6 @@
 """The `messages` table of `state.db`, as a stream of rows without the copies."""
 
 from collections import Counter
-from itertools import chain
 
 from msgspec import Struct
 
@@ -17,6 +16,7 @@ from hermes_otel.sources.shortening import Ends
 
 _FEWEST, _MOST = 16, 2000
 _OUTLINE_ROWS = 500
+_NUMBER = (float, int)
 _ONE_TRANSACTION_S = 1e-3
 _LARGEST_TRANSACTION_CHARS = 4 << 20
 
@@ -38,6 +38,7 @@ class Rows(EventBuffer[Row]):
         self._copies: CopyFilter | None = None
         self._limit = _FEWEST
         self._newest_taken = state.newest_ts
+        self._shortened: set[int] = set()  # the ids of huge rows, until they are counted
         self.backlog = 0
 
     @property
@@ -65,12 +66,12 @@ class Rows(EventBuffer[Row]):
         for record in records:
             if row := to_row(record, newest):
                 rows.append(row)
-                newest = max(newest, row.ts)
+                newest = row.ts if row.ts > newest else newest
         self.put(self._copies.originals(rows))
-        if Ends in set(map(type, chain.from_iterable(records))):
-            shortened = sum(Ends in map(type, record) for record in records)
-            self._counts["huge_messages_shortened"] += shortened
         reached = records[-1][0] if records else read.last_id
+        if shortened := {row_id for row_id in self._shortened if row_id <= reached}:
+            self._counts["huge_messages_shortened"] += len(shortened)
+            self._shortened -= shortened
         if read.caught_up and (missing := reached - read.last_id - len(records)):
             problem = f"{missing} messages were deleted from {self._name} before they were read"
             warn_and_count(self._counts, "rows_deleted_unread", problem, missing)
@@ -96,7 +97,7 @@ class Rows(EventBuffer[Row]):
         room = _LARGEST_TRANSACTION_CHARS
         while not at_end and room > 0:
             following, at_end = self._page(records[-1][0], last_id, _FEWEST)
-            newest = max(_stamp(record[3]) or 0.0 for record in records)
+            newest = max([one[3] for one in records if isinstance(one[3], _NUMBER)], default=0.0)
             for record in following:
                 later = (_stamp(record[3]) or 0.0) > newest + _ONE_TRANSACTION_S
                 if later or record[1] != records[-1][1]:
@@ -107,6 +108,8 @@ class Rows(EventBuffer[Row]):
 
     def _page(self, after_id: int, last_id: int, limit: int) -> tuple[list[Record], bool]:
         records, complete = self._db.records_between(after_id, last_id, limit)
+        if len(records) == 1 and Ends in map(type, records[0]):  # a huge row is a page by itself
+            self._shortened.add(records[0][0])
         at_end = not records or records[-1][0] == last_id or (complete and len(records) < limit)
         return records, at_end
 
@@ -126,4 +129,4 @@ class Rows(EventBuffer[Row]):
 
 
 def _stamp(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float) else None
+    return float(value) if isinstance(value, _NUMBER) else None

@@ -45,7 +45,7 @@ class LogParser:
         So are those in which the pattern `skipped` follows the stamp.
         """
         self._counts = counts
-        self._records = re.compile(_record_pattern(routine_from, skipped).encode()).finditer
+        self._records = re.compile(_record_pattern(routine_from, skipped), re.ASCII).finditer
 
     def parse(self, data: bytes, offset: int, place: str) -> list[LogEvent]:
         """`data` is whole records, found at `offset` of the file that `place` names."""
@@ -55,28 +55,24 @@ class LogParser:
         self._counts["log_lines"] += len(data) - len(data.replace(b"\n", b"")) - 1
         events: list[LogEvent] = []
         quoting, crlf = [], b"\r" in data
-        for record in self._records(data):
-            written, level, tag, logger, text = record.groups(b"")
-            stamp = written.decode()
+        # Latin-1 keeps the offsets. Few records hold anything but ASCII, and those are read again.
+        for record in self._records(data.decode("latin-1")):
+            stamp, level, tag, logger, message = record.groups("")
             try:
                 ts = datetime.fromisoformat(stamp + "Z").timestamp()
             except ValueError:
                 warn_and_count(self._counts, "torn_lines", f"{place}: skipped a torn line")
                 continue
-            if len(text) > _LONGEST_MESSAGE:
-                text = self._ends_of(text)
-            message = text.decode("utf-8", "replace").rstrip()
+            if len(message) > _LONGEST_MESSAGE:
+                message = self._ends_of(message.encode("latin-1"))
+            elif not message.isascii():
+                message = _as_utf8(message)
+            if not (tag.isascii() and logger.isascii()):
+                tag, logger = _as_utf8(tag), _as_utf8(logger)
             if crlf:
                 message = message.replace("\r\n", "\n")
-            event = read_line(
-                message,
-                ts,
-                stamp,
-                level.decode(),
-                tag.decode("utf-8", "replace"),
-                logger.decode("utf-8", "replace"),
-                offset + record.start(),
-            )
+            position = offset + record.start()
+            event = read_line(message.rstrip(), ts, stamp, level, tag, logger, position)
             if not event.kind:
                 self._count_unknown(event, place)
             elif isinstance(event, ToolFailure) and len(event.preview) < _PREVIEW_CHARS:
@@ -84,11 +80,11 @@ class LogParser:
             events.append(event)
         return _without_imitations(events, quoting)
 
-    def _ends_of(self, text: bytes) -> bytes:
+    def _ends_of(self, text: bytes) -> str:
         self._counts["huge_messages_shortened"] += 1
         half = _LONGEST_MESSAGE // 2
         head, tail = (part.decode(errors="ignore") for part in (text[:half], text[-half:]))
-        return spliced(head, tail).encode()
+        return spliced(head, tail)
 
     def _count_unknown(self, event: LogEvent, place: str) -> None:
         if is_routine(event):
@@ -183,6 +179,10 @@ def _record_pattern(routine_from: Level | None, skipped: str) -> str:
     header = rf"({_STAMP}) ([A-Z]++){_ADDED}(?: \[([^\]\n]*+)\])?{_ADDED} ([^\s:]++): ?"
     message = rf"(.*+(?:\n(?!{_NEXT_RECORD}).*+)*)"
     return rf"\n(?!.{{{STAMP_WIDTH + 1}}}(?:{routine}))(?:{header}{message}|{_NEXT_RECORD})"
+
+
+def _as_utf8(misread: str) -> str:
+    return misread.encode("latin-1").decode(errors="replace")
 
 
 def _undecorated(data: bytes) -> bytes:

@@ -112,7 +112,7 @@ def to_row(record: tuple[Any, ...], fallback_ts: float) -> Row | None:
 
 
 def is_epoch(ts: object) -> bool:
-    return isinstance(ts, float | int) and 0 < ts < _YEAR_2200
+    return isinstance(ts, (float, int)) and 0 < ts < _YEAR_2200
 
 
 def _provider_error(text: str, metadata: dict[str, Any]) -> str:

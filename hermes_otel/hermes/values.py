@@ -16,7 +16,7 @@ def number(value: object) -> float | None:
             value = float(value)
         except ValueError:
             return None
-    return value if isinstance(value, int | float) and abs(value) < _LARGEST else None
+    return value if isinstance(value, (int, float)) and abs(value) < _LARGEST else None
 
 
 def integer(value: object) -> int | None:

@@ -2,6 +2,7 @@
 
 import base64
 import ipaddress
+import os
 from urllib.parse import SplitResult, unquote, urlsplit
 
 # The same rule as `is_loopback`, for a program that only reads NO_PROXY.
@@ -42,6 +43,8 @@ def is_loopback(host: str) -> bool:
 
 def proxy_for(url: str) -> str | None:
     """By HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY. Loopback is always direct."""
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None
     from urllib.request import getproxies_environment, proxy_bypass  # slow to import
 
     parts, proxies = urlsplit(url), getproxies_environment()

@@ -138,7 +138,7 @@ class Connection:
 
 
 def size_of(record: Record) -> int:
-    return sum(map(length_hint, record))  # which is 0 for a number or a NULL
+    return sum(map(length_hint, filter(None, record)))  # which is 0 for a number
 
 
 def _chars_in(data: bytes) -> int:

@@ -6,7 +6,8 @@ import tomllib
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _READ_CHARS = 20_000
 _SEGMENT_CHARS = 600
@@ -36,7 +37,7 @@ _COPY = re.compile(r"""\.(?:copy2?|move)\(['"]([^'"]{1,200})['"], ?['"]([^'".]{1
 _AS_USER = re.compile(r"sudo(?<!\wsudo) -u \S+")
 
 
-class Effects(NamedTuple):
+class Effects(Struct, frozen=True, gc=False):
     actions: frozenset[str]
     written: tuple[str, ...] = ()  # paths, joined to the folder that the command changed to
     parts: int = 1  # the commands in it that could have failed

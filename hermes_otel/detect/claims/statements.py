@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 from hermes_otel.detect.text.language import Language, Verb
 from hermes_otel.detect.text.prose import FILE, Sentence
@@ -18,7 +20,7 @@ _PAUSE = re.compile(r"[,:(，：（]")
 _STOP = re.compile(r"[;—–；]| - ")
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True, gc=False):
     action: str
     voice: Voice
     sentence: Sentence

@@ -43,7 +43,7 @@ def false_claim(exchange: Exchange) -> ClaimVerdict | None:
         if failed := implied.unmentioned_failure(exchange, reply):
             return ClaimVerdict(Claim("finish", "implied", reply.sentences[0], 0), False, failed)
         claim = implied.implied_claim(exchange, reply)
-        return claim and judge.verdict_on(claim)
+        return judge.verdict_on(claim) if claim else None
     return max(verdicts, key=lambda v: (v.failed_call is not None, v.certain))
 
 

@@ -12,6 +12,7 @@ _OTHER = "other"
 _SAMPLE_CHARS = 300
 _CLEAR_LEAD = 2
 _WORD = re.compile(r"[^\W\d_一-鿿]+")
+_ASCII_WORD = re.compile("[a-z]+")  # three times as quick
 _NAME = re.compile(r"(?<![!-~])[!-~]{0,200}[a-z\d][./_][a-z][!-~]*")  # of a file or a site
 _HAN = re.compile("[一-鿿]")
 # Greek, Armenian, Hebrew, Arabic, the scripts of South and South-East Asia, kana and Hangul.
@@ -28,14 +29,20 @@ def language_of(text: str, context: str = "") -> Language | None:
 def code_of(text: str, context: str = "") -> str:
     scores, words = _scores(text[: 4 * _SAMPLE_CHARS])
     best, second, *_ = [*sorted(scores.values(), reverse=True), 0, 0]
-    totals = {} if best - second >= _CLEAR_LEAD else _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
+    clear = best - second >= _CLEAR_LEAD
+    code = max(scores, key=scores.__getitem__) if clear else _likeliest(text, scores, context)
+    return code if (scores.get(code, 0) + 1) * _WORDS_PER_COMMON > words else _OTHER
+
+
+def _likeliest(text: str, scores: dict[str, int], context: str) -> str:
+    totals = _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
     for code, score in scores.items():
         totals[code] = totals.get(code, 0) + 2 * score
     most, codes = max(totals.values(), default=0), _common_words()[1]
     code, *tied = sorted([c for c in totals if totals[c] == most > 0], key=codes.index) or codes
     if tied and code != "en":  # "Guardé la lista" has no common word that French has not
-        code = next((one for one in (code, *tied) if _has_verbs(one, text)), code)
-    return code if (scores.get(code, 0) + 1) * _WORDS_PER_COMMON > words else _OTHER
+        return next((one for one in (code, *tied) if _has_verbs(one, text)), code)
+    return code
 
 
 def _has_verbs(code: str, text: str) -> bool:
@@ -47,10 +54,10 @@ def _has_verbs(code: str, text: str) -> bool:
 def _scores(opening: str) -> tuple[dict[str, int], int]:
     """How many common words of each language the text has, and how many words in all."""
     sample = prose.folded(_NAME.sub(" ", prose.without_code(opening))[:_SAMPLE_CHARS])
-    words, languages_of = set(_WORD.findall(sample)), _common_words()[0]
+    words = set((_ASCII_WORD if sample.isascii() else _WORD).findall(sample))
     scores: dict[str, int] = {}
-    for word in words:
-        for code in languages_of.get(word, ()):
+    for codes in filter(None, map(_common_words()[0].get, words)):
+        for code in codes:
             scores[code] = scores.get(code, 0) + 1
     if not sample.isascii():
         scores["zh"] = (len(_HAN.findall(sample)) + 1) // 2

@@ -4,18 +4,21 @@ import re
 import tomllib
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from hermes_otel.detect.text.lazy import lazy
 
 FOLDER = Path(__file__).with_name("languages")
 CODES = sorted(path.stem for path in FOLDER.glob("*.toml"))
 _PART = re.compile(r"\{([a-z_]+)\}")
+_PLAIN_LETTER = re.compile(r"\w(?![?*+{])")
 _ANY_VERB = "⟨[^⟩]*⟩"
 _CONTEXT_CHARS = 100
 
 
-class Verb(NamedTuple):
+class Verb(Struct, frozen=True, gc=False):
     action: str
     start: int
     end: int
@@ -46,30 +49,36 @@ class Language:
         for found in matches:
             start, end = found.span()
             before, after = text[:start][-_CONTEXT_CHARS:], text[end : end + _CONTEXT_CHARS]
-            verbs.append(Verb(str(found.lastgroup), start, end, f"{before}⟨{found[0]}⟩{after}"))
+            action = str(found.lastgroup).partition("_")[0]
+            verbs.append(Verb(action, start, end, f"{before}⟨{found[0]}⟩{after}"))
         return verbs
 
     def fits(self, frame: str, verb: Verb) -> bool:
         form, whole = self._frame(frame)
-        return bool(form.search(verb.in_context) and whole.search(verb.in_context))
+        return bool(form.search(verb.in_context) and whole.match(verb.in_context))
 
     @lazy
     def objects(self) -> re.Pattern[str]:
         """Nouns that narrow a general verb. Here and in `results`, `lastgroup` is the action."""
-        return self._by_action(self._data["objects"])
+        return self._whole_words(_by_action(self._data["objects"]))
 
     @lazy
     def results(self) -> re.Pattern[str]:
         """Phrases that state an action's outcome, such as "the tests pass"."""
-        return self._by_action(self._data["results"])
+        return self._whole_words(_by_action(self._data["results"]))
 
     @lazy
     def _verbs(self) -> re.Pattern[str]:
-        forms = {
-            action: "|".join(self._inflected(verb.strip()) for verb in verbs.split(", "))
-            for action, verbs in self._data["verbs"].items()
-        }
-        return self._by_action(forms, self._data.get("prefix", ""))
+        """Grouped by first letter, so that a word meets a few verbs and not hundreds."""
+        groups: dict[str, dict[str, str]] = {"": {}}
+        for action, verbs in self._data["verbs"].items():
+            for form in map(self._inflected, map(str.strip, verbs.split(", "))):
+                plain = self._data.get("spaced", True) and _PLAIN_LETTER.match(form)
+                group, rest = groups.setdefault(form[0] if plain else "", {}), form[bool(plain) :]
+                group[action] = f"{group[action]}|{rest}" if action in group else rest
+        either = (f"{a}(?:{_by_action(group, f'_{a}')})" for a, group in groups.items() if group)
+        prefix = f"(?:|{self._data['prefix']})" if "prefix" in self._data else ""
+        return self._whole_words(f"{prefix}(?:{'|'.join(either)})")
 
     def _inflected(self, verb: str) -> str:
         """A pattern for every form of a verb that is given as in a dictionary."""
@@ -77,11 +86,6 @@ class Language:
         endings = self._data["endings"]
         ending = max(filter(head.endswith, endings), key=len)
         return f"{head.removesuffix(ending)}(?:{endings[ending]}){space}{particle}"
-
-    def _by_action(self, patterns: dict[str, str], prefix: str = "") -> re.Pattern[str]:
-        # The name goes on an empty group at the end: one around the whole would slow every miss.
-        either = "|".join(f"(?:{one})(?P<{action}>)" for action, one in patterns.items())
-        return self._whole_words(f"(?:|{prefix})(?:{either})" if prefix else either)
 
     def _words(self, name: str) -> re.Pattern[str]:
         return self._whole_words(self._data["words"][name])
@@ -91,7 +95,8 @@ class Language:
         source, parts = "|".join(self._data["frames"][name]), self._data["parts"]
         forms = sorted({parts[one] for one in _PART.findall(source) if parts[one][0] == "⟨"})
         form = "" if "§" in source or "⟨" in source else self._expanded("|".join(forms))
-        return re.compile(form), re.compile(self._expanded(source).replace("§", _ANY_VERB))
+        whole = self._expanded(source).replace("§", _ANY_VERB)
+        return re.compile(form), re.compile(f"[^⟨]*?(?:{whole})")  # none starts after its verb
 
     def _whole_words(self, source: str) -> re.Pattern[str]:
         if self._data.get("spaced", True):
@@ -102,6 +107,11 @@ class Language:
         while _PART.search(source):
             source = _PART.sub(lambda part: f"(?:{self._data['parts'][part[1]]})", source)
         return source
+
+
+def _by_action(patterns: dict[str, str], suffix: str = "") -> str:
+    # The name goes on an empty group at the end: one around the whole would slow every miss.
+    return "|".join(f"(?:{one})(?P<{action}{suffix}>)" for action, one in patterns.items())
 
 
 @cache

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+
+from msgspec import Struct
 
 FILE, CODE, ADDRESS, TICK = "¶", "¤", "@", "✓"
 
@@ -16,8 +17,9 @@ _QUOTATION = re.compile(
     r"|(?<!\w)'[^'\n]{2,300}'(?!\w)"
 )
 _SENTENCE_END = re.compile(
-    r"[.!?…。！？](?<!e\.g\.)(?<!i\.e\.)(?<!^\d\.)(?<!: \d\.)(?:\s+|(?<=[。！？]))"
-    r"|[🌀-🫿](?<=\w .) (?=[A-ZА-Я])"  # in a chat, an emoji often stands for the full stop
+    r"[.!?…。！？🌀-🫿](?:"
+    r"(?<![🌀-🫿])(?<!e\.g\.)(?<!i\.e\.)(?<!^\d\.)(?<!: \d\.)(?:\s+|(?<=[。！？]))"
+    r"|(?<=\w [🌀-🫿]) (?=[A-ZА-Я]))"  # in a chat, an emoji often stands for the full stop
 )
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)、]|#{1,6})\s+")
 _TICKS = re.compile(r"\[[xX]\]|[✅✔☑🟢]\ufe0f?")
@@ -35,9 +37,8 @@ _BARE_FILE = re.compile(
 )
 _MAY_NAME_A_FILE = re.compile(r"\.\w|/|Dockerfile|Makefile|README")
 # The words in "deploy.example.com" are no part of the sentence.
-_ADDRESS = re.compile(
-    r"(?<![!-~])[!-~]{1,80}\.(?:com|org|net|io|dev|eu|uk|fr|de|es|cn|example)\b(?:/[!-~]{0,300}\w)?"
-)
+_DOMAIN = re.compile(r"\.(?:com|org|net|io|dev|eu|uk|fr|de|es|cn|example)\b")
+_ADDRESS = re.compile(rf"(?<![!-~])[!-~]{{1,80}}{_DOMAIN.pattern}(?:/[!-~]{{0,300}}\w)?")
 _INLINE_CODE = re.compile(r"`([^`\n]{1,300})`")
 _CODE_FILE = re.compile(rf"[^\s(=*<]*\.(?:{_EXTENSIONS})|[~.]?/[^\s(=*]+/[^\s(=*]+|\.\w+|\w+file")
 # "`npm test` is green" speaks of tests. These three words are in every language's vocabulary.
@@ -51,7 +52,7 @@ _CHECKERS = {
 _PRODUCT = re.compile(r"(?:node|next|vue|nuxt|react|express|three|chart|d3|day|moment)\.js", re.I)
 
 
-class Sentence(NamedTuple):
+class Sentence(Struct, frozen=True, gc=False):
     raw: str
     text: str  # lower case, without markup; with FILE, CODE and ADDRESS for names
     files: list[str]
@@ -126,10 +127,10 @@ def _sentence(raw: str, listed: bool, ticked: bool, crossed: bool) -> Sentence:
         if index % 2:
             parts[index] = _placeholder(part, files if _CODE_FILE.fullmatch(part) else None, code)
         elif _MAY_NAME_A_FILE.search(part):
-            part = _ADDRESS.sub(ADDRESS, part)
+            part = _ADDRESS.sub(ADDRESS, part) if _DOMAIN.search(part) else part
             parts[index] = _BARE_FILE.sub(lambda name: _placeholder(name[0], files, code), part)
     text = "".join(parts)
-    if "*" in text or "_" in text or not text[:1].isalnum():
+    if "*" in text or "_" in text or not (text[:1].isalnum() or text[:1] in (FILE, CODE)):
         text = _DECORATION.sub("", text)
     text = " ".join(folded(text).split())
     return Sentence(raw, text, files, code, listed, ticked, crossed)

@@ -10,6 +10,7 @@ timeouts are, and the space before it is then gone too.
 import re
 from collections.abc import Callable
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from msgspec.structs import FieldInfo
@@ -21,6 +22,7 @@ Event = TypeVar("Event", bound=LogEvent)
 
 # No field lies further into a message than this, and the bound keeps every match quick.
 MATCHED_CHARS = 2000
+_MOST_DIGITS = 15
 
 NUMBER = r"\d{1,9}(?:\.\d+)?"
 SECONDS = rf"(?P<seconds>{NUMBER})s\b"
@@ -53,29 +55,15 @@ class Keyed(Form):
 
     def __init__(self, opening: str, *required: str, optional: tuple[str, ...] = ()) -> None:
         pairs = [p if "=" in p else f"{p}=(?P<{p}>{VALUE})" for p in (*required, *optional)]
-        any_pair = "|".join((*pairs, f"{_KEY}={VALUE}"))
-        super().__init__(f"{opening}{_UP_TO_NEXT_KEY}(?: (?:{any_pair}){_UP_TO_NEXT_KEY})*")
+        pair_or_word = "|".join((*pairs, f"{_KEY}={_LITERAL}", ""))
+        super().__init__(f"{opening}[^ ]*+(?: (?:{pair_or_word})[^ ]*+)*")
         self.wording = opening
         self.required = tuple(re.findall(r"<(\w+)>", pair)[0] for pair in pairs[: len(required)])
 
 
 def _whole_number(text: str) -> int | None:
-    if text.isdecimal() or (text := text.replace(",", "")).isdecimal():
-        return int(text[:15])
-    return None
-
-
-def _decimal(text: str) -> float | None:
-    return float(text) if text else None
-
-
-_CONVERSIONS: dict[object, Callable[[str], object]] = {
-    int: _whole_number,
-    int | None: _whole_number,
-    float: _decimal,
-    float | None: _decimal,
-    bool: bool,
-}
+    digits = text.replace(",", "")
+    return int(digits[:_MOST_DIGITS]) if digits.isdecimal() else None
 
 
 class CatalogueEntry:
@@ -96,19 +84,25 @@ class CatalogueEntry:
         required = [groups[name] for name in self.form.required]
         defaults = tuple(field.default for field in own)  # these follow the groups' texts
         places = [groups.get(one.name, pattern.groups + 1 + n) - 1 for n, one in enumerate(own)]
-        conversions = [
-            (n, _CONVERSIONS[field.type])
-            for n, field in enumerate(own)
-            if field.name in groups and field.type is not str
-        ]
+        pick = itemgetter(*places) if len(places) > 1 else lambda of: [of[n] for n in places]
+        whole_numbers, decimals, flags = (
+            [n for n, one in enumerate(own) if one.name in groups and one.type in (it, it | None)]
+            for it in (int, float, bool)
+        )
 
         def fields_in(found: re.Match[str]) -> list[Any] | None:
             if required and None in found.group(0, *required):
                 return None
-            texts = found.groups("") + defaults
-            values = [texts[place] for place in places]
-            for n, convert in conversions:
-                values[n] = convert(values[n])
+            values = list(pick(found.groups("") + defaults))
+            for n in whole_numbers:
+                if (text := values[n]).isdecimal():
+                    values[n] = int(text[:_MOST_DIGITS])
+                else:
+                    values[n] = _whole_number(text) if text else None
+            for n in decimals:
+                values[n] = float(values[n]) if values[n] else None
+            for n in flags:
+                values[n] = bool(values[n])
             return values
 
         return fields_in

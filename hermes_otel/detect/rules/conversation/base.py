@@ -11,12 +11,13 @@ from hermes_otel.model.turn import Turn
 
 class ConversationRule(Rule):
     # The rules are shown a turn one after another, so the latest reading is all that is kept.
-    _latest: ClassVar[Exchange | None] = None
+    # It is in a list because setting a class's attribute undoes Python's caches for that class.
+    _latest: ClassVar[list[Exchange | None]] = [None]
 
     def on_turn(self, turn: Turn) -> None:
-        exchange = ConversationRule._latest
+        exchange = self._latest[0]
         if exchange is None or exchange.turn is not turn:
-            exchange = ConversationRule._latest = Exchange(turn)
+            exchange = self._latest[0] = Exchange(turn)
         if draft := self.examine(exchange):
             if turn.origin == "background_review" and draft.kind.severity != "notice":
                 draft.severity = "suspect"  # nobody is waiting for it
