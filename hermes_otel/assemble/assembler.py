@@ -177,9 +177,7 @@ class Assembler:
         if len(self.conversations.active) > grace.MAX_OPEN_CONVERSATIONS:
             turns = (turn for _, turn in self.conversations.open_turns())
             self._drop_for_size(min(turns, key=lambda turn: turn.last))
-        while self._deadlines.finish_due(now):
-            pass  # a subagent may have been waiting for the turn that has just finished
-        waits = [due_time(turn) for _, turn in self.conversations.open_turns()]
+        waits = self._deadlines.finish_due(now)
         if self.containers.open:
             waits += self._finisher.finish_containers(now)
         # Work that is overdue is waiting for other work, whose end will bring us back here.

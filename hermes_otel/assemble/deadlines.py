@@ -25,9 +25,23 @@ class Deadlines:
         self._finisher, self._context = finisher, context
         self._woke_ts = 0.0
 
-    def finish_due(self, now: float) -> bool:
-        """Returns whether any turn was finished."""
-        due = [pair for pair in self._conversations.open_turns() if due_time(pair[1]) <= now]
+    def finish_due(self, now: float) -> list[float]:
+        """Returns when each of the other turns is due."""
+        while True:  # a subagent may have been waiting for a turn that has just finished
+            due, waits = [], []
+            for conversation in self._conversations.active.values():
+                for turn in conversation.turns:
+                    if (ts := due_time(turn)) > now:
+                        waits.append(ts)
+                    else:
+                        due.append((conversation, turn))
+            if not due:
+                return waits
+            if not self._finish(due, now):
+                return waits + [due_time(turn) for _, turn in due]
+
+    def _finish(self, due: list[tuple[Conversation, TurnWork]], now: float) -> bool:
+        """Returns whether any of them could be finished."""
         finished = False
         for conversation, turn in due:
             if turn.closed_at is None and not _ends_by_its_rows(turn):

@@ -2,6 +2,8 @@
 
 from hashlib import blake2b
 
+_new_span_digest = blake2b(digest_size=8).copy  # quicker than setting one up
+
 
 def work_key(scope: str, kind: str, *facts: str) -> str:
     """Names a turn or a container. It is also the id of the trace, if that work is the root."""
@@ -15,4 +17,6 @@ def own_span_id(key: str) -> str:
 
 def span_id(key: str, position: str) -> str:
     """Of a call within the turn that `key` names."""
-    return blake2b(f"{key}{position}".encode(), digest_size=8).hexdigest()
+    digest = _new_span_digest()
+    digest.update(f"{key}{position}".encode())
+    return digest.hexdigest()

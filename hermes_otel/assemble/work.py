@@ -80,7 +80,7 @@ class Approval(Struct, gc=False):
     certain: bool  # no other turn could have asked
 
 
-class TurnWork(Struct, kw_only=True):
+class TurnWork(Struct, kw_only=True, gc=False):
     """All that has been read of a turn whose span is not yet final."""
 
     key: str
@@ -153,7 +153,7 @@ class TurnWork(Struct, kw_only=True):
         return max(model, own)
 
 
-class Container(Struct, kw_only=True):
+class Container(Struct, kw_only=True, gc=False):
     """A gateway message, a cron run, a task's run, a GUI connection or a compression."""
 
     key: str
@@ -193,7 +193,7 @@ class Delegation(Struct, gc=False):
     session_id: str = ""
 
 
-class Conversation(Struct, kw_only=True):
+class Conversation(Struct, kw_only=True, gc=False):
     """The sessions that compression has chained together."""
 
     sessions: Annotated[list[str], Meta(min_length=1)]

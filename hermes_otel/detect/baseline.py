@@ -31,7 +31,7 @@ class Setup(Struct, frozen=True, gc=False):
     started_ts: float = 0.0  # of the gateway
 
 
-class BadRun(Struct):
+class BadRun(Struct, gc=False):
     """The calls since the score last stood at zero."""
 
     first_ts: float
@@ -50,7 +50,7 @@ class BadRun(Struct):
         return self.total / self.calls
 
 
-class Baseline(Struct):
+class Baseline(Struct, gc=False):
     calls: int = 0
     means: list[float] = []  # the measure, and after it whatever else the rule wants averaged
     bad_share: float = 0.0

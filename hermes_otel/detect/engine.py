@@ -92,8 +92,9 @@ class Detectors:
 
     def on_turn(self, turn: Turn) -> None:
         self._findings.note_chat(turn.span)
-        with self._findings.causes_first():
-            self._run(self._on_turn, turn)
+        self._findings.hold_events()
+        self._run(self._on_turn, turn)
+        self._findings.release_events()
 
     def on_span(self, span: Span) -> None:
         self._findings.note_chat(span)

@@ -37,8 +37,9 @@ def extend(streaks: dict[str, Streak], name: str, event: LogEvent, within_s: flo
 
 def recall(memory: dict[str, Value], key: str, make: Callable[[], Value]) -> Value:
     """The value kept under `key`, or a new one. Either is then the freshest."""
-    value = memory.get(key) or make()
-    remember(memory, key, value)
+    if (value := memory.pop(key, None)) is None:
+        remember(memory, key, value := make())
+    memory[key] = value
     return value
 
 

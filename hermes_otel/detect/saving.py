@@ -10,7 +10,7 @@ from hermes_otel.model.anomalies import ErrorBoundary
 from hermes_otel.model.saved import Migration, SavedFormat
 
 
-class SavedState(msgspec.Struct, forbid_unknown_fields=True):
+class SavedState(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """Each field is bounded, has a default and holds no content.
 
     Adding a field needs nothing more. Renaming, removing or reshaping one needs a migration.

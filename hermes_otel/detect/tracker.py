@@ -3,8 +3,7 @@
 import hashlib
 import math
 import shlex
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -105,15 +104,13 @@ class FindingTracker:
         elif not self._in_trace(draft.unless, where.trace_id):
             self._publish(self._finding(draft, where), where.platform)
 
-    @contextmanager
-    def causes_first(self) -> Iterator[None]:
-        """Hold back events, so that the order of the rules does not decide what explains what."""
-        held: list[tuple[Draft, Location]] = []
-        self._held = held
-        try:
-            yield
-        finally:
-            self._held = None
+    def hold_events(self) -> None:
+        """So that the order of the rules does not decide what explains what."""
+        self._held = []
+
+    def release_events(self) -> None:
+        """Causes go first."""
+        held, self._held = self._held, None
         if not held:
             return
         kinds = {draft.kind.name for draft, _ in held} & self._enabled
@@ -181,7 +178,7 @@ class FindingTracker:
 
     def cancel(self, kind: Kind | str, name: str) -> None:
         """Drop a fault that has not been raised."""
-        if self._open.pop(slot := _slot(kind, name), None):
+        if self._open and self._open.pop(slot := _slot(kind, name), None):
             self._quotes.pop(slot, None)
 
     def has(self, kind: Kind | str, name: str) -> bool:

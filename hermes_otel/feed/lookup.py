@@ -15,7 +15,7 @@ from hermes_otel.feed.transcripts import TranscriptStore
 from hermes_otel.hermes.endings import SESSION_COMPRESSED
 from hermes_otel.hermes.state_db import HermesDb
 from hermes_otel.model.anomalies import warn_and_count
-from hermes_otel.model.events import LogEvent, Row, SessionInfo
+from hermes_otel.model.events import Row, SessionInfo
 from hermes_otel.model.facts import Delivery
 from hermes_otel.model.lookup import CannotTellError
 from hermes_otel.sources.database import DatabaseBusyError, DatabaseError
@@ -55,8 +55,10 @@ class HomeLookup:
     def prepare(self, events: TimedEvents) -> None:
         """Read at one go what the join is likely to ask about these."""
         if self.database is not None and events:
-            sessions = {event.session_id for _, event in events if type(event) is Row}
-            sessions |= {event.tag for _, event in events if isinstance(event, LogEvent)}
+            sessions = {
+                event.session_id if type(event) is Row else getattr(event, "tag", "")
+                for _, event in events
+            }
             with suppress(DatabaseError):  # each question is asked again when it comes up
                 self.database.saves_promptly()
                 self.database.load_sessions(sessions - {""})

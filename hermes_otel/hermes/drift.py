@@ -1,6 +1,7 @@
 """Lines and tools that are not listed: which known one each may be, and a line's bare shape."""
 
 import re
+from functools import lru_cache
 
 from hermes_otel.hermes import tools
 from hermes_otel.hermes.jsontext import leading_object
@@ -57,7 +58,7 @@ _RESULT_KEYS = (
     (tools.DELEGATE, ("total_duration_seconds", "results")),
     (tools.DELEGATE, ("delegation_id", "goals")),
 )
-_KNOWN_TOOL = re.compile(NAME_PATTERN)
+_is_known_tool = lru_cache(maxsize=64)(re.compile(NAME_PATTERN).fullmatch)
 
 _PAIR = re.compile(r"(?<![^\s(,])([a-z_][a-z_.]{0,30})=")
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).*?(?:(?<!\\)\1|$)""")
@@ -96,7 +97,7 @@ def may_tell_a_stop(event: LogEvent) -> bool:
 
 def usual_name(tool: str, result: str) -> str | None:
     """The known tool whose result a tool with an unknown name has given."""
-    if _KNOWN_TOOL.fullmatch(tool) or tools.is_mcp_tool(tool):
+    if _is_known_tool(tool) or tools.is_mcp_tool(tool):
         return None
     for name, keys in _RESULT_KEYS:
         if f'"{keys[0]}"' in result and (leading_object(result) or {}).keys() >= set(keys):

@@ -8,8 +8,10 @@ class Pseudonyms:
     def __init__(self, key: bytes | None) -> None:
         """Without a key, hashes still match within this process but must not be published."""
         self.public = key is not None
-        self._key = hashlib.sha256(key).digest() if key is not None else secrets.token_bytes(32)
+        secret = hashlib.sha256(key).digest() if key is not None else secrets.token_bytes(32)
+        self._keyed = hashlib.blake2b(key=secret, digest_size=8)
 
     def of(self, value: str) -> str:
-        data = value.encode(errors="replace")
-        return hashlib.blake2b(data, key=self._key, digest_size=8).hexdigest()
+        digest = self._keyed.copy()
+        digest.update(value.encode(errors="replace"))
+        return digest.hexdigest()

@@ -28,7 +28,7 @@ from hermes_otel.status.job_history import JobHistory
 _MOST_JOBS = 1000
 
 
-class LastSeen(Struct, array_like=True):
+class LastSeen(Struct, array_like=True, gc=False):
     """The latest word on a platform, an MCP server or a model."""
 
     works: bool

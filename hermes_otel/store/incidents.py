@@ -62,7 +62,7 @@ class IncidentWriter:
     def add_spans(self, spans: Iterable[Span]) -> None:
         by_name: dict[str, dict[int, tuple[float, float]]] = {}
         for span in spans:
-            if span.kind != "tool":
+            if span.kind not in ("tool", "turn"):
                 times, minute = (span.start_ts, span.end_ts), int(span.start_ts // 60)
                 for name in successes.shown_by(span):
                     minutes = by_name.setdefault(_owned(span, name), {})

@@ -64,9 +64,7 @@ class JoinedTurn:
             turn.session_id,
             self._context.profile,
             start,
-            max(
-                [start, to_millisecond(self._end()), *(draft.span.end_ts for draft in self.drafts)]
-            ),
+            max(start, to_millisecond(self._end()), *[draft.span.end_ts for draft in self.drafts]),
             self._timing(),
             outcome.status,
             own,
@@ -206,8 +204,8 @@ class JoinedTurn:
             for attempt in turn.attempts
             if attempt.input_tokens is not None and not attempt.failure
         ]:
-            own[names.TURN_INPUT_TOKENS] = sum(attempt.input_tokens or 0 for attempt in answered)
-            own[names.TURN_OUTPUT_TOKENS] = sum(attempt.output_tokens or 0 for attempt in answered)
+            own[names.TURN_INPUT_TOKENS] = sum([one.input_tokens or 0 for one in answered])
+            own[names.TURN_OUTPUT_TOKENS] = sum([one.output_tokens or 0 for one in answered])
         if info := self._context.lookup.session(turn.session_id):
             facts[names.PARENT_SESSION] = turn.parent_session or info.parent_id
             facts[names.SESSION_COST] = info.cost_usd

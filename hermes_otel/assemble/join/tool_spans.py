@@ -37,8 +37,8 @@ def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
                 if (made_now := (call.name, call.arguments, result.text, result.chars)) in made:
                     draft.span.attributes[names.REDUNDANT] = True
                 made.add(made_now)
-            former = expected.get(matches[index].line, draft.positions[0])
-            if former != draft.positions[0]:
+            former = expected and expected.get(matches[index].line)
+            if former and former != draft.positions[0]:
                 draft.span.attributes[names.FORMER_ID] = span_id(turn.key, former)
             drafts.append(draft)
     unsaved = []
@@ -109,8 +109,8 @@ def _asked_tool(
         span.content = content.tool_call(
             call if step.row.whole_chars is None else None, result, text
         )
-    use = ToolUse(call.name, call.arguments, text, *outcome, span.span_id, span.end_ts)
-    use.stubbed = result is not None and result.kind == "stub"
+    stubbed = result is not None and result.kind == "stub"
+    use = ToolUse(call.name, call.arguments, text, *outcome, span.span_id, span.end_ts, stubbed)
     if result is None or not calls.timed:
         return DraftSpan(span, positions, NEVER, use)
     return DraftSpan(span, positions, 0 if match.settled else result.ts, use)

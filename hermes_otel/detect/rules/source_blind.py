@@ -163,7 +163,7 @@ class SourceBlind(Rule):
     def _understood(self, event: LogEvent, place: Place | None) -> None:
         state = self.state
         state.seen_stamp, state.seen_ts = event.stamp, event.ts
-        state.unended = "" if isinstance(event, TurnEnd) else event.tag
+        state.unended = "" if type(event) is TurnEnd else event.tag
         state.unseen_replies = state.unseen_turns = state.lone_warnings = state.strange_lines = 0
         if self.blind and not self._still_blind():
             self.findings.end(KIND, "logs", event.ts)

@@ -50,9 +50,9 @@ def set_value(target: AnyValue, value: object) -> None:
         target.bool_value = value
     elif isinstance(value, int) and -_LARGEST_INT - 1 <= value <= _LARGEST_INT:
         target.int_value = value
-    elif isinstance(value, int | float):
+    elif isinstance(value, (int, float)):
         target.double_value = float(value)
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, (list, tuple)):
         target.array_value.SetInParent()
         for item in value:
             set_value(target.array_value.values.add(), item)

@@ -10,6 +10,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import compress, count, starmap
+from operator import itemgetter
 from struct import Struct
 from typing import Literal, TypeAlias
 
@@ -74,7 +75,7 @@ def append(db: sqlite3.Connection, series: Series, entries: list[Entry]) -> None
     layout = _LAYOUTS[series.measure]
     names = msgspec.structs.astuple(series)
     last = db.execute(_LAST_BLOCK, names).fetchone()
-    first_seq = min(entry[1] for entry in entries)
+    first_seq = min(map(itemgetter(1), entries))
     if last is None or len(last[2]) >= _FULL * layout.size:
         row = (*names, *_pack(layout, b"", entries, first_seq))
         db.execute(f"INSERT INTO blocks VALUES (NULL, {_SERIES_MARKS}, ?, ?, ?, ?, ?)", row)

@@ -47,7 +47,7 @@ class Total(Struct, array_like=True, gc=False):
     settled_usd: float = 0.0
 
 
-class Ledger(Struct, array_like=True):
+class Ledger(Struct, array_like=True, gc=False):
     accounts: list[Account] = []
     totals: list[Total] = []
     settled_ts: dict[str, float] = {}  # by task: calls up to this time have had their share

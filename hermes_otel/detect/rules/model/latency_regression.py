@@ -1,7 +1,7 @@
 """A model or a tool is far slower than it used to be, at work of the same size."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import field
 
@@ -69,17 +69,14 @@ class LatencyRegression(Rule):
             return
         self.state.setup = setup_of(turn.span, self.history.started_ts)
         for call in turn.model_calls:
-            if (
-                call.status != "ok"
-                or call.timing != "measured"
-                or OUTPUT_TOKENS not in call.attributes
-            ):
+            facts: dict[str, Any] = call.attributes
+            if call.status != "ok" or call.timing != "measured" or OUTPUT_TOKENS not in facts:
                 continue
-            setup, tokens = setup_of(call, self.history.started_ts), call.count(INPUT_TOKENS)
+            setup, tokens = setup_of(call, self.history.started_ts), facts[INPUT_TOKENS]
             values = [
                 call.end_ts - call.start_ts,
-                call.count(OUTPUT_TOKENS) + _BASE_TOKENS,
-                max(tokens - call.count(CACHED_TOKENS), 0) + _BASE_PROMPT,
+                facts[OUTPUT_TOKENS] + _BASE_TOKENS,
+                max(tokens - facts.get(CACHED_TOKENS, 0), 0) + _BASE_PROMPT,
                 tokens + _BASE_PROMPT,
             ]
             name = model_key(setup.model)

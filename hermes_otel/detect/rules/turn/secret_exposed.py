@@ -25,6 +25,7 @@ _NO_FREE_TEXT = (
     messages.MessageReady,
     messages.SendAttempt,
 )
+_WITH_A_PREVIEW = (turns.TurnStart, messages.MessageIn)  # which is their only free text
 
 
 class SecretExposed(Rule):
@@ -53,12 +54,7 @@ class SecretExposed(Rule):
             self._report("saved conversation", evidence, at_span(turn.span))
 
     def _logged(self, event: LogEvent, place: Place | None) -> None:
-        # A preview is the only free text of a turn's first line.
-        text = (
-            event.preview
-            if isinstance(event, turns.TurnStart | messages.MessageIn)
-            else event.message
-        )
+        text = event.preview if isinstance(event, _WITH_A_PREVIEW) else event.message
         if families := self.find_secrets(text):
             found = ", ".join(sorted(set(families)))
             where = in_trace(at_line(event, place))

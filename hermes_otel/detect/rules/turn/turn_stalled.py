@@ -36,7 +36,7 @@ _NEW_MODEL_PATIENCE = 3  # a local model may take long over its first prompt
 _DEAD_STREAMS = 3
 
 
-class SlowestCall(Struct, array_like=True):
+class SlowestCall(Struct, array_like=True, gc=False):
     slowest_s: float = 0.0
     calls: int = 0
 
