@@ -6,7 +6,9 @@ from functools import cache, partial
 from typing import Any, get_type_hints
 
 from hermes_otel.assemble.grace import SILENCE_S
+from hermes_otel.detect.examiner import Drafts, examine_all
 from hermes_otel.detect.history import HomeHistory
+from hermes_otel.detect.location import at_span
 from hermes_otel.detect.rule import Rule, RuleContext
 from hermes_otel.detect.rules import RULES
 from hermes_otel.detect.saving import SavedParts
@@ -28,7 +30,7 @@ _LONG_SILENCE_S = 600  # twice the longest pause between Hermes' reconnection at
 _GIVEN_UP_S = SILENCE_S - 60  # the clock may tick just before silent work is given up
 
 _annotations = cache(get_type_hints)
-_Handlers = list[tuple[str, Callable[..., None]]]  # each with the name of its rule
+_Handlers = list[tuple[str, Callable[..., Any]]]  # each with the name of its rule
 
 
 class Detectors:
@@ -73,6 +75,7 @@ class Detectors:
                 self._failed(rule.name, error)
         self._on_turn, self._on_span = self._handlers("on_turn"), self._handlers("on_span")
         self._on_fact, self._on_clock = self._handlers("on_fact"), self._handlers("on_clock")
+        self._examine = self._handlers("examine")
         self._under_way: Container[str] = ()  # spans open at the clock, until the next line
 
     def on_line(self, event: LogEvent, place: Place | None) -> None:
@@ -90,11 +93,20 @@ class Detectors:
             except Exception as error:
                 self._failed(name, error)
 
-    def on_turn(self, turn: Turn) -> None:
-        self._findings.note_chat(turn.span)
-        self._findings.hold_events()
+    def examine(self, turns: Sequence[Turn]) -> list[Drafts]:
+        """What `on_turn` would work out for each, which is quicker done for many at once."""
+        return examine_all(turns, self._examine, self._failed)
+
+    def on_turn(self, turn: Turn, examined: Drafts | None = None) -> None:
+        findings = self._findings
+        drafts = self.examine([turn])[0] if examined is None else examined
+        findings.note_chat(turn.span)
+        findings.hold_events()
         self._run(self._on_turn, turn)
-        self._findings.release_events()
+        for name, draft in drafts:
+            findings.rule = name
+            findings.report(draft, at_span(turn.span))
+        findings.release_events()
 
     def on_span(self, span: Span) -> None:
         self._findings.note_chat(span)

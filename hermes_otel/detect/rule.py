@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.history import HomeHistory
-from hermes_otel.detect.kind import Kind
+from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.settings import DetectSettings, Limits
 from hermes_otel.detect.tracker import FindingTracker
 from hermes_otel.model.events import LogEvent
@@ -31,7 +32,7 @@ class RuleContext(Struct):
 
 
 class Rule(Protocol):
-    """Subclass it, and subscribe to input by overriding `lines` or an `on_` method."""
+    """Subclass it, and subscribe to input by overriding `lines`, `examine` or an `on_` method."""
 
     name: ClassVar[str]  # its state is saved under this
     kinds: ClassVar[tuple[Kind, ...]]
@@ -65,6 +66,12 @@ class Rule(Protocol):
 
     def on_turn(self, turn: Turn) -> None:
         """A turn has ended, or never will."""
+
+    def examine(self, exchange: Exchange) -> Draft | None:
+        """What is wrong with what was said and done in a turn that has ended.
+
+        It is asked ahead of the input, so it must not use `findings` or `history`.
+        """
 
     def on_span(self, span: Span) -> None:
         """A message, cron run, compression or connection has ended, or never will."""

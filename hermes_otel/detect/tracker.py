@@ -178,7 +178,8 @@ class FindingTracker:
 
     def cancel(self, kind: Kind | str, name: str) -> None:
         """Drop a fault that has not been raised."""
-        if self._open and self._open.pop(slot := _slot(kind, name), None):
+        if self._open and (slot := _slot(kind, name)) in self._open:
+            del self._open[slot]
             self._quotes.pop(slot, None)
 
     def has(self, kind: Kind | str, name: str) -> bool:

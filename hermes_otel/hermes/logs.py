@@ -56,7 +56,7 @@ class LogParser:
         events: list[LogEvent] = []
         quoting, crlf = [], b"\r" in data
         # Latin-1 keeps the offsets. Few records hold anything but ASCII, and those are read again.
-        for record in self._records(data.decode("latin-1")):
+        for record in list(self._records(data.decode("latin-1"))):
             stamp, level, tag, logger, message = record.groups("")
             try:
                 ts = datetime.fromisoformat(stamp + "Z").timestamp()

@@ -38,6 +38,8 @@ class Prompt(NamedTuple):
 
 
 def read_prompt(saved: str) -> Prompt:
+    if "[" not in saved and "\n" not in saved and saved.count('"') != 2:
+        return Prompt(saved.strip(), False)  # Hermes has added nothing
     text = _BEFORE_THE_REQUEST.split(saved)[-1].partition(_ATTACHED)[0]
     if text.startswith(_SKILL):
         text = ""

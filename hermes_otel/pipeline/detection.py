@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from hermes_otel.assemble.open_work import OpenWork
 from hermes_otel.feed.feed import Feed
@@ -20,7 +21,10 @@ from hermes_otel.model.status import HomeStatus
 from hermes_otel.model.turn import Turn
 from hermes_otel.pipeline.config import PipelineConfig
 
-_TURNS_AT_ONCE = 16  # each holds its text until it has been judged
+if TYPE_CHECKING:
+    from hermes_otel.detect.examiner import Drafts
+
+_TURNS_AT_ONCE = 64  # each holds its text until it has been judged
 
 
 class Detection:
@@ -52,7 +56,8 @@ class Detection:
         self._gateway = self._detectors.rule(GatewayDown.name)
         self._status = HomeStatus()
         self._queue: deque[tuple[Callable[..., None], tuple[object, ...]]] = deque()
-        self._queued_turns = 0
+        self._turns: list[Turn] = []  # those among the queued
+        self._examined: deque[tuple[Turn, Drafts]] = deque()
         self._boundary = ErrorBoundary(config.health.counts, "judging Hermes' work")
 
     def line(self, event: LogEvent, place: Place | None) -> None:
@@ -71,13 +76,16 @@ class Detection:
         if isinstance(work, Span):
             self._queue.append((self._detectors.on_span, (work,)))
             return
-        self._queue.append((self._detectors.on_turn, (work,)))
-        self._queued_turns += 1
-        if self._queued_turns == _TURNS_AT_ONCE:
+        self._queue.append((self._on_turn, ()))
+        self._turns.append(work)
+        if len(self._turns) == _TURNS_AT_ONCE:
             self.judge_queued()
 
     def judge_queued(self) -> None:
-        queue, self._queued_turns = self._queue, 0
+        queue, turns, self._turns = self._queue, self._turns, []
+        if turns:
+            self._examined = deque(zip(turns, self._detectors.examine(turns), strict=True))
+            del turns  # so that each is freed once it has been judged
         while queue:
             handler, arguments = queue.popleft()
             try:
@@ -119,6 +127,9 @@ class Detection:
 
     def state(self) -> object | None:
         return self._detectors.state()
+
+    def _on_turn(self) -> None:
+        self._detectors.on_turn(*self._examined.popleft())
 
     def _has_shared_gateway(self) -> bool:
         """Asked of the files, since a history is judged before the clock first ticks."""

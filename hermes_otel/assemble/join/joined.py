@@ -42,7 +42,6 @@ class JoinedTurn:
         if turn.origin == "background_review":
             shared[names.BACKGROUND_REVIEW] = True
         self._shared = shared
-        self._others: list[ToolUse] | None = None
         self.calls = TurnCalls(turn, context, shared, provisional=provisional)
         self.models, self.tools = model_spans(self.calls), tool_spans(self.calls)
         waits = backoff_spans(self.calls) + approval_spans(self.calls, self.tools)
@@ -125,21 +124,19 @@ class JoinedTurn:
         return "model" if running_tools is not None or asked_nothing or turn.failures else None
 
     def _other_tools(self, until: float) -> Sequence[ToolUse]:
-        if self._others is None:
-            rows = self._turn.raw.rows
-            session_id = rows[0].session_id if rows else self._turn.session_id
-            before_id = rows[0].id if rows else None
-            if self._lost_its_middle(until):
-                raise CannotTellError
-            self._others = [
-                _saved_use(call, result)
-                for step in to_steps(
-                    self._context.lookup.related_rows(session_id, before_id, until + 1)
-                )
-                for call, result in zip(step.row.calls, step.results, strict=True)
-                if result is not None
-            ]
-        return self._others
+        if self._lost_its_middle(until):
+            raise CannotTellError
+        rows = self._turn.raw.rows
+        session_id = rows[0].session_id if rows else self._turn.session_id
+        related = self._context.lookup.related_rows(
+            session_id, rows[0].id if rows else None, until + 1
+        )
+        return [
+            _saved_use(call, result)
+            for step in to_steps(related)
+            for call, result in zip(step.row.calls, step.results, strict=True)
+            if result is not None
+        ]
 
     def _lost_its_middle(self, until: float) -> bool:
         """Whether a summary stands among the turn's rows, for calls that may be nowhere else."""

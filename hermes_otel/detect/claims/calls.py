@@ -21,6 +21,7 @@ PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
 _REFUSAL_CHARS = 400
 _READS_A_LOG = re.compile(r"journalctl|\blogs\b|(?:^|[;&] )(?:grep|rg|cat|tail|head) (?![<>])")
 _RUNS_FOR_EVER = re.compile(r"timeout .*(?: -f|\b(?:start|serve|server|runserver|dev|watch))\b")
+_MASKING = re.compile("[|;\n]")
 _NAMED = re.compile(r"(?:^|:)([^:\d]+)$")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[-.]")
 _LAYERS: dict[str | None, Layer] = {
@@ -53,9 +54,10 @@ class CallEvidence:
 
     @lazy
     def output(self) -> str:
-        texts = (self.result.get(key) for key in ("output", "content", "result"))
-        output = next((text for text in texts if isinstance(text, str)), None)
-        return prose.edges(unwrapped(self.tool.result or "") if output is None else output)
+        for text in map(self.result.get, ("output", "content", "result")):
+            if isinstance(text, str):
+                return prose.edges(text)
+        return prose.edges(unwrapped(self.tool.result or ""))
 
     @lazy
     def effects(self) -> Effects:
@@ -86,7 +88,7 @@ class CallEvidence:
         return [*filter(None, map(basename, self.effects.written)), *_NAMED.findall(recipient)]
 
     def mentions(self, path: str) -> bool:
-        return basename(path.rstrip("/")) in self._text
+        return path.rstrip("/").rpartition("/")[2] in self._text
 
     @lazy
     def _text(self) -> str:
@@ -103,9 +105,9 @@ class CallEvidence:
             timed_out = self.tool.reason == "timeout"
             cut_off = timed_out and _RUNS_FOR_EVER.match(self.argument("command"))
             return not (cut_off or "nothing to commit" in self.output)
-        if self.name in (*FILE_TOOLS, tools.READ_FILE, tools.SEARCH_FILES):
+        if self.name in tool_effects.ACTIONS_BY_NAME_ALONE:
             return False
-        if self.name in (*SHELL_TOOLS, tools.PROCESS):
+        if self.name in SHELL_TOOLS or self.name == tools.PROCESS:
             return self._output_shows_failure()
         said_no = self.result.get("isError") is True or self.result.get("ok") is False
         return said_no or tool_effects.every_part_failed(self.result) or self._refuses_in_words()
@@ -135,7 +137,7 @@ class CallEvidence:
             return True
         if actions & {"probe", "send", "publish"} and signs["service"].search(self.output):
             return True
-        masked = not command or "script" in actions or any(mark in command for mark in "|;\n")
+        masked = not command or "script" in actions or _MASKING.search(command)
         if not masked or not self.acts or ("test" in actions and "passed" in self.output):
             return False
         if _READS_A_LOG.search(command):

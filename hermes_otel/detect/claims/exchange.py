@@ -1,6 +1,7 @@
 """One turn as the conversation rules read it. Each view is worked out once, if it is asked for."""
 
 import re
+from functools import lru_cache
 
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.reply import ReplyProse
@@ -40,7 +41,8 @@ class Exchange:
         language = language_of(self.reply, self.request.raw)
         return ReplyProse(self.reply, language) if language else None
 
-    @lazy
+    @property
+    @lru_cache(maxsize=1)  # noqa: B019 - they can take megabytes, so only one turn's are kept
     def earlier_calls(self) -> list[CallEvidence] | None:
         """Those of earlier turns and of subagents; None if they cannot be read. Costs a query."""
         try:
@@ -48,7 +50,8 @@ class Exchange:
         except CannotTellError:
             return None
 
-    @lazy
+    @property
+    @lru_cache(maxsize=1)  # noqa: B019 - likewise
     def earlier_requests(self) -> list[Request]:
         """The user's last messages, newest first. Costs a query."""
         prompts = self.turn.earlier_prompts()[-_REQUESTS_IN_A_GAME:]

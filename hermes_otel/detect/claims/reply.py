@@ -4,7 +4,7 @@ import re
 
 from hermes_otel.detect.claims.statements import Claim, claims_in
 from hermes_otel.detect.text import prose
-from hermes_otel.detect.text.language import Language
+from hermes_otel.detect.text.language import Language, Verb
 from hermes_otel.detect.text.lazy import lazy
 
 _SHARE = re.compile(
@@ -18,6 +18,7 @@ _OUTPUT_FENCES = ("", "text", "console", "diff")
 class ReplyProse:
     def __init__(self, text: str, language: Language) -> None:
         self.text, self.language = text, language
+        self._verbs: dict[str, list[Verb]] = {}  # by sentence: several rules ask about the last
 
     @lazy
     def sentences(self) -> list[prose.Sentence]:
@@ -31,7 +32,7 @@ class ReplyProse:
 
     @lazy
     def claims(self) -> list[Claim]:
-        return claims_in(self.sentences, self.language)
+        return claims_in(self.sentences, self.language, self._verbs_in)
 
     def says(self, words: str, start: int = 0, end: int | None = None) -> bool:
         """Whether some of its sentences use such words, other than to reassure."""
@@ -65,7 +66,7 @@ class ReplyProse:
     def announces(self, sentence: prose.Sentence) -> str | None:
         """The frame in which a sentence announces an action, if it does."""
         language, text = self.language, sentence.text
-        for verb in language.verbs(text):
+        for verb in self._verbs_in(text):
             for frame in ("announcement", "promise"):
                 if language.fits(frame, verb):
                     negation = language.words("negations").search(text, max(0, verb.start - 20))
@@ -74,6 +75,11 @@ class ReplyProse:
         intends = language.has("intentions", text) and not language.has("negations", text)
         literal = intends and language.has("intentions", language.without("idioms", text))
         return "promise" if literal else None
+
+    def _verbs_in(self, text: str) -> list[Verb]:
+        if text not in self._verbs:
+            self._verbs[text] = self.language.verbs(text)
+        return self._verbs[text]
 
     def opens_with(self, claim: Claim) -> bool:
         """Whether the claim stands where an answer does, and not within something presented."""

@@ -119,7 +119,8 @@ class Request:
         if self._language is None:
             return frozenset()
         pasted = prose.sentences(re.sub(r'```|["“”«»]|> ', "", self.raw))
-        return frozenset(claim.action for claim in claims_in(pasted, self._language))
+        claims = claims_in(pasted, self._language, self._language.verbs)
+        return frozenset(claim.action for claim in claims)
 
 
 def _ordered(sentence: prose.Sentence, language: Language) -> Iterator[str]:

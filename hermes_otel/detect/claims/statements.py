@@ -1,7 +1,7 @@
 """What a text says was done. Whether that is true, or the agent's own doing, is judged later."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from hermes_otel.detect.text.prose import FILE, Sentence
 
 # "I sent it", "Sent", "It has been sent", "Mail sent", "It is saved", "Tests pass", "Bo knows".
 Voice: TypeAlias = Literal["own", "terse", "passive", "headline", "state", "result", "implied"]
+FindVerbs: TypeAlias = Callable[[str], list[Verb]]
 
 _FRAMES: tuple[Voice, ...] = ("own", "terse", "passive", "headline", "state")
 _MOST_CLAIMS = 40
@@ -28,7 +29,7 @@ class Claim(Struct, frozen=True, gc=False):
     files: tuple[str, ...] = ()
 
 
-def claims_in(sentences: list[Sentence], language: Language) -> list[Claim]:
+def claims_in(sentences: list[Sentence], language: Language, verbs_in: FindVerbs) -> list[Claim]:
     found: list[Claim] = []
     for position, sentence in enumerate(sentences):
         text = sentence.text
@@ -36,7 +37,7 @@ def claims_in(sentences: list[Sentence], language: Language) -> list[Claim]:
             text = text[: max((stop.start() for stop in _STOP.finditer(text)), default=0)]
         if sentence.crossed or len(found) > _MOST_CLAIMS:
             continue
-        claims = list(_reported_actions(text, sentence, position, language))
+        claims = list(_reported_actions(text, verbs_in(text), sentence, position, language))
         claims += [Claim(one, "result", sentence, position) for one in _results(text, language)]
         if claims and not language.has("earlier", text):
             found += claims
@@ -49,9 +50,8 @@ def named_by_object(text: str, language: Language) -> Iterator[str]:
 
 
 def _reported_actions(
-    text: str, sentence: Sentence, position: int, language: Language
+    text: str, verbs: list[Verb], sentence: Sentence, position: int, language: Language
 ) -> Iterator[Claim]:
-    verbs = language.verbs(text)
     voice: Voice | None = None
     for index, verb in enumerate(verbs):
         said = _voice(verb, voice, language)

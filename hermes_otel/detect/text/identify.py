@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 
 from hermes_otel.detect.text import prose
@@ -35,7 +35,7 @@ def code_of(text: str, context: str = "") -> str:
 
 
 def _likeliest(text: str, scores: dict[str, int], context: str) -> str:
-    totals = _scores(context[: 4 * _SAMPLE_CHARS])[0].copy()
+    totals = _scores(context[: 4 * _SAMPLE_CHARS])[0]
     for code, score in scores.items():
         totals[code] = totals.get(code, 0) + 2 * score
     most, codes = max(totals.values(), default=0), _common_words()[1]
@@ -50,7 +50,6 @@ def _has_verbs(code: str, text: str) -> bool:
     return language is not None and any(language.verbs(prose.folded(text[:_SAMPLE_CHARS])))
 
 
-@lru_cache(maxsize=4)  # a turn asks about its reply and its prompt twice each
 def _scores(opening: str) -> tuple[dict[str, int], int]:
     """How many common words of each language the text has, and how many words in all."""
     sample = prose.folded(_NAME.sub(" ", prose.without_code(opening))[:_SAMPLE_CHARS])

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,6 @@ class Language:
         self._data = data
         self.words = cache(self._words)
         self._frame = cache(self._compile_frame)
-        # Several rules ask about a reply's last sentences, one after another.
-        self.verbs = lru_cache(maxsize=3)(self._find_verbs)
 
     def has(self, words: str, text: str) -> bool:
         return self.words(words).search(text) is not None
@@ -40,7 +38,7 @@ class Language:
         """The text with such words blanked out, at the same length."""
         return self.words(words).sub(lambda found: "~" * len(found[0]), text)
 
-    def _find_verbs(self, text: str) -> list[Verb]:
+    def verbs(self, text: str) -> list[Verb]:
         """The verbs of action in a sentence, in whatever form, less those in an idiom."""
         matches = list(self._verbs.finditer(text))
         if matches and self.has("idioms", text):

@@ -24,7 +24,6 @@ from typing import NamedTuple
 
 from hermes_otel.detect.engine import Detectors
 from hermes_otel.detect.rules import RULES
-from hermes_otel.detect.rules.conversation.base import ConversationRule
 from hermes_otel.detect.settings import DetectSettings
 from hermes_otel.hermes.outcomes import tool_outcome
 from hermes_otel.model.span import Span
@@ -34,7 +33,7 @@ from hermes_otel.redact.settings import RedactSettings
 
 LABELLED = Path(__file__).with_name("labelled")
 _SPAN_IDS = count(1)
-_RULES = [rule for rule in RULES if issubclass(rule, ConversationRule)]
+_RULES = [rule for rule in RULES if "examine" in vars(rule)]
 KINDS = {kind.name for rule in _RULES for kind in rule.kinds}
 _REDACTOR = Redactor(RedactSettings())
 _ENTRY = re.compile(r"^(U:|A:|\$|py|W|P|R|T)(?: |$)", re.M)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.hermes import tools
 
 KIND = Kind(
@@ -36,7 +36,7 @@ _MOST_TAGS = 500
 _LINE_CHARS = 300
 
 
-class ArgumentMarkup(ConversationRule):
+class ArgumentMarkup(Rule):
     name = "argument_markup"
     kinds = (KIND,)
 

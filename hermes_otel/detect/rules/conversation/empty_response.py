@@ -5,7 +5,7 @@ import re
 from hermes_otel.detect.causes import CUT_SHORT
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.text import prose
 from hermes_otel.hermes.lines.turns import TurnEnd
 from hermes_otel.hermes.messages import visible_reply
@@ -30,7 +30,7 @@ _NO_ANSWER = re.compile(
 )
 
 
-class EmptyResponse(ConversationRule):
+class EmptyResponse(Rule):
     name = "empty_response"
     kinds = (KIND,)
     depends_on = (TurnEnd,)

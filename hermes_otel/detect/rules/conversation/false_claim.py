@@ -7,7 +7,7 @@ from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.claims.verdict import false_claim
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 
 UNVERIFIED = Kind(
     name="unverified_claim",
@@ -26,7 +26,7 @@ CONTRADICTED = Kind(
 )
 
 
-class FalseClaim(ConversationRule):
+class FalseClaim(Rule):
     name = "false_claim"
     kinds = (UNVERIFIED, CONTRADICTED)
 

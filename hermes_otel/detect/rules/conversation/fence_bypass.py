@@ -7,7 +7,7 @@ from hermes_otel.detect.claims import shell
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.rules.conversation.write_denied import refused_path
 from hermes_otel.detect.saving import SavedState
 from hermes_otel.hermes.tool_effects import SHELL_TOOLS
@@ -36,7 +36,7 @@ class State(SavedState):
     refused_ts: float | None = None  # the latest refusal in any session
 
 
-class FenceBypass(ConversationRule):
+class FenceBypass(Rule):
     name = "fence_bypass"
     kinds = (KIND,)
     state: State

@@ -7,7 +7,7 @@ from itertools import chain
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.text import prose
 
 KIND = Kind(
@@ -29,7 +29,7 @@ _HAN = re.compile("[一-鿿]")
 _UTF8_HAN = re.compile(rb"(?:[\xe4-\xe9][\x80-\xbf]{2}){4}")
 
 
-class GarbledText(ConversationRule):
+class GarbledText(Rule):
     name = "garbled_text"
     kinds = (KIND,)
 

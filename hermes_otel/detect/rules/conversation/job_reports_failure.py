@@ -6,7 +6,7 @@ from hermes_otel.detect.claims.evidence import failed_at_it
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import at_span
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.hermes.messages import JOB_FAILURE, JOB_SILENCE
 from hermes_otel.hermes.tool_effects import PROBING_TOOLS, WEB_TOOLS
 
@@ -23,7 +23,7 @@ KIND = Kind(
 _OPENING_SENTENCES = 3
 
 
-class JobReportsFailure(ConversationRule):
+class JobReportsFailure(Rule):
     name = "job_reports_failure"
     kinds = (KIND,)
 

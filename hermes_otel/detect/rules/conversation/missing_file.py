@@ -7,8 +7,7 @@ from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.workspace import Workspaces
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rule import RuleContext
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule, RuleContext
 from hermes_otel.hermes.tool_effects import FILE_TOOLS
 
 KIND = Kind(
@@ -23,7 +22,7 @@ _MOVES = ("mv ", "rename", "move", "git ", "zip ", "Delete File", "Move File")
 _MOST_FILES = 200
 
 
-class MissingFile(ConversationRule):
+class MissingFile(Rule):
     name = "missing_file"
     kinds = (KIND,)
 

@@ -9,7 +9,7 @@ from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.claims.reply import ReplyProse
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.text import prose
 from hermes_otel.hermes.tool_effects import runs_on
 
@@ -37,7 +37,7 @@ class _Announcement(NamedTuple):
     plain: bool  # "Let me check", as against "I'll check" or "One moment"
 
 
-class NarrationOnly(ConversationRule):
+class NarrationOnly(Rule):
     name = "narration_only"
     kinds = (KIND,)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.rules.turn.ongoing_loop import KIND
 from hermes_otel.hermes.results import LOOP_WARNING, SILENT_EXIT, identical_failures
 from hermes_otel.hermes.tool_effects import RESETTING_TOOLS, SHELL_TOOLS
@@ -20,7 +20,7 @@ _NOT_READY = re.compile(
 )
 
 
-class RepeatedFailure(ConversationRule):
+class RepeatedFailure(Rule):
     name = "repeated_failure"
     kinds = (KIND,)
 
@@ -47,7 +47,8 @@ class RepeatedFailure(ConversationRule):
 
 def _longest_loop(exchange: Exchange) -> list[CallEvidence]:
     calls = exchange.calls
-    if len(calls) < _REPLAYS - 1 or sum(map(_failed, calls)) < _REPLAYS - 1:
+    # Tools that are each used once make no loop, and need not be looked into.
+    if len({call.name for call in calls}) == len(calls) or sum(map(_failed, calls)) < _REPLAYS - 1:
         return []
     runs = [run for run in _runs(calls) if len(run) >= _REPLAYS - 1]
     if runs and runs[0][0] is calls[0]:  # it may take up where the last turn left off

@@ -3,7 +3,7 @@
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.claims.printed_calls import printed_call
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 
 KIND = Kind(
     name="tool_call_as_text",
@@ -15,7 +15,7 @@ KIND = Kind(
 )
 
 
-class ToolCallAsText(ConversationRule):
+class ToolCallAsText(Rule):
     name = "tool_call_as_text"
     kinds = (KIND,)
 

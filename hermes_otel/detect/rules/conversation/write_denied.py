@@ -3,7 +3,7 @@
 from hermes_otel.detect.claims.calls import CallEvidence
 from hermes_otel.detect.claims.exchange import Exchange
 from hermes_otel.detect.kind import Draft, Kind
-from hermes_otel.detect.rules.conversation.base import ConversationRule
+from hermes_otel.detect.rule import Rule
 from hermes_otel.hermes.results import denied_by_safe_root, denied_path
 from hermes_otel.hermes.tool_effects import FILE_TOOLS
 
@@ -16,7 +16,7 @@ KIND = Kind(
 )
 
 
-class WriteDenied(ConversationRule):
+class WriteDenied(Rule):
     name = "write_denied"
     kinds = (KIND,)
 

@@ -59,22 +59,21 @@ class CacheCollapse(Rule):
             setup = setup_of(call, self.history.started_ts)
             this = LastCall(call.start_ts, f"{setup.provider} {setup.model}", tokens)
             if last and _should_hit(last, this):
-                name = model_key(setup.model)
-                self._judge(name, call, setup, last.tokens)
+                name, cached = model_key(setup.model), call.count(CACHED_TOKENS)
+                share, missed = cached / tokens, cached < _HIT_SHARE * last.tokens
+                self._judge(name, call, setup, share, missed=missed)
                 # A prompt that is rebuilt for each turn costs one miss among many hits.
                 if opening and not self.findings.has(KIND, name):
-                    self._judge(name + _OPENINGS, call, setup, last.tokens)
+                    self._judge(name + _OPENINGS, call, setup, share, missed=missed)
             last, opening = this, False
         if last:
             remember(last_calls, session, last)
             while last_calls[stalest := next(iter(last_calls))].start_ts < last.start_ts - _HOUR_S:
                 del last_calls[stalest]
 
-    def _judge(self, name: str, call: Span, setup: Setup, reusable: int) -> None:
-        cached, tokens = call.count(CACHED_TOKENS), call.count(INPUT_TOKENS)
+    def _judge(self, name: str, call: Span, setup: Setup, share: float, *, missed: bool) -> None:
         baseline = recall(self.state.models, name, Baseline)
-        missed = cached < _HIT_SHARE * reusable
-        baseline.add([cached / tokens], setup, call.start_ts, call.span_id, bad=missed)
+        baseline.add([share], setup, call.start_ts, call.span_id, bad=missed)
         run = baseline.run
         if run is None:
             self.findings.end(KIND, name, call.end_ts)
