@@ -34,6 +34,7 @@ class MessageSource:
         self._version: object = None
         self._pace = Pace()
         self._values_check_due = -NEVER
+        self._checked_to = -1  # the last row id at which the newest rows made sense
 
     @property
     def more(self) -> bool:
@@ -126,9 +127,10 @@ class MessageSource:
     def _check(self) -> None:
         self.db.check()
         began = time.monotonic()
-        if began < self._values_check_due:
+        if began < self._values_check_due or (last_id := self.db.last_id()) == self._checked_to:
             return
         if changed := changed_columns(self.db):
             raise MissingColumnsError(self._database.path, changed)
+        self._checked_to = last_id
         if (cost := time.monotonic() - began) > _SLOW_CHECK_S:  # the newest rows are huge
             self._values_check_due = began + 100 * cost

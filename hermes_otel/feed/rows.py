@@ -61,7 +61,8 @@ class Rows(EventBuffer[Row]):
             self._copies = CopyFilter(self._db, outline)
         records, at_end = self._whole_transactions(read.last_id, last_id)
         self._db.load_sessions({str(record[1]) for record in records})
-        self._file.release()
+        if len(records) > _FEWEST:  # a few take less time than opening the file again would
+            self._file.release()
         rows, newest = [], read.newest_ts
         for record in records:
             if row := to_row(record, newest):

@@ -81,7 +81,11 @@ def changed_values(query: Query, table: Table, present: set[str]) -> list[str]:
 def is_renamed(query: Query, table: Table) -> bool:
     """Hermes makes some tables on first use, so only one like it shows that an absent one moved."""
     schemas = query("SELECT sql FROM sqlite_master WHERE type = 'table'", ()) if table.times else ()
-    return any(set(table.essential).issubset(re.findall(r"\w+", sql or "")) for (sql,) in schemas)
+    return any(_names_all(sql or "", table.essential) for (sql,) in schemas)
+
+
+def _names_all(sql: str, columns: Sequence[str]) -> bool:
+    return all(name in sql for name in columns) and set(re.findall(r"\w+", sql)) >= set(columns)
 
 
 def _bounded(column: str) -> str:
