@@ -28,11 +28,13 @@ class JoinContext:
         pseudonyms: Pseudonyms,
         prices: Prices,
         with_content: bool,
+        with_messages: bool,
         counts: Counter[str],
         open_bytes: dict[object, int],
     ) -> None:
         self.profile, self.lookup, self.pseudonyms = profile, lookup, pseudonyms
         self.with_content, self.counts = with_content, counts
+        self.with_messages = with_messages  # of that content, what a model was asked and said
         self.open_bytes = open_bytes  # shared: the text that each profile's open turns hold
         self.prices, self.id_scope = prices, id_scope
         self._attributes: Attributes = {names.INSTANCE: instance, names.PROFILE: profile}

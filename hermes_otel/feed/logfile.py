@@ -20,6 +20,7 @@ from hermes_otel.sources.logfiles import LogFile
 MAX_RECORD_BYTES = 4 << 20
 # Every backup is open to the merge at once, so each is sampled before it is read in earnest.
 _FIRST_READ, _FULL_READ, _QUICK_READ = 2 << 10, 1 << 20, 4 << 20
+_MOST_KEPT = 64 << 10  # of the next record, while this file waits for its turn
 # Hermes writes a record in one call, so the rest of one is there within moments or never.
 _CONTINUATION_WAIT_S = 0.1
 _FOREIGN_LINES = 8  # more than an error or a preview is likely to quote
@@ -62,23 +63,18 @@ class LogFileReader(EventBuffer[LogEvent]):
 
     def fill(self, wall: float, writer: Writer) -> None:
         """Only when it is empty. May raise OSError."""
-        data = self._carry
-        if not (data or self.file.unread):
+        if not (self._carry or self.file.unread):
             return
-        if self.file.unread:
-            early = min(_QUICK_READ, self.conditions_only_until - self.file.position)
-            data += self.file.read(max(self._read_size, len(data), early))
-            self._read_size = min(self._read_size * 4, _FULL_READ)
-            if len(data) > len(self._carry):
-                self._grew_at = wall
+        data, end = self._read_records(wall, writer)
         start = self.file.position - len(data)
-        end = self._whole_records(data, wall, writer)
         if end == 0 and len(data) > MAX_RECORD_BYTES:
             warn_and_count(
                 self._counts, "oversized_records", f"{self.file.path}: skipped a record over 4 MiB"
             )
             data = b""
         self._carry = data[end:]
+        if len(self._carry) > _MOST_KEPT and self.file.unread and end and self.file.is_plain:
+            self.file.position, self._carry = self.parsed_to, b""  # it will be read again
         if end:
             early = start + end <= self.conditions_only_until
             parser = self._quick_parser() if early else self._parser
@@ -93,6 +89,21 @@ class LogFileReader(EventBuffer[LogEvent]):
         return any(event.stamp == stamp for event in self.events) or stamp.encode() in (
             self._carry + self.file.peek(within_bytes)
         )
+
+    def _read_records(self, wall: float, writer: Writer) -> tuple[bytes, int]:
+        """What has not been parsed, and how much of it is whole records.
+
+        A long record is read to its end at once, or every backup could hold a part of one.
+        """
+        while self.file.unread:
+            early = min(_QUICK_READ, self.conditions_only_until - self.file.position)
+            if not (piece := self.file.read(max(self._read_size, len(self._carry), early))):
+                break
+            self._carry += piece
+            self._read_size, self._grew_at = min(self._read_size * 4, _FULL_READ), wall
+            if len(self._carry) > MAX_RECORD_BYTES or last_record_start(self._carry):
+                break
+        return self._carry, self._whole_records(self._carry, wall, writer)
 
     def _whole_records(self, data: bytes, wall: float, writer: Writer) -> int:
         if self.file.unread:

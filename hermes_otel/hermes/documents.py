@@ -88,7 +88,17 @@ def _of_line(text: bytes, where: str, report: Report) -> Iterator[Document]:
 
 def _indented(data: bytes, place: str, report: Report) -> Iterator[Document]:
     """One document or several, as `jq` prints them. An array is read as far as it is whole."""
-    text = _text(data.removeprefix(_BOM), place, report)
+    try:  # most are one whole document. As text, one emoji would make it four times as large
+        whole = loads(data)
+    except ValueError:
+        yield from _one_by_one(_text(data.removeprefix(_BOM), place, report), place, report)
+    else:
+        del data
+        for value in whole if isinstance(whole, list) else [whole]:
+            yield from _objects(value)
+
+
+def _one_by_one(text: str, place: str, report: Report) -> Iterator[Document]:
     decode = json.JSONDecoder(strict=False).raw_decode
     position = 0
     while True:

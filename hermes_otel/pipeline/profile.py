@@ -67,6 +67,7 @@ class ProfilePipeline:
             pseudonyms=config.pseudonyms,
             prices=config.prices,
             with_content=config.capture == "content",
+            with_messages=config.with_spans,
             counts=config.health.counts,
             open_bytes=config.open_bytes,
         )

@@ -117,9 +117,7 @@ def _write_usage(db: sqlite3.Connection, batch: Batch) -> list[Charge]:
         rollups.apply_prices(db, batch.prices)
     if not batch.caught_up:
         return []
-    query = "SELECT body FROM open_spans WHERE home = ? OR ?"
-    bodies = db.execute(query, (batch.home, batch.owner is None))
-    under_way = (stored_span(body) for (body,) in bodies)
+    under_way = (stored_span(body) for (body,) in db.execute("SELECT body FROM open_spans"))
     running = (span.session_id for span in under_way if span.kind == "turn")
     return settle(db, batch.owner, running, since_ts=time.time() - _NEWS_S)
 

@@ -11,6 +11,7 @@ from hermes_otel.detect.location import at_line
 from hermes_otel.detect.rule import Rule
 from hermes_otel.detect.rules import KINDS, RULES
 from hermes_otel.detect.saving import SavedState
+from tests.detect.conversation.sessions import turn
 from tests.detect.test_engine import OUTAGE
 from tests.support.engine import Engine
 from tests.support.homes import HOUR, T0
@@ -59,6 +60,25 @@ def test_a_rule_that_raises_silences_no_other(caplog):
     assert engine.counts["internal_errors"] == 2
     assert "the rule broken" in caplog.text
     assert "private" not in caplog.text
+
+
+@pytest.mark.contains_bugs
+def test_a_rule_that_raises_on_one_of_many_turns_still_examines_the_others(caplog):
+    class Picky(Rule):
+        name, kinds = "picky", (TOY,)
+
+        def examine(self, exchange):
+            return Draft(TOY, str(6 // int(exchange.turn.prompt)), [])
+
+    engine = Engine(rules=(Picky, *RULES))
+    examined = engine.engine.examine([turn(prompt=prompt) for prompt in "302"])
+    assert [[(rule, one.summary) for rule, one in drafts] for drafts in examined] == [
+        [("picky", "2")],
+        [],
+        [("picky", "3")],
+    ]
+    assert engine.counts["internal_errors"] == 1
+    assert "the rule picky" in caplog.text
 
 
 def test_a_condition_closes_when_its_kind_is_turned_off_and_returns_when_it_is_on():

@@ -182,6 +182,20 @@ def test_shortened_json_stays_json_wherever_the_cuts_fall():
         assert MARK in short["output"]
 
 
+def test_huge_records_in_many_backups_are_not_all_held_at_once(home):
+    backups, health = 20, Health()
+    for number in range(1, backups + 1):
+        stamps = (f"2020-01-{30 - number} 10:00:0{second},000" for second in (1, 2))
+        records = (f"{stamp} ERROR gateway.run: {'x y ' * (1 << 18)}\n" for stamp in stamps)
+        (home.path / f"logs/agent.log.{number}").write_text("".join(records))
+    tracemalloc.start()
+    spans_of(home.path, health=health)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert health.counts["huge_messages_shortened"] == 2 * backups
+    assert peak < 20 << 20
+
+
 def test_a_cut_leaves_no_part_of_a_word():
     secret = "sk-" + "Zq7x" * 10
     for gap in range(120, 150):

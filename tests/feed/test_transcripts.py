@@ -171,6 +171,12 @@ def test_what_is_too_large_is_refused_without_being_loaded(tmp_path, template, i
     assert peak < 4 << 20
 
 
+def test_arrays_that_were_gathered_into_one_are_read(tmp_path):
+    path = tmp_path / "slurped.json"
+    path.write_text(json.dumps([[{"id": "a"}, {"id": "🙂"}], {"id": "c"}], indent=2))
+    assert [one["id"] for one in read_documents(path, pytest.fail)] == ["a", "🙂", "c"]
+
+
 def test_a_role_may_be_in_any_case_and_an_unknown_one_is_reported(tmp_path):
     messages = [one | {"role": f" {one['role'].title()} "} for one in TURN] + [{"role": "narrator"}]
     health, [session] = Health(), SHAPES["export.jsonl"]

@@ -72,7 +72,8 @@ class JoinedTurn:
             asked = [calls.prompt] if calls.prompt else []
             reply = final_reply(turn.raw.rows)
             error = turn.raw.errors.get("turn") or (reply.error if reply else None)
-            span.content = content.exchange(asked, reply, error)
+            said = (asked, reply) if self._context.with_messages else ([], None)
+            span.content = content.exchange(*said, error)
         return span
 
     def finished(self, span: Span) -> Turn:

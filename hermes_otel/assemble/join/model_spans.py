@@ -58,7 +58,7 @@ def _logged_call(
     )
     if calls.context.with_content:
         error = calls.turn.raw.errors.get(positions[0])
-        span.content = content.exchange(_asked(calls, step), step.row if step else None, error)
+        span.content = _content(calls, step, error)
     no_row_to_come = attempt.failure or attempt.discarded or not calls.rows_expected
     final = no_row_to_come or (step is not None and step.row.calls and calls.timed)
     if not final:
@@ -83,7 +83,7 @@ def _unlogged_call(calls: TurnCalls, step: Step, position: str) -> DraftSpan:
         _model_attributes(calls, step.model, step.provider, step),
     )
     if calls.context.with_content:
-        span.content = content.exchange(_asked(calls, step), step.row, None)
+        span.content = _content(calls, step, None)
     return DraftSpan(span, (position,), end if bounded and step.row.calls else NEVER)
 
 
@@ -139,12 +139,12 @@ def _add_usage(calls: TurnCalls, own: Attributes, attempt: Attempt) -> None:
         own[names.COST_SOURCE] = quote.source
 
 
-def _asked(calls: TurnCalls, step: Step | None) -> list[Row]:
-    """The rows between the reply before this one and this one."""
-    if step is None:
-        return []
+def _content(calls: TurnCalls, step: Step | None, error: str | None) -> dict[str, str] | None:
+    """What was asked is the rows between the reply before this one and this one."""
+    if step is None or not calls.context.with_messages:
+        return content.exchange([], None, error)
     rows = calls.turn.raw.rows
     first = step.position
     while first and rows[first - 1].role != "assistant":
         first -= 1
-    return rows[first : step.position]
+    return content.exchange(rows[first : step.position], step.row, error)
