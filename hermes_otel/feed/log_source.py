@@ -11,6 +11,8 @@ from hermes_otel.model.health import SourceHealth, SourceName
 from hermes_otel.sources.database import DatabaseError
 from hermes_otel.sources.errors import unreadable
 
+_BULK_SCAN_S = 0.25  # nobody waits for a new line, and there may be hundreds of backups to list
+
 
 class LogSource:
     key = "logs"
@@ -22,6 +24,7 @@ class LogSource:
         self._present = self._has_unread = False
         self._problem: str | None = None
         self._pace = Pace()
+        self._scan_due = -NEVER
 
     @property
     def more(self) -> bool:
@@ -36,7 +39,10 @@ class LogSource:
         logs, self._has_unread = self._logs, False
         try:
             idle = not logs.unread
-            moved = logs.scan() or not idle
+            moved = not idle
+            if idle or writer is Writer.ACTIVE or wall >= self._scan_due:
+                self._scan_due = wall + _BULK_SCAN_S
+                moved |= logs.scan()
             if not logs.events:
                 logs.fill(wall, writer, self._lookup.database)
                 if idle and logs.events:
