@@ -171,7 +171,7 @@ def _record_pattern(routine_from: Level | None, skipped: str) -> str:
     """
     loggers = "|".join(map(re.escape, ROUTINE_LOGGERS))
     openings = "|".join(map(re.escape, ROUTINE_OPENINGS))
-    routine = rf"INFO (?:\[[^\]\n]*+\] )?(?:{loggers}):|[^:\n]*+: (?:{openings})"
+    routine = rf"INFO (?:\[[^\]\n]*+\] )?(?:{loggers}):|[^:]{{0,300}}+: (?:{openings})"
     if routine_from is not None:
         routine = rf"(?!{'|'.join(LEVELS[LEVELS.index(routine_from) :])})(?:{routine})"
     if skipped:

@@ -22,6 +22,7 @@ _MARGINS = (
 # Each pattern's second group is the interruption. The text may be escaped as JSON.
 _MARGIN = re.compile(rf"(\n|\\n)((?>{'|'.join(_MARGINS)})(?: ?[-+>#](?=[ \t]))?)")
 _REPLACED_LINES = re.compile(r"(\n)((?:-[^\n]{0,300}+\n){1,8}\+)")  # in a diff
+_SHOWN_LINE_END = re.compile(r"()((?:\^M)?\$)(?=\n|\\n|\"|\Z)")  # cat -A
 _CHARACTER = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b-\u200f\u2028-\u202f\u2060\ufeff]"
 _ESCAPE = r"u(?:00[01][0-9a-f]|200[b-f]|2060|feff)"
 _COLOUR = r"(?:\x1b|\\{1,4}u001b)\[[\d;]{0,20}+[mK]"
@@ -42,9 +43,14 @@ def interrupted_hits(text: str, found: list[Hit], find: FindHits) -> list[Hit]:
         hits = _hits_without(_MARGIN, text, find)
         return hits + _hits_without(_REPLACED_LINES, text, find) if "\n+" in text else hits
 
+    def in_plain(plain: str) -> list[Hit]:
+        return find(plain) + without_margins(plain)
+
     hits = without_margins(text)
+    if "$\n" in text or "$\\n" in text:
+        hits += _hits_without(_SHOWN_LINE_END, text, in_plain)
     if _ANY_ESCAPE.search(text) or (not printable and _ANY_CHARACTER.search(text)):
-        hits += _hits_without(_INVISIBLE, text, lambda plain: find(plain) + without_margins(plain))
+        hits += _hits_without(_INVISIBLE, text, in_plain)
     known = {(hit.start, hit.end) for hit in found} if hits else ()
     return [hit for hit in hits if (hit.start, hit.end) not in known]
 

@@ -319,15 +319,7 @@ def test_a_diff_shows_neither_the_old_secret_nor_the_new():
     assert json.loads(result)["diff"] == diff.format("***", "***")
 
 
-@pytest.mark.parametrize(
-    "number",
-    [
-        *("{}|", "{:6}\t", "{}:", "{:4} │ ", "k8s/app.yaml-{}-", "k8s/app.yaml-"),
-        *("+", "-", "> ", "# ", "\x1b[32m+", "web-1  | ", "2026-01-02T10:00:{:02}.123Z "),
-        *("Jan 02 10:00:{:02} box app[12]: ", "3f2a91c0 (Ada 2026-01-02 10:00:00 +0000 {}) "),
-    ],
-)
-@pytest.mark.parametrize(
+SPANNING_LINES = pytest.mark.parametrize(
     "lines",
     [
         ["  - name: DB_PASSWORD", "    value: @@"],
@@ -337,11 +329,29 @@ def test_a_diff_shows_neither_the_old_secret_nor_the_new():
         ['variable "db_password" {', '  default = "@@"'],
     ],
 )
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        *("{}|", "{:6}\t", "{}:", "{:4} │ ", "k8s/app.yaml-{}-", "k8s/app.yaml-"),
+        *("+", "-", "> ", "# ", "\x1b[32m+", "web-1  | ", "2026-01-02T10:00:{:02}.123Z "),
+        *("Jan 02 10:00:{:02} box app[12]: ", "3f2a91c0 (Ada 2026-01-02 10:00:00 +0000 {}) "),
+    ],
+)
+@SPANNING_LINES
 def test_a_margin_hides_no_secret_that_spans_lines(number, lines):
     text = "\n".join(number.format(n) + line for n, line in enumerate(lines, start=7))
     result = content(names.TOOL_RESULT, {"content": text.replace("@@", PLAIN)})
     assert PLAIN not in result
     assert json.loads(result)["content"].startswith(text.partition("\n")[0])
+
+
+@pytest.mark.parametrize("shown", ["{1}$", "{1}^M$", "{0:6}\t{1}$"])
+@SPANNING_LINES
+def test_line_ends_that_cat_shows_hide_no_secret(shown, lines):
+    text = "\n".join(shown.format(*numbered) for numbered in enumerate(lines, start=7))
+    assert PLAIN not in content(names.TOOL_RESULT, {"output": text.replace("@@", PLAIN)})
 
 
 def test_a_printed_secret_is_still_masked_after_a_restart_though_it_was_not_saved(tmp_path):
