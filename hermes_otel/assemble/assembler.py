@@ -38,6 +38,8 @@ from hermes_otel.model.events import LogEvent, Row
 from hermes_otel.model.facts import Delivery, Fact, JobRun, TaskRun
 from hermes_otel.model.moment import Place
 
+_TURNS_COMPARED = 100
+
 
 class Assembler:
     def __init__(
@@ -136,11 +138,15 @@ class Assembler:
 
     def transcript(self, session_id: str, rows: list[Row]) -> None:
         """Rows from a file. No log line will come for them, and no more rows."""
+        conversation = self.conversations.of(session_id)
+        turns: list[TurnWork] = []
         for row in rows:
             self._rows.add(row)
-        conversation = self.conversations.of(session_id)
+            # Each prompt is compared with all open turns, and a file can hold thousands.
+            if len(conversation.turns) > _TURNS_COMPARED and not conversation.turns[0].logged:
+                turns.append(conversation.turns.pop(0))
         info = self._context.lookup.session(session_id)
-        turns = [turn for turn in conversation.turns if not turn.logged]
+        turns += [turn for turn in conversation.turns if not turn.logged]
         if turns and not final_reply(turns[-1].raw.rows):
             if info and info.end_reason == SESSION_COMPRESSED:
                 turns.pop()  # it goes on in the next session

@@ -18,6 +18,7 @@ from hermes_otel.feed.message_source import MessageSource
 from hermes_otel.feed.periods import LONGEST_MARGIN_S, Focus, Period, period_of
 from hermes_otel.feed.rows import RowsState
 from hermes_otel.feed.seeking import EARLIER_BYTES
+from hermes_otel.feed.setbacks import Setbacks
 from hermes_otel.feed.snapshots import Snapshots
 from hermes_otel.feed.source import Event, Source, TimedEvents, Writer
 from hermes_otel.feed.tables import TableCursor, TableSource
@@ -107,6 +108,7 @@ class Feed:
             LogSource(self.logs, self.lookup, health.counts),
             self.database,
         ]
+        self._setbacks = Setbacks(self.logs, self.database.rows)
         self._tables: dict[str, TableSource] = {}
         self.health: dict[str, SourceHealth] = {
             name: SourceHealth(profile=layout.profile, source=name, present=False)
@@ -133,8 +135,7 @@ class Feed:
         sources = self._sources
         self._fill(wall, writer)
         self.blocked_by = next(filter(None, (source.blocked_by for source in sources)), None)
-        horizon = min(source.horizon(wall, writer) for source in sources)
-        runs = [source.take(-NEVER if self.blocked_by else horizon) for source in sources]
+        runs = self._take(wall, writer)
         self._moved.update(source.key for source, run in zip(sources, runs, strict=True) if run)
         self._report(runs, wall)
         events = merged(runs)
@@ -149,7 +150,8 @@ class Feed:
         self.lookup.prepare(events)
         self.lookup.add_sessions(events)
         self._close_files()
-        self.more = self.blocked_by is None and any(source.more for source in sources)
+        rewinding = self._setbacks.reached or (self._setbacks.ahead and any(runs))
+        self.more = self.blocked_by is None and (rewinding or any(one.more for one in sources))
         if events and events[0][0] > self.period.end:
             self.more = False
         return events
@@ -242,6 +244,17 @@ class Feed:
         self.logs.close()
         self._close_files()
         self.transcripts.close()
+
+    def _take(self, wall: float, writer: Writer) -> list[TimedEvents]:
+        """From each source, all that no other can still come before."""
+        sources, setbacks = self._sources, self._setbacks
+        if self.blocked_by is not None:
+            return [[] for _ in sources]
+        setbacks.go_on(more_logs=sources[0].more, more_rows=self.database.more)
+        of_logs, of_rows, *others = (source.horizon(wall, writer) for source in sources)
+        horizon = min(*setbacks.horizons(of_logs, of_rows), *others)
+        for_rows = min(horizon, setbacks.rows_until())
+        return [one.take(for_rows if one is self.database else horizon) for one in sources]
 
     def _restore(self, key: str, kind: type[S]) -> S:
         return _format(key, kind).load(self._saved.get(key), self._counts) or kind()

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from hermes_otel.feed import seeking
-from hermes_otel.feed.buffer import NEVER, EventBuffer, merged
+from hermes_otel.feed.buffer import NEVER, RewindingBuffer, merged
 from hermes_otel.feed.logfile import LogFileReader
 from hermes_otel.feed.source import HOLD_S, Writer
 from hermes_otel.feed.zone import Zone, ZoneState
@@ -39,7 +39,7 @@ class LogsState(Struct):
     main_start: float | None = None
 
 
-class Logs(EventBuffer[LogEvent]):
+class Logs(RewindingBuffer[LogEvent]):
     def __init__(
         self,
         path: Path | None,

@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec import Struct
 
-from hermes_otel.feed.buffer import EventBuffer
+from hermes_otel.feed.buffer import RewindingBuffer
 from hermes_otel.hermes.copies.rows import CopyFilter
 from hermes_otel.hermes.rows import to_row
 from hermes_otel.hermes.state_db import HermesDb
@@ -28,7 +28,7 @@ class RowsState(Struct):
     caught_up: bool = False
 
 
-class Rows(EventBuffer[Row]):
+class Rows(RewindingBuffer[Row]):
     def __init__(
         self, db: HermesDb, file: Database, state: RowsState, counts: Counter[str]
     ) -> None:

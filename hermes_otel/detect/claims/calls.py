@@ -18,7 +18,7 @@ from hermes_otel.model.turn import ToolUse
 
 PASSIVE = frozenset({"look", "probe", "wait", "compute", "recall"})
 
-_REFUSAL_CHARS = 400
+_REFUSAL_CHARS, _KEPT_CHARS = 400, 500
 _READS_A_LOG = re.compile(r"journalctl|\blogs\b|(?:^|[;&] )(?:grep|rg|cat|tail|head) (?![<>])")
 _RUNS_FOR_EVER = re.compile(r"timeout .*(?: -f|\b(?:start|serve|server|runserver|dev|watch))\b")
 _MASKING = re.compile("[|;\n]")
@@ -34,19 +34,34 @@ _LAYERS: dict[str | None, Layer] = {
 }
 
 
+class _Fields:
+    """As `lazy`, for a JSON text. Parsed, a long one takes many times its size, so is not kept."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, call: "CallEvidence", owner: type | None = None) -> dict[str, Any]:
+        text = getattr(call.tool, self._name) or ""
+        if len(text) > _KEPT_CHARS:
+            return _latest_fields(text)
+        fields = call.__dict__[self._name] = _fields(text)
+        return fields
+
+
+def _fields(text: str) -> dict[str, Any]:
+    return leading_object(unwrapped(text)) or {}
+
+
+_latest_fields = lru_cache(maxsize=2)(_fields)
+
+
 class CallEvidence:
+    arguments, result = _Fields(), _Fields()
+
     def __init__(self, tool: ToolUse) -> None:
         self.tool = tool
         self.name = tools.current_name(tool.name)
         self.is_bookkeeping = self.name in BOOKKEEPING_TOOLS
-
-    @lazy
-    def arguments(self) -> dict[str, Any]:
-        return leading_object(self.tool.arguments or "") or {}
-
-    @lazy
-    def result(self) -> dict[str, Any]:
-        return leading_object(unwrapped(self.tool.result or "")) or {}
 
     def argument(self, key: str) -> str:
         value = self.arguments.get(key)
@@ -88,13 +103,11 @@ class CallEvidence:
         return [*filter(None, map(basename, self.effects.written)), *_NAMED.findall(recipient)]
 
     def mentions(self, path: str) -> bool:
-        return path.rstrip("/").rpartition("/")[2] in self._text
-
-    @lazy
-    def _text(self) -> str:
-        text = f"{self.tool.arguments} {self.tool.result}"
-        # Decoded too, where JSON may hold a name's accents as escapes.
-        return f"{text} {self.arguments} {self.result}" if "\\u" in text else text
+        name = path.rstrip("/").rpartition("/")[2]
+        if name in (self.tool.arguments or "") or name in (self.tool.result or ""):
+            return True
+        # JSON may hold a name's accents as escapes.
+        return not name.isascii() and name in f"{self.arguments} {self.result}"
 
     @lazy
     def failed(self) -> bool:

@@ -246,5 +246,6 @@ class _Judge:
             names += [*self._request.files, *self._request.sites]
             seen = any(call.mentions(name) for call in earlier for name in names)
             return None if seen or (earlier and not names) else False
-        plain = [c for c in earlier if claim.action in c.actions or any(map(c.mentions, names))]
+        alike = {"run", *CHECKS} if claim.action == "run" else {claim.action}  # "I ran the tests"
+        plain = [c for c in earlier if alike & c.actions or any(map(c.mentions, names))]
         return any(evidence.supports(call, claim) for call in plain + earlier[-_RECENT_CALLS:])
