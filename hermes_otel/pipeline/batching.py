@@ -107,6 +107,7 @@ class Batcher:
         _note_findings(output.spans, findings)
         if self._early is None:
             return findings
+        self._config.gate.discard([span for span in output.spans if span.end_ts < wanted_from])
         output.spans = [span for span in output.spans if span.end_ts >= wanted_from]
         self._early |= {finding.id: finding for finding in findings}
         self._early = {k: one for k, one in self._early.items() if lasts_to(wanted_from, one)}

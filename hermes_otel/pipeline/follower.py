@@ -26,7 +26,7 @@ POLL_S = 1.0
 _PROFILES_PER_POLL = 10  # with more, each is polled less often; its events still wake it at once
 # Looking again just in case must not crowd out the profiles that have news.
 _PAUSE_PER_PROFILE_S, _LONGEST_ADDED_PAUSE_S = 0.005, 0.25
-_LONG_HISTORY_BYTES, _LONG_HISTORY_ROWS = 2 << 20, 3000
+_LONG_HISTORY_BYTES, _LONG_HISTORY_ROWS, _LONG_HISTORY_S = 2 << 20, 3000, 2.0
 
 _HISTORY_RETRY_S, _HISTORY_POLL_S = 1.0, 0.05
 
@@ -40,6 +40,7 @@ class _Followed:
         self.tail: TailPipeline | None = None
         self.caught_up = False
         self.due = 0.0
+        self.busy_s = 0.0  # spent on it since it last had nothing more to read
 
 
 class Follower:
@@ -103,15 +104,20 @@ class Follower:
                 yield batch
             if not followed.tail.pipeline.more:
                 break
-        if batch := pipeline.step(current_time(), Writer.ACTIVE):
+        began = current_time()
+        if batch := pipeline.step(began, Writer.ACTIVE):
             batch.caught_up &= followed.history is None
             yield batch
+        took_s = current_time().steady - began.steady
+        followed.busy_s = followed.busy_s + took_s if pipeline.more else 0.0
         if not pipeline.more:
             followed.caught_up |= not pipeline.feed.holding or bool(pipeline.feed.database.error)
             self._close_tail(followed)
-        elif followed.tail is None and _far_behind(pipeline):
+        elif followed.tail is None and _far_behind(pipeline, followed.busy_s):
             health = self._config.health
-            since_ts = max(health.started_ts, time.epoch if followed.caught_up else 0)
+            since_ts = max(
+                health.started_ts, time.epoch - followed.busy_s if followed.caught_up else 0
+            )
             followed.caught_up, health.catching_up = False, True  # a home can come late, and old
             health.knows_present = False
             with suppress(OSError, DatabaseError):
@@ -234,8 +240,8 @@ def resuming(
     return open_pipeline
 
 
-def _far_behind(pipeline: ProfilePipeline) -> bool:
+def _far_behind(pipeline: ProfilePipeline, busy_s: float) -> bool:
+    """Few rows can take long too, if they are large."""
     feed = pipeline.feed
-    return (
-        feed.logs.backlog > _LONG_HISTORY_BYTES or feed.database.rows.backlog > _LONG_HISTORY_ROWS
-    )
+    many_rows = feed.database.rows.backlog > _LONG_HISTORY_ROWS
+    return many_rows or feed.logs.backlog > _LONG_HISTORY_BYTES or busy_s > _LONG_HISTORY_S

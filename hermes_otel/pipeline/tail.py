@@ -8,6 +8,7 @@ pipeline, which will see them end.
 from msgspec import structs
 
 from hermes_otel.assemble.work import Container, TurnWork
+from hermes_otel.feed.periods import Period
 from hermes_otel.feed.source import Writer
 from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart
@@ -34,6 +35,7 @@ class TailPipeline:
         """Only for traces that begin after `since_ts`. May raise OSError or DatabaseError."""
         config = structs.replace(config.without_log_records(), health=Health())
         self.pipeline = near_the_end(layout, config, time, _CONTEXT_BYTES, _CONTEXT_ROWS)
+        self.pipeline.narrow(Period(since_ts - _RECORD_LEAD_S), wanted_from=since_ts)
         self.pipeline.on_line = self._notice_opening
         self.pipeline.feed.facts_from = since_ts - _RECORD_LEAD_S
         self._since_ts = since_ts

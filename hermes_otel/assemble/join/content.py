@@ -1,9 +1,13 @@
 """A span's conversation text, in the form that OpenTelemetry's GenAI conventions give it."""
 
+import json
+import sys
+
 from hermes_otel.hermes.jsontext import leading_object, to_text
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 
+_LONG_CHARS = 16 << 10
 _FINISH_REASONS = {"tool_calls": "tool_call", "": "stop"}
 
 
@@ -13,11 +17,11 @@ def exchange(asked: list[Row], reply: Row | None, error: str | None) -> dict[str
     # Text that was cut before redaction may hold what the rules would have found in the whole.
     asked = [row for row in asked if row.whole_chars is None]
     if asked:
-        content[names.INPUT_MESSAGES] = to_text([_message(row) for row in asked])
+        content[names.INPUT_MESSAGES] = _compact([_message(row) for row in asked])
     if reply is not None and reply.whole_chars is None and (reply.text or not reply.by_hermes):
         reason = reply.finish_reason or ("tool_calls" if reply.calls else "")
         finished = {"finish_reason": _FINISH_REASONS.get(reason, reason)}
-        content[names.OUTPUT_MESSAGES] = to_text([_message(reply) | finished])
+        content[names.OUTPUT_MESSAGES] = _compact([_message(reply) | finished])
     if error:
         content[names.ERROR_MESSAGE] = error
     return content or None
@@ -33,6 +37,14 @@ def tool_call(call: Call | None, result: Row | None, error: str | None) -> dict[
     elif error:
         content[names.ERROR_MESSAGE] = error
     return content or None
+
+
+def _compact(messages: list[dict[str, object]]) -> str:
+    """One emoji makes a string take four bytes a character. The gate undoes the escapes."""
+    text = to_text(messages)
+    if len(text) < _LONG_CHARS or text.isascii():
+        return text
+    return min(text, json.dumps(messages), key=sys.getsizeof)
 
 
 def _message(row: Row) -> dict[str, object]:

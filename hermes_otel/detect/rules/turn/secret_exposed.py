@@ -17,6 +17,7 @@ KIND = Kind(
     layer="harness",
     next_step="Revoke and replace it. Do not share these files or their backups as they are.",
 )
+_JOINED_CHARS = 256 << 10  # one search of short texts is quicker; long ones are not copied
 # The commonest lines, which hold only names and numbers.
 _NO_FREE_TEXT = (
     models.LlmCall,
@@ -40,18 +41,23 @@ class SecretExposed(Rule):
         if turn.prompt is None:
             return
         parts = {
-            "the user's message": "\n".join([turn.prompt, *turn.steers]),
-            "a tool's arguments": "\n".join([tool.arguments or "" for tool in turn.tools]),
-            "a tool's result": "\n".join([tool.result or "" for tool in turn.tools]),
-            "a reply": "\n".join([f"{one.reasoning}\n{one.text}" for one in turn.replies]),
+            "the user's message": [turn.prompt, *turn.steers],
+            "a tool's arguments": [tool.arguments or "" for tool in turn.tools],
+            "a tool's result": [tool.result or "" for tool in turn.tools],
+            "a reply": [text for one in turn.replies for text in (one.reasoning, one.text)],
         }
         evidence = [
             f"in {part}: {', '.join(sorted(set(families)))}"
-            for part, text in parts.items()
-            if text and (families := self.find_secrets(text))
+            for part, texts in parts.items()
+            if texts and (families := self._secrets_in(texts))
         ]
         if evidence:
             self._report("saved conversation", evidence, at_span(turn.span))
+
+    def _secrets_in(self, texts: list[str]) -> list[str]:
+        if sum(map(len, texts)) <= _JOINED_CHARS:
+            return self.find_secrets("\n".join(texts))
+        return [family for text in texts for family in self.find_secrets(text)]
 
     def _logged(self, event: LogEvent, place: Place | None) -> None:
         text = event.preview if isinstance(event, _WITH_A_PREVIEW) else event.message
