@@ -18,7 +18,7 @@ from hermes_otel.redact.aliases import SessionAliases
 from hermes_otel.redact.bounds import encodable, shorten, shorten_json
 from hermes_otel.redact.identities import Identities
 from hermes_otel.redact.labels import LabelCache, as_identifier, as_label
-from hermes_otel.redact.printed import PrintedSecrets, masked_result
+from hermes_otel.redact.printed import PrintedSecrets, masked_result, without_output
 from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.safe import (
     SafeFinding,
@@ -82,6 +82,7 @@ class Gate:
     def discard(self, spans: list[Span]) -> list[SafeSpan]:
         """Nobody wants these, but a finding may quote what they printed."""
         for span in spans if self._with_content else ():
+            self._note_preview(span)
             self._printed_a_secret(span)
         return []
 
@@ -119,7 +120,7 @@ class Gate:
             summary=sentence(finding.summary),
             evidence=[sentence(line) for line in finding.evidence[:_MOST_LINES]],
             next_step=sentence(finding.next_step),
-            quotes=[quote for text in quotes if (quote := self._try(self._logged, text))],
+            quotes=[quote for text in quotes if (quote := self._try(self._quote, text))],
             **names,
         )
         return cast(SafeFinding, safe)
@@ -219,6 +220,7 @@ class Gate:
         def result(text: str) -> str:
             return self._document(masked_result(text) if self._printed_a_secret(span) else text)
 
+        self._note_preview(span)
         special = {attributes.ERROR_MESSAGE: self._logged, attributes.TOOL_RESULT: result}
         safe = {}
         for key, text in content.items():
@@ -226,6 +228,10 @@ class Gate:
             if (value := self._try(redact, text)) is not None:
                 safe[key] = value
         return safe or None
+
+    def _note_preview(self, span: Span) -> None:
+        if span.kind == "tool" and (preview := (span.content or {}).get(attributes.ERROR_MESSAGE)):
+            self._printed.note_unjudged(preview)
 
     def _printed_a_secret(self, span: Span) -> bool:
         content = span.content or {}
@@ -247,6 +253,12 @@ class Gate:
         return shorten(self._identities.hide_in_conversation(self.redactor.text(text)), self._limit)
 
     def _logged(self, text: str) -> str:
+        return self._worded_by_hermes(without_output(text))
+
+    def _quote(self, text: str) -> str:
+        return self._worded_by_hermes(self._printed.without_unjudged(text))
+
+    def _worded_by_hermes(self, text: str) -> str:
         text = self._printed.mask_repeats(text)
         return shorten(self._identities.hide_in_log(self.redactor.text(text)), self._limit)
 

@@ -53,6 +53,9 @@ _OTHER_SIGNS = re.compile(
 _NAMED = re.compile(r"[\w./-]+[=:][^=]|[{\[]")  # the rules for names judge these
 _MOST_BARE_LINES = 4
 _WORD = re.compile(r"""[^\s"',;|]{6,200}""")
+_JSON_STRING = r'(?>[^"\\]++|\\.?)++'  # a log line may cut it anywhere
+_QUOTED_OUTPUT = re.compile(rf'("output(?:_preview)?": ?"){_JSON_STRING}')
+_QUOTED_ERROR = re.compile(rf'("error": ?"){_JSON_STRING}')
 
 
 class PrintedSecrets:
@@ -60,9 +63,11 @@ class PrintedSecrets:
         self._call_ids: dict[str, None] = {}
         self._values: dict[str, None] = {}
         self._pattern: re.Pattern[str] | None = None
+        self._unjudged: dict[str, None] = {}  # results that only a log line has told of
 
     def note(self, call_id: str, arguments: str, result: str) -> bool:
         """Whether the call printed a secret. If so, that is masked from now on."""
+        self._unjudged.pop(result, None)
         if not _prints_a_secret(arguments, result):
             return False
         if call_id:
@@ -70,6 +75,14 @@ class PrintedSecrets:
         for text in _strings(parse(result) or result):
             self._learn(text[:_LONGEST_READ])
         return True
+
+    def note_unjudged(self, preview: str) -> None:
+        _remember(self._unjudged, preview)
+
+    def without_unjudged(self, quote: str) -> str:
+        """A finding quotes a log line, or a result that may be no more than a line's preview."""
+        source, _, text = quote.partition(": ")
+        return without_output(quote) if source == "log" or text in self._unjudged else quote
 
     def recall(self, rows: Iterable[Row]) -> None:
         asked: dict[str, dict[str, str]] = {}  # each session's last calls
@@ -108,6 +121,13 @@ class PrintedSecrets:
 def masked_result(result: str) -> str:
     value = parse(result)
     return HIDDEN if value is None else dump(_masked(value))
+
+
+def without_output(logged: str) -> str:
+    """A log line quotes what a command printed but not the command, so nothing can judge it."""
+    masked, outputs = _QUOTED_OUTPUT.subn(rf"\1{HIDDEN}", logged)
+    # A script's error is the end of what it printed.
+    return _QUOTED_ERROR.sub(rf"\1{HIDDEN}", masked) if outputs else logged
 
 
 def _prints_a_secret(arguments: str, result: str) -> bool:

@@ -19,7 +19,7 @@ from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.settings import RedactSettings
 from tests.support import outside
 from tests.support.homes import Home, shell_result
-from tests.support.pipelines import Live
+from tests.support.pipelines import Live, of_kind
 from tests.support.secrets import noise, shows
 
 BODY = noise("gate", 36)
@@ -303,6 +303,53 @@ def test_a_finding_quotes_no_printed_secret_though_the_spans_are_not_wanted():
     one = gate()
     assert one.discard([span(content=asked)]) == []
     assert one.finding(finding("x", quotes=[f"It is {PLAIN}"])).quotes == ["It is ***"]
+
+
+@pytest.mark.parametrize(
+    ("quoted", "shown"),
+    [
+        (shell_result(f'{PLAIN}\n"db" is down', 2), shell_result("***", 2)),
+        (shell_result(f"{PLAIN}\n" * 20)[:199], '{"output": "***'),
+        (f'{{"output": "{PLAIN}", "error": "{PLAIN}"}}', '{"output": "***", "error": "***"}'),
+        ('{"output": "", "error": "BLOCKED"}', '{"output": "", "error": "BLOCKED"}'),
+        ('{"error": "File not found"}', '{"error": "File not found"}'),
+    ],
+)
+def test_a_log_line_leaves_without_the_output_that_it_quotes(quoted, shown):
+    line = "Tool terminal returned error (0.10s): "
+    assert gate().log_record(record(line + quoted)).text == line + shown
+
+
+def test_a_failed_commands_output_waits_for_the_rows_that_come_at_the_turns_end(tmp_path):
+    home, result = Home(tmp_path), shell_result("no such table", 2)
+    home.start_line(0, "s1")
+    home.session(0, "s1")
+    home.call_line(1, "s1")
+    home.error_line(2, "s1", "terminal", 1, result)
+    live = Live(tmp_path, capture="content", tz="UTC").settle()
+    [running] = of_kind(live.open_spans, "tool")
+    assert running.content == {names.ERROR_MESSAGE: shell_result("***", 2)}
+    home.call_line(3, "s1")
+    home.row(3.001, "s1", "user", "Go.")
+    home.asks(3.002, "s1", ("c1", "terminal", {"command": "psql -f report.sql"}))
+    home.result(3.003, "s1", "c1", result)
+    home.reply(3.004, "s1")
+    home.end_line(3.006, "s1")
+    [ended] = of_kind(live.finish(), "tool")
+    assert json.loads(ended.content[names.TOOL_RESULT])["output"] == "no such table"
+
+
+def test_a_finding_quotes_no_output_that_only_the_log_has(tmp_path):
+    home = Home(tmp_path, database=False)
+    with home.in_turn():
+        for _ in range(8):
+            home.call()
+            home.error_line(home.wait(1), home.current, "terminal", 1, shell_result(PLAIN, 2))
+    [loop] = home.findings()
+    assert loop.quotes == [f"result: {shell_result('***', 2)}"]
+    line = "log: Tool terminal returned error (0.10s): "
+    full = gate().finding(finding("x", quotes=[line + shell_result(PLAIN, 2)]))
+    assert full.quotes == [line + shell_result("***", 2)]
 
 
 def test_a_name_is_the_same_on_a_check_a_source_and_a_finding():
