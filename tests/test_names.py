@@ -69,7 +69,65 @@ def test_text_in_the_place_of_a_name_or_an_id_does_not_leave(tmp_path):
     assert b"CANARY" not in stored and session.encode() not in stored
 
 
-@pytest.mark.parametrize("session", ["the PROSE of a caller", '{"PROSE":1}', "<PROSE>"])
+@pytest.mark.parametrize(
+    ("name", "result", "logged_as"),
+    [
+        ("read_file:CANARY.txt", "Tool '@@' does not exist. Available tools: terminal", None),
+        ("web_search_CANARY_near_me", '{"error": "Unknown tool: @@"}', "@@"),
+        ("CANARY.txt", """{"error": "'@@' is not a deferrable tool"}""", "tool_call"),
+        ("CANARY.txt", '{"error": "arguments must be an object"}', "tool_call"),
+    ],
+)
+def test_a_name_that_hermes_refuses_is_content(tmp_path, name, result, logged_as):
+    home, result = Home(tmp_path / "home"), result.replace("@@", name)
+    asked = ("tool_call", {"name": name}) if logged_as == "tool_call" else (name,)
+    answered_as = (logged_as or name).replace("@@", name)
+    home.begin(0, "s")
+    for at in range(1, 7):
+        home.call_line(at, "s", 0.5)
+        home.asks(at + 0.004, "s", (f"c{at}", *asked))
+        if logged_as:
+            home.error_line(at + 0.02, "s", answered_as, 0.01, result)
+        home.row(at + 0.03, "s", "tool", result, tool_call_id=f"c{at}", tool_name=answered_as)
+    live = Live(home.path, detect=True, tz="UTC").settle()
+    assert "CANARY" not in f"{live.saved} {live.open_spans} {live.findings}"
+    home.finish(7, "s")
+    tools = of_kind(live.finish(), "tool")
+    timing = "measured" if logged_as else "unknown"
+    assert [(t.name, t.timing) for t in tools] == [("execute_tool unknown_name", timing)] * 6
+    assert "unknown_name" in {finding.subject for finding in live.findings.values()}
+    assert "CANARY" not in f"{live.spans} {live.findings}"
+    shown = of_kind(spans_of(home.path, capture="content", tz="UTC"), "tool")[0]
+    assert json.loads(shown.content["gen_ai.tool.call.arguments"])["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("name", "result"),
+    [
+        ("terminal", "Tool 'terminal' does not exist."),
+        ("mcp_crm_find", '{"error": "Unknown tool: find"}'),
+        ("skill_view", """{"error": "'taxes' does not exist"}"""),
+    ],
+)
+def test_a_real_tool_keeps_its_name_though_something_is_unknown(tmp_path, name, result):
+    home = Home(tmp_path)
+    home.begin(0, "s")
+    home.use_tool(0, "s", "c1", name, result=result)
+    [tool] = of_kind(spans_of(tmp_path, tz="UTC"), "tool")
+    assert tool.name == f"execute_tool {name}"
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4@20250514", "@cf/meta/llama-3.1", "qwen@v2.5"])
+def test_a_model_with_an_at_sign_is_no_e_mail_address(tmp_path, model):
+    home = Home(tmp_path)
+    home.model = model
+    home.turn(0, "s", "c1")
+    assert of_kind(spans_of(tmp_path, tz="UTC"), "llm")[0].name == f"chat {model}"
+
+
+@pytest.mark.parametrize(
+    "session", ["the PROSE of a caller", '{"PROSE":1}', "<PROSE>", "ana.PROSE@example.com"]
+)
 def test_text_in_the_place_of_a_session_id_is_not_saved_and_its_turn_survives_a_restart(
     tmp_path, session
 ):

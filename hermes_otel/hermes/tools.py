@@ -22,6 +22,7 @@ SKILLS: Final = "skill_manage"
 SEND_MESSAGE: Final = "send_message"
 SESSION_SEARCH: Final = "session_search"
 MALFORMED: Final = "malformed_name"  # ours, for a name that is not one
+UNKNOWN: Final = "unknown_name"  # ours, for a name that Hermes has no tool for
 _TOOL_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 BRIDGE: Final = "tool_call"
 MAY_ASK_APPROVAL: Final = (TERMINAL, EXECUTE_CODE)
@@ -33,6 +34,18 @@ _RENAMED = {  # in 0.21, which still accepts the old names
     "tour": "gui_tour",
     "tip": "show_tip",
 }
+_NEVER_MADE_UP = frozenset(
+    (
+        *(TERMINAL, EXECUTE_CODE, READ_FILE, SEARCH_FILES, WRITE_FILE, PATCH, DELEGATE, CLARIFY),
+        *(MEMORY, SKILLS, SEND_MESSAGE, SESSION_SEARCH, BRIDGE, MALFORMED),
+        *_RENAMED,
+        *_RENAMED.values(),
+    )
+)
+_NO_SUCH_TOOL = re.compile(
+    r"""(?:Error: |\{"error": ?")?(?:Unknown tool: '?([\w.:-]*)|(?:Tool )?'([^']*)' """
+    r"(?:does not exist|is not (?:a deferrable|a known tool|(?:currently )?available)))"
+)
 _CONNECTOR_PREFIX, _CONNECTOR_BATCH = "connectors__", "connectors__execute"
 _MCP_PREFIX = "mcp_"
 _TELLING_ARGUMENTS = ("command", "goal", "pattern", "query", "url", "path", "name", "code")
@@ -70,10 +83,23 @@ def tool_name(written: str) -> str:
 
 
 def well_named(call: Call) -> Call:
+    return call if _TOOL_NAME.fullmatch(call.name) else renamed(call, MALFORMED)
+
+
+def renamed(call: Call, name: str) -> Call:
     """What was written in place of a name is kept, with the arguments."""
-    if _TOOL_NAME.fullmatch(call.name):
-        return call
-    return Call(call.id, MALFORMED, to_text({"name": call.name, "arguments": call.arguments}))
+    return Call(call.id, name, to_text({"name": call.name, "arguments": call.arguments}))
+
+
+def is_made_up(name: str, result: str, answered_as: str = "") -> bool:
+    """Whether Hermes refused a name, which is then the model's free text.
+
+    `answered_as` is the name in the result's row: the bridge's own, if it passed nothing on.
+    """
+    if name in _NEVER_MADE_UP:
+        return False
+    refusal = _NO_SUCH_TOOL.match(result)
+    return answered_as == BRIDGE or (refusal is not None and name in refusal.groups())
 
 
 def command_of(call: Call) -> str | None:

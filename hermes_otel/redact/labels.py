@@ -16,8 +16,10 @@ _FOLDERS = re.compile(
     r"|\S+[/\\](?=[^\s/\\]+\.(?:gguf|ggml|safetensors|bin|onnx|llamafile)\b))"
 )
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
-# Quotes and markup, a fourth word, or a sentence in a script without spaces.
-_READS_AS_TEXT = re.compile(r'["<>{}]|(?: +\S+){3}|[^\x00-\u0dff]{10}')
+# Quotes and markup, a fourth word, a sentence in a script without spaces, or an e-mail address.
+_READS_AS_TEXT = re.compile(
+    r'["<>{}]|(?: +\S+){3}|[^\x00-\u0dff]{10}|@(?<=\w@)[\w.-]+\.[^\W\d_]{2}'
+)
 HASHED = "text-[0-9a-f]{12}"  # what such text becomes
 _SIMPLE = re.compile(r"[\w.-]{0,256}")
 

@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from collections import Counter
 
+from msgspec import structs
+
 from hermes_otel.assemble.ids import span_id
 from hermes_otel.assemble.join import content
 from hermes_otel.assemble.join.calls import DraftSpan, TurnCalls, by_end
@@ -12,7 +14,7 @@ from hermes_otel.assemble.join.steps import Step
 from hermes_otel.assemble.times import NEVER, ROUNDING_S
 from hermes_otel.assemble.work import ToolLine
 from hermes_otel.hermes.outcomes import UNFINISHED, Outcome, never_ran, tool_outcome
-from hermes_otel.hermes.tools import command_of
+from hermes_otel.hermes.tools import BRIDGE, UNKNOWN, command_of, is_made_up, renamed
 from hermes_otel.model import attributes as names
 from hermes_otel.model.events import Call, Row
 from hermes_otel.model.span import Attributes, Timing
@@ -26,10 +28,12 @@ def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
     matcher = Matcher(turn, calls.context, timed=calls.timed)
     made: set[tuple[str, str, str, int]] = set()
     expected = _expected_positions(calls)
+    logged_unknown = UNKNOWN in [line.name for line in turn.lines]
     for number, step in enumerate(calls.steps):
         if not step.row.calls:
             continue
-        matches = matcher.match(step, calls.steps[number + 1 :] if step.attempt is None else [])
+        following = calls.steps[number + 1 :] if step.attempt is None else []
+        matches = matcher.match(_as_logged(step) if logged_unknown else step, following)
         for index, call in enumerate(step.row.calls):
             result = step.results[index]
             draft = _asked_tool(calls, step, call, result, matches[index], f"tool/{number}/{index}")
@@ -52,6 +56,17 @@ def tool_spans(calls: TurnCalls) -> list[DraftSpan]:
                 draft.span.attributes[names.FORMER_ID] = running_id
         unsaved.append(draft)
     return sorted(drafts + unsaved, key=by_end) if drafts and unsaved else drafts + unsaved
+
+
+def _as_logged(step: Step) -> Step:
+    """The line of a made-up tool has lost its name, so its result must answer to the same."""
+    results = [
+        structs.replace(result, tool_name=UNKNOWN)
+        if result and result.tool_name != BRIDGE and is_made_up(call.name, result.text)
+        else result
+        for call, result in zip(step.row.calls, step.results, strict=True)
+    ]
+    return structs.replace(step, results=results)
 
 
 def _expected_positions(calls: TurnCalls) -> dict[int | None, str]:
@@ -80,6 +95,8 @@ def _asked_tool(
     line = None if match.line is None else calls.turn.lines[match.line]
     if result is not None:
         outcome = tool_outcome(call.name, result.text)
+        if outcome.reason and is_made_up(call.name, result.text, result.tool_name):
+            call = renamed(call, UNKNOWN)
     else:
         outcome = Outcome(line.status, line.reason, line.exit_code) if line else UNFINISHED
     timing: Timing = "inferred"

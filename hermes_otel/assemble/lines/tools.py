@@ -10,6 +10,7 @@ from hermes_otel.assemble.work import ToolLine, TurnWork
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.lines import tools
 from hermes_otel.hermes.outcomes import preview_outcome
+from hermes_otel.hermes.tools import UNKNOWN, is_made_up, tool_name
 
 # A parallel batch starts within moments of the reply that asked for it.
 _CLEARLY_NEARER_S = 0.3
@@ -31,6 +32,8 @@ class ToolLines:
             preview = event.preview
             line.status, line.reason, line.exit_code = preview_outcome(line.name, preview)
             line.digest = self._context.digest(preview)
+            name = UNKNOWN if is_made_up(line.name, preview) else tool_name(line.name)
+            line.name = event.tool = name  # the detectors see the event next
         else:
             line.status = "cancelled"
         # Only workers log these two, so a tag on one is left over from earlier work.
