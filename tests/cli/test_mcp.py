@@ -194,6 +194,17 @@ def test_a_client_lists_and_calls_the_tools_and_nothing_is_written(morning, tmp_
     assert files() == before
 
 
+def test_a_home_that_cannot_be_read_is_told_of_without_its_path(morning, tmp_path):
+    (morning.path / "state.db").write_text("junk" * 9999)
+    _, (turns, status), _ = ask_over_stdio(
+        ["--home", morning.path, "--state-dir", tmp_path / "state"], [("turns", {}), ("status", {})]
+    )
+    assert turns.is_error
+    assert turns.content[0].text.startswith("<home>/state.db is corrupt")
+    assert "source home: The home could not be judged." in status.content[0].text
+    assert "catching up" not in status.content[0].text
+
+
 def test_only_serving_needs_the_library(morning):
     without = (
         "import sys; sys.modules['mcp'] = None\n"

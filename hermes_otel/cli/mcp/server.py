@@ -11,7 +11,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from hermes_otel import __version__
-from hermes_otel.cli.mcp.tools import TOOLS
+from hermes_otel.cli.mcp.tools import TOOLS, without_folders
 from hermes_otel.model.errors import InputError, SidecarError
 from hermes_otel.settings.schema import Settings
 from hermes_otel.views.terminal import printable
@@ -41,8 +41,8 @@ async def _serve(settings: Settings) -> None:
         try:
             given = settings, call.name, call.arguments or {}
             text, failed = await to_thread.run_sync(answer, *given, limiter=one_at_a_time), False
-        except SidecarError as error:
-            text, failed = _bounded([str(error)]), True
+        except (SidecarError, OSError) as error:
+            text, failed = _bounded([without_folders(error, settings)]), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     server: Server[Any] = Server(

@@ -9,16 +9,19 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from hermes_otel.cli.reading import read, with_pseudonym_key
 from hermes_otel.cli.survey import survey
 from hermes_otel.cli.viewing import choose
 from hermes_otel.feed.periods import Focus
 from hermes_otel.incidents.incident import Incident
+from hermes_otel.model.check import Check
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.schema import Settings
+from hermes_otel.status.observed import STARTING
+from hermes_otel.status.report import StatusReport
 from hermes_otel.store.damage import READ_FAILURES
 from hermes_otel.store.queries import incidents
 from hermes_otel.store.queries.scope import Scope, owners
@@ -64,7 +67,7 @@ class Status(Tool):
 
     def answer(self, settings: Settings) -> Iterator[str]:
         with survey(None, settings, now=None, since_ts=time.time() - _RECENT_S) as found:
-            status = found.status
+            status = StatusReport(found.status.ts, [*map(_read_once, found.status.checks)])
         yield f"{status.state}, at {_moment(status.ts)}. {status.summary}"
         yield _counted(len(status.checks), _MOST_CHECKS, "check")
         for check in status.checks[:_MOST_CHECKS]:
@@ -100,7 +103,7 @@ class Incidents(_AboutPeriod, kw_only=True):
             stored = _stored_incidents(settings, instances, scope, now)
         except (InputError, *READ_FAILURES) as error:
             stored = []
-            yield f"The sidecar's own record is left out: {error}"
+            yield f"The sidecar's own record is left out: {without_folders(error, settings)}"
         # A running sidecar sees what the files do not keep, such as an outage that has ended.
         newest_last = sorted((*stored, *in_files), key=lambda one: one.last_ts)
         found = {one.id: one for one in newest_last if one.lead.instance in instances}
@@ -193,6 +196,21 @@ TOOLS: dict[str, type[Tool]] = {
 }
 
 
+def without_folders(error: Exception, settings: Settings) -> str:
+    """An error's text for the model. At `metadata` it names no home, nor the state folder."""
+    if settings.capture == "content":
+        return str(error)
+    folders = dict.fromkeys(settings.home_paths, "<home>") | {settings.state_path: "<state folder>"}
+    labels = {
+        form: label
+        for folder, label in folders.items()
+        for form in (str(folder), str(folder.absolute()), os.path.realpath(folder))
+    }
+    longest_first = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    path = rf"(?<![\w/.-])(?:{longest_first})(?![\w-])"
+    return re.sub(path, lambda found: labels[found[0]], str(error))
+
+
 def _stored_incidents(
     settings: Settings, instances: set[str], scope: Scope, now: float
 ) -> list[Incident]:
@@ -206,6 +224,12 @@ def _stored_incidents(
                 "Start this server with the sidecar's --instance and --home."
             )
         return incidents.Incidents(db, settings.state_path).in_scope(scope, now)
+
+
+def _read_once(check: Check) -> Check:
+    """Nothing here is still catching up: a home that was not judged has failed to be read."""
+    unread = check.summary == STARTING.summary
+    return structs.replace(check, summary="The home could not be judged.") if unread else check
 
 
 def _focus(scope: Scope) -> Focus:
