@@ -63,6 +63,8 @@ _MEANINGS = [
         ),
     )
 ]
+_SECRETS_FOLDER = re.compile(r"(?:^|/)(?:run/secrets|\.secrets|\.password-store)/.")
+_PLAIN_FILE = re.compile(r"\.?([\w-]+)(?:\.(txt|key|secret|token|pass|pwd?))?")
 _LITERALS = frozenset({"true", "false", "none", "null", "nil", "undefined"})
 
 
@@ -84,3 +86,20 @@ def is_secret(says: Says, value: str) -> bool:
         chosen = says is Says.SHORTHAND and looks_chosen(value) and " " not in value
         return (chosen or (len(value) >= 12 and looks_opaque(value))) and not is_path(value)
     return True
+
+
+def is_secret_name(name: str) -> bool:
+    says = judge(name[-100:])
+    return says >= Says.SHORTHAND or (says is Says.MAYBE and name.upper().endswith("_KEY"))
+
+
+def is_secret_file(word: str) -> bool:
+    path = word.strip("\"')")
+    plain = _PLAIN_FILE.fullmatch(path.rpartition("/")[2])
+    if (
+        plain
+        and path != "/etc/passwd"
+        and (plain[2] not in (None, "txt") or is_secret_name(plain[1]))
+    ):
+        return True
+    return _SECRETS_FOLDER.search(path) is not None

@@ -4,7 +4,7 @@ Nothing in such output gives it away. So all of it is masked, and its words are 
 while, since the model's next request and its reply repeat them.
 
 Some commands are known to print one. Any other counts if it speaks of a secret and answers with
-nothing but a value, as `jq -r .access_token` does.
+nothing but a value, as `jq -r .access_token` does. Among other output, only that value is masked.
 """
 
 import json
@@ -13,14 +13,14 @@ from collections.abc import Iterable, Iterator
 
 from hermes_otel.model.events import Row
 from hermes_otel.redact.masks import HIDDEN
-from hermes_otel.redact.names import Says, judge
-from hermes_otel.redact.structure import dump, parse
-from hermes_otel.redact.values import is_path, is_reference, looks_chosen, looks_opaque
+from hermes_otel.redact.names import is_secret_file, is_secret_name
+from hermes_otel.redact.structure import FILE_TEXT, dump, is_about_a_secret_file, parse
+from hermes_otel.redact.values import is_path, is_reference, looks_chosen, looks_opaque, looks_real
 
 _REMEMBERED = 256
 _LONGEST_READ = 20_000
 _WHAT_RUNS = ("command", "code", "data")  # arguments that hold a command line or a program
-_WHAT_IS_READ = ("path", "file_path")
+_NOT_OUTPUT = ("status", "session_id", "command")  # fields of a result
 
 _VARIABLE_PRINTERS = re.compile(
     r"\b(?:echo|printf|printenv|print|puts|console\.log|node -p|cat(?= ?<<<))\b([^\n;&|]{1,400})"
@@ -28,9 +28,10 @@ _VARIABLE_PRINTERS = re.compile(
 _VARIABLE = re.compile(
     r"""(?i)(?:\$env:|\$\{?|%(?=\w+%)|\benv(?:iron)?(?:\.get\(|\[|\.)["']?|\bgetenv\(["'])(\w++)(?!:?\+)"""
 )
+_COPY = re.compile(r"""(?<!\w)(\w{1,64}+)(?:: ?str)? ?= ?"?(?:os\.|process\.)?""")
+_INNER_CALL = re.compile(r"\b(?!str\(|repr\(|format\()\w++\([^()]*\)")
+_USED = re.compile(r"\$\{?(\w++)(?!:?\+)|[({,+%] ?(\w++)(?= ?[,)}+.!])")
 _FILE_PRINTERS = re.compile(r"\b(?:cat|head|tail|less|more|base64|xxd|strings)\b([^\n;&|>]{1,400})")
-_SECRETS_FOLDER = re.compile(r"(?:^|/)(?:run/secrets|\.secrets|\.password-store)/.")
-_PLAIN_FILE = re.compile(r"\.?([\w-]+)(?:\.(txt|key|secret|token|pass|pwd?))?")
 _SAME_COMMAND = r"[^\n;&|]{0,200}"
 _SECRET_PRINTERS = re.compile(
     r"(?<![\w.-])(?:"
@@ -49,9 +50,14 @@ _SECRET_PRINTERS = re.compile(
 _NAME = re.compile(r"(?<![\w$-])(?:[\w-]{3,100}+(?!=[\w$]|\.[a-z]{1,4}\b(?!['\"]))|\$\w+_FILE\b)")
 _OTHER_SIGNS = re.compile(
     rf"/dev/u?random|\b(?:gpg|age) {_SAME_COMMAND}-d|\bsecrets\b|\bkeys list|_PAT\b"
+    # These can take the names off a whole file of settings.
+    rf"|\b(?:cut|awk|sed) {_SAME_COMMAND}\.env\b|\bcat \S{{0,200}}\.env\S* ?\| ?(?:cut|awk|sed) "
 )
 _NAMED = re.compile(r"[\w./-]+[=:][^=]|[{\[]")  # the rules for names judge these
 _MOST_BARE_LINES = 4
+_LONE_VALUE = re.compile(r"""^"?([^\s"]{8,200})"?\r?$""", re.MULTILINE)
+_FILE_OR_HOST = re.compile(r"[\w./@-]*\.\w{1,8}|[a-z\d]+(?:[_/.-][a-z\d]+)+/?|.*:")
+_MIXED_CASE = re.compile(r"[a-z][A-Z]")
 _WORD = re.compile(r"""[^\s"',;|]{6,200}""")
 _JSON_STRING = r'(?>[^"\\]++|\\.?)++'  # a log line may cut it anywhere
 _QUOTED_OUTPUT = re.compile(rf'("output(?:_preview)?": ?"){_JSON_STRING}')
@@ -60,16 +66,28 @@ _QUOTED_ERROR = re.compile(rf'("error": ?"){_JSON_STRING}')
 
 class PrintedSecrets:
     def __init__(self) -> None:
-        self._call_ids: dict[str, None] = {}
-        self._values: dict[str, None] = {}
+        self._call_ids: dict[str, str] = {}
+        self._values: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
-        self._unjudged: dict[str, None] = {}  # results that only a log line has told of
+        self._in_background: dict[str, str] = {}  # commands about a secret, by Hermes' process id
+        self._unjudged: dict[str, str] = {}  # results that only a log line has told of
 
     def note(self, call_id: str, arguments: str, result: str) -> bool:
         """Whether the call printed a secret. If so, that is masked from now on."""
         self._unjudged.pop(result, None)
-        if not _prints_a_secret(arguments, result):
+        given = parse(arguments)
+        if not isinstance(given, dict):
             return False
+        commands = self._commands(given, result)
+        if is_about_a_secret_file(given):
+            self._learn("\n".join(str(given.get(name, "")) for name in FILE_TEXT)[:_LONGEST_READ])
+        elif not any(map(_command_prints, commands)):
+            values = _lone_values(output := _output(result)) if commands else []
+            if not (values and any(map(_speaks_of_a_secret, commands))):
+                return False
+            if not _is_all_values(output):
+                self._learn("\n".join(filter(_stands_out, values)))
+                return False
         if call_id:
             _remember(self._call_ids, call_id)
         for text in _strings(parse(result) or result):
@@ -104,12 +122,33 @@ class PrintedSecrets:
     def mask_repeats(self, text: str) -> str:
         return self._pattern.sub(HIDDEN, text) if self._pattern else text
 
+    def _commands(self, given: dict[str, object], result: str) -> list[str]:
+        """What ran. The output of a command in the background comes with a later call."""
+        texts = (given.get(name) for name in _WHAT_RUNS)
+        commands = [text[:_LONGEST_READ] for text in texts if isinstance(text, str)]
+        if not (given.get("background") or "session_id" in given):
+            return commands
+        fields = parse(result)
+        fields = fields if isinstance(fields, dict) else {}
+        process = str(given.get("session_id") or fields.get("session_id"))
+        if "session_id" in given:
+            started = self._in_background.get(process) or fields.get("command")
+            return [*commands, started[:_LONGEST_READ]] if isinstance(started, str) else commands
+        for command in commands:
+            if _command_prints(command) or _speaks_of_a_secret(command):
+                _remember(self._in_background, process, command)
+        return commands
+
     def _learn(self, output: str) -> None:
+        if not output.strip():
+            return
         # What follows the `=` of a setting, but not that of base64.
         words = [word.partition("=")[2].lstrip("=") or word for word in _WORD.findall(output)]
         alone = len(output.split()) == 1 and len(output) >= 8
+        lone = set(_LONE_VALUE.findall(output))
         for word in words:
-            if _looks_secret(word) or (alone and not is_path(word)):
+            chosen = word in lone and _is_run_of_words(word)
+            if chosen or _looks_secret(word) or (alone and not is_path(word)):
                 for form in (word, json.dumps(word)[1:-1]) if len(word) >= 6 else ():
                     _remember(self._values, form)
         longest_first = sorted(self._values, key=len, reverse=True)
@@ -130,34 +169,38 @@ def without_output(logged: str) -> str:
     return _QUOTED_ERROR.sub(rf"\1{HIDDEN}", masked) if outputs else logged
 
 
-def _prints_a_secret(arguments: str, result: str) -> bool:
-    given = parse(arguments)
-    if not isinstance(given, dict):
-        return False
-    texts = {name: value for name, value in given.items() if isinstance(value, str)}
-    commands = [texts[name][:_LONGEST_READ] for name in _WHAT_RUNS if name in texts]
-    return (
-        any(_is_secret_file(texts.get(name, "")) for name in _WHAT_IS_READ)
-        or any(map(_command_prints, commands))
-        or (bool(commands) and _is_bare_value(result) and any(map(_speaks_of_a_secret, commands)))
-    )
-
-
 def _speaks_of_a_secret(command: str) -> bool:
     """Not one that it merely hands to a program, in a variable or a header."""
     names = (name.removesuffix("_FILE") for name in _NAME.findall(command))
     asked_for = (name for name in names if name.lower() not in ("authorization", "bearer"))
-    return any(map(_is_secret_name, asked_for)) or _OTHER_SIGNS.search(command) is not None
+    return any(map(is_secret_name, asked_for)) or _OTHER_SIGNS.search(command) is not None
 
 
-def _is_bare_value(result: str) -> bool:
-    fields = parse(result) if len(result) <= _LONGEST_READ else {}
-    output = fields.get("output") if isinstance(fields, dict) else result
-    lines = output.strip().splitlines() if isinstance(output, str) else []
-    if len(lines) > _MOST_BARE_LINES or any(" " in line for line in lines):
-        return False
-    values = (line for line in lines if len(line) >= 8 and not _NAMED.match(line))
-    return any(_looks_secret(value) and not is_reference(value) for value in values)
+def _output(result: str) -> str:
+    fields = parse(result)
+    if not isinstance(fields, dict):
+        return result[:_LONGEST_READ].strip()
+    return str(fields.get("output") or fields.get("output_preview") or "")[:_LONGEST_READ].strip()
+
+
+def _lone_values(output: str) -> list[str]:
+    """The lines that are one word, which could be a secret."""
+    values = (word for word in _LONE_VALUE.findall(output) if not _NAMED.match(word))
+    return [value for value in values if _looks_secret(value) and not is_reference(value)]
+
+
+def _is_all_values(output: str) -> bool:
+    return " " not in output and output.count("\n") < _MOST_BARE_LINES
+
+
+def _stands_out(value: str) -> bool:
+    """Among other output, a word with a digit is most often the name of a file, host or branch."""
+    return not _FILE_OR_HOST.fullmatch(value) or ("." not in value and looks_real(value))
+
+
+def _is_run_of_words(word: str) -> bool:
+    """As a password of letters is. One short word is too common to mask wherever it stands."""
+    return word.isalpha() and (len(word) >= 12 or _MIXED_CASE.search(word) is not None)
 
 
 def _looks_secret(word: str) -> bool:
@@ -165,29 +208,30 @@ def _looks_secret(word: str) -> bool:
 
 
 def _command_prints(command: str) -> bool:
+    copies: set[str] | None = None
     for printer in _VARIABLE_PRINTERS.finditer(command):
         names = printer[1].split() if "printenv" in printer[0] else _VARIABLE.findall(printer[1])
-        if any(map(_is_secret_name, names)):
+        if any(map(is_secret_name, names)):
+            return True
+        copies = _copies_of_secrets(command) if copies is None else copies
+        if copies and not copies.isdisjoint(_shown_variables(printer[1])):
             return True
     files = (word for found in _FILE_PRINTERS.findall(command) for word in found.split())
-    return any(map(_is_secret_file, files)) or _SECRET_PRINTERS.search(command) is not None
+    return any(map(is_secret_file, files)) or _SECRET_PRINTERS.search(command) is not None
 
 
-def _is_secret_name(name: str) -> bool:
-    says = judge(name[-100:])
-    return says >= Says.SHORTHAND or (says is Says.MAYBE and name.upper().endswith("_KEY"))
+def _copies_of_secrets(command: str) -> set[str]:
+    """The variables that are set from a secret one, as in `pw = os.environ["DB_PASSWORD"]`."""
+    sources = ((copy[1], _VARIABLE.match(command, copy.end())) for copy in _COPY.finditer(command))
+    return {name for name, source in sources if source and is_secret_name(source[1])}
 
 
-def _is_secret_file(word: str) -> bool:
-    path = word.strip("\"')")
-    plain = _PLAIN_FILE.fullmatch(path.rpartition("/")[2])
-    if (
-        plain
-        and path != "/etc/passwd"
-        and (plain[2] not in (None, "txt") or _is_secret_name(plain[1]))
-    ):
-        return True
-    return _SECRETS_FOLDER.search(path) is not None
+def _shown_variables(printed: str) -> set[str]:
+    """Not those that are only handed to a function, as in `print(len(pw))`."""
+    calls = 1
+    while calls:
+        printed, calls = _INNER_CALL.subn("", printed)
+    return {shell or code for shell, code in _USED.findall(printed)}
 
 
 def _strings(result: object) -> Iterator[str]:
@@ -197,7 +241,7 @@ def _strings(result: object) -> Iterator[str]:
         if isinstance(value, str):
             yield value
         elif isinstance(value, dict):
-            pending += (item for name, item in value.items() if name != "status")
+            pending += (item for name, item in value.items() if name not in _NOT_OUTPUT)
         elif isinstance(value, list):
             pending += value
 
@@ -205,12 +249,14 @@ def _strings(result: object) -> Iterator[str]:
 def _masked(value: object) -> object:
     """Exit codes and counts stay."""
     if isinstance(value, dict):
-        return {name: item if name == "status" else _masked(item) for name, item in value.items()}
+        return {
+            name: item if name in _NOT_OUTPUT else _masked(item) for name, item in value.items()
+        }
     return HIDDEN if value and isinstance(value, str | list) else value
 
 
-def _remember(recent: dict[str, None], key: str) -> None:
+def _remember(recent: dict[str, str], key: str, value: str = "") -> None:
     recent.pop(key, None)
-    recent[key] = None
+    recent[key] = value
     if len(recent) > _REMEMBERED:
         del recent[next(iter(recent))]

@@ -1,7 +1,7 @@
 """The rules, the user's own secrets and the user's settings, put together."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
 from hermes_otel.redact import masks
 from hermes_otel.redact.interruptions import interrupted_hits
@@ -29,7 +29,7 @@ class Redactor:
         self._scanner = _scanner(settings.strict, settings.emails)
         self._patterns = [re.compile(pattern) for pattern in settings.patterns]
         self._allowed = [re.compile(pattern) for pattern in settings.allow]
-        self._walker = Walker(self.text, self._mask_field)
+        self._walker = Walker(self.text, partial(self.text, keep_lines=True), self._mask_field)
 
     @property
     def revision(self) -> int:

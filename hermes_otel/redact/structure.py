@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from hermes_otel.redact.masks import HIDDEN
-from hermes_otel.redact.names import Says, is_secret, judge
+from hermes_otel.redact.names import Says, is_secret, is_secret_file, judge
 from hermes_otel.redact.rules.assignments import is_hermes_field
 
 _DEEPEST = 40
@@ -13,6 +14,15 @@ _LONGEST_NAME = 100
 _LABELS = ("name", "Name", "key", "Key", "ParameterKey", "field")
 _LABELLED = ("value", "Value", "ParameterValue", "text")
 _PRIVATE_IN_JWK = ("d", "p", "q", "dp", "dq", "qi", "k")
+_FILE_PATH = ("path", "file_path")
+FILE_TEXT = ("content", "old_string", "new_string")
+
+
+def is_about_a_secret_file(fields: Mapping[Any, object]) -> bool:
+    """Such as the arguments of a tool that reads or writes `/run/secrets/db`."""
+    return any(
+        isinstance(path := fields.get(key), str) and is_secret_file(path) for key in _FILE_PATH
+    )
 
 
 def parse(text: str) -> object:
@@ -32,8 +42,15 @@ def dump(value: object) -> str:
 class Walker:
     """Redacts each string in a nested value, and in JSON that a string holds."""
 
-    def __init__(self, text: Callable[[str], str], mask: Callable[[str, bool], str]) -> None:
+    def __init__(
+        self,
+        text: Callable[[str], str],
+        lines: Callable[[str], str],
+        mask: Callable[[str, bool], str],
+    ) -> None:
+        """`lines` is as `text`, but keeps the number of lines."""
         self._text = text
+        self._lines = lines
         self._mask = mask
 
     def walk(self, value: object, name: str = "", depth: int = 0) -> object:
@@ -62,12 +79,17 @@ class Walker:
     def _mapping(self, value: Mapping[object, object], name: str, depth: int) -> object:
         label = next((value[key] for key in _LABELS if key in value), name)
         walked = {}
-        for key, item in value.items():
+        for key, given in value.items():
+            item = given
             item_name = str(label if key in _LABELLED else key)
             if name.lower() == "cookies":
                 item_name = "cookie"
             elif "kty" in value and key in _PRIVATE_IN_JWK:
                 item_name = "private_key"
+            elif key in FILE_TEXT and is_about_a_secret_file(value):
+                item_name = "secret"
+            elif key in ("data", "stringData") and value.get("kind") == "Secret":
+                item = dict.fromkeys(item, HIDDEN) if isinstance(item, dict) else item
             elif _says(name) and _says(item_name) is Says.SHORTHAND:
                 item_name = "password"
             elif _says(name) and not _says(item_name):
@@ -79,6 +101,8 @@ class Walker:
     def _items(self, items: list[object], name: str, depth: int) -> object:
         if len(items) > 1 and all(isinstance(item, str) for item in items):
             items = self._as_command(items)
+        elif len(items) > 1:
+            items = self._as_lines(items)
         walked = []
         previous = ""
         for item in items:
@@ -86,6 +110,17 @@ class Walker:
             walked.append(self.walk(item, previous if is_named else name, depth))
             previous = item if isinstance(item, str) else ""
         return walked
+
+    def _as_lines(self, items: list[object]) -> list[object]:
+        """A search gives each line as an item, so a name and its value can be in two."""
+        matches = [item for item in items if isinstance(item, dict) and "line" in item]
+        lines = [text for match in matches if isinstance(text := match.get("content"), str)]
+        if len(lines) != len(items):
+            return items
+        masked = self._lines("\n".join(lines)).split("\n")
+        if len(masked) != len(items):
+            return items
+        return [match | {"content": line} for match, line in zip(matches, masked, strict=True)]
 
     def _as_command(self, items: list[object]) -> list[object]:
         """In `["mysql", "-px"]` it is the program that tells the password."""

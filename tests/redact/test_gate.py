@@ -241,6 +241,9 @@ def after_a_call(arguments, result):
         {"command": "kubectl -n shop get secret db -o jsonpath='{.data.url}' | base64 -d"},
         {"command": "gh auth token"},
         {"code": "import os\nprint(os.environ['SMTP_PASS'])"},
+        {"code": "pw = os.environ['DB_PASSWORD']\nprint('got', pw)"},
+        {"code": "key = os.getenv('API_KEY')\nprint(f'got {key.strip()}')"},
+        {"command": 'p="$DB_PASSWORD"; echo "got $p"'},
         {"path": "/srv/app/db_password.txt"},
     ],
 )
@@ -259,6 +262,8 @@ def test_the_output_of_a_command_that_prints_a_secret_is_masked_wherever_it_recu
         {"command": 'curl -H "Authorization: Bearer $TOKEN" example.test'},
         {"command": "cat /etc/passwd src/token.py docs/secrets.md"},
         {"command": "kubectl get secrets"},
+        {"code": "pw = os.environ['DB_PASSWORD']\nprint('the pw has', len(pw), log(in_(pw)))"},
+        {"code": "home = os.environ['HOME']\nprint(home)"},
         {"path": "auth.py"},
     ],
 )
@@ -289,6 +294,8 @@ def test_a_bare_value_is_masked_if_the_command_asks_for_a_secret(command):
         ("git rev-parse HEAD", "9f2c41d07be3a6"),
         ('curl -H "Authorization: Bearer $TOKEN" example.test/id', "9f2c41d07be3a6"),
         ("API_TOKEN=$SAVED ./build-id", "9f2c41d07be3a6"),
+        ("source .env && git rev-parse HEAD", "9f2c41d07be3a6"),
+        ("pytest -k token; ls", "2 passed\ntest_oauth2_token\nREADME2.md\nsrc/v2beta1:"),
         ("grep -rl password .", "./src/oauth2.py\nlib/oauth2.py"),
         ("grep -rn password src", "src/a1.py:12:def check(password):"),
     ],
@@ -296,6 +303,74 @@ def test_a_bare_value_is_masked_if_the_command_asks_for_a_secret(command):
 def test_other_values_and_searches_are_kept(command, output):
     _, call = after_a_call({"command": command}, {"output": output})
     assert json.loads(call[names.TOOL_RESULT]) == {"output": output}
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("grep DB_PASSWORD .env | cut -d= -f2; ls", "@@\ntotal 0\noauth2_v1.py\nrelease-2024"),
+        ("jq .password creds.json", 'Warning: old jq\n"@@"'),
+        ("cut -d= -f2 .env", "localhost\n5432\ndb1.example.test\ninfo\n@@"),
+        ("cat app/.env | awk -F= '{print $2}'", "My shop\n@@"),
+    ],
+)
+def test_among_other_output_only_the_value_is_masked(command, output):
+    request, call = after_a_call({"command": command}, {"output": output.replace("@@", PLAIN)})
+    assert json.loads(call[names.TOOL_RESULT]) == {"output": output.replace("@@", "***")}
+    assert PLAIN not in str(request)
+
+
+def results_of(*calls):
+    """Of these calls in turn, each given as its arguments and its result."""
+    keys = names.TOOL_ARGUMENTS, names.TOOL_RESULT
+    spans = [span(content=dict(zip(keys, map(json.dumps, call), strict=True))) for call in calls]
+    return [json.loads(one.content[names.TOOL_RESULT]) for one in gate().spans(spans)]
+
+
+@pytest.mark.parametrize(("command", "shown"), [("echo $DB_PASSWORD", "***"), ("make", PLAIN)])
+def test_a_command_in_the_background_is_judged_when_its_output_is_read(command, shown):
+    process = {"session_id": "proc_4dae56ca81f6"}
+    _, log = results_of(
+        ({"command": command, "background": True}, {"output": "Started", **process}),
+        ({"action": "log", **process}, {"output": PLAIN, **process}),
+    )
+    assert log == {"output": shown, **process}
+    [waited] = results_of(({"action": "wait", **process}, {"command": command, "output": PLAIN}))
+    assert waited == {"command": command, "output": shown}
+
+
+def test_a_printed_password_of_letters_is_masked_when_it_recurs():
+    _, later = results_of(
+        ({"command": "echo $DB_HOST; echo $DB_PASSWORD"}, {"output": "localhost\nCorrectHorse"}),
+        ({"command": "history"}, {"output": "login localhost CorrectHorse"}),
+    )
+    assert later == {"output": "login localhost ***"}
+
+
+@pytest.mark.parametrize(("path", "shown"), [("/run/secrets/db", "***"), ("id.txt", PLAIN)])
+def test_what_is_written_to_a_secrets_file_is_masked(path, shown):
+    written = {"path": path, "content": PLAIN}
+    assert json.loads(content(names.TOOL_ARGUMENTS, written)) == {"path": path, "content": shown}
+    _, later = results_of((written, {"bytes_written": 15}), ({}, {"output": f"got {PLAIN}"}))
+    assert later == {"output": f"got {shown}"}
+
+
+def test_a_search_shows_no_value_whose_name_is_in_the_match_before():
+    def found(value):
+        lines = ["  - name: DB_PASSWORD", f"    value: {value}", "  - name: PORT", "    value: 80"]
+        return [{"path": "a.yaml", "line": n, "content": line} for n, line in enumerate(lines)]
+
+    assert json.loads(content(names.TOOL_RESULT, found(PLAIN))) == found("***")
+
+
+@pytest.mark.parametrize(("kind", "shown"), [("Secret", "***"), ("ConfigMap", PLAIN)])
+def test_a_manifests_data_is_masked_if_it_is_a_secret(kind, shown):
+    def result(value):
+        other = "kind: Secret\n---\n"
+        yaml = f"{other}data:\n  url: {value}\nkind: {kind}\nmetadata:\n  name: db\n"
+        return {"output": yaml, "parsed": {"kind": kind, "data": {"url": value}}}
+
+    assert json.loads(content(names.TOOL_RESULT, result(PLAIN))) == result(shown)
 
 
 def test_a_finding_quotes_no_printed_secret_though_the_spans_are_not_wanted():
@@ -374,6 +449,9 @@ SPANNING_LINES = pytest.mark.parametrize(
         ["password:", "  @@"],
         ["<key>APIToken</key>", "<string>@@</string>"],
         ['variable "db_password" {', '  default = "@@"'],
+        ["<password>", "  @@", "</password>"],
+        ["PASSWORD = (", '    "@@"', ")"],
+        ["kind: Secret", "stringData:", "  user: ada", "  url: @@"],
     ],
 )
 

@@ -2,6 +2,7 @@
 
 from hermes_otel.redact.rules import code, commands, headers, mentions, private_keys, urls, vendors
 from hermes_otel.redact.rules.assignments import Assignments
+from hermes_otel.redact.rules.manifests import SecretManifests
 from hermes_otel.redact.scanner import SecretRule
 
 CREDENTIALS: tuple[SecretRule, ...] = (
@@ -13,4 +14,5 @@ CREDENTIALS: tuple[SecretRule, ...] = (
     *code.RULES,
     *mentions.RULES,
     Assignments(),
+    SecretManifests(),
 )
