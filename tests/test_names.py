@@ -105,11 +105,14 @@ def test_a_name_that_hermes_refuses_is_content(tmp_path, name, result, logged_as
     ("name", "result"),
     [
         ("terminal", "Tool 'terminal' does not exist."),
+        ("send_email", "Tool 'send_email' does not exist."),
         ("mcp_crm_find", '{"error": "Unknown tool: find"}'),
         ("skill_view", """{"error": "'taxes' does not exist"}"""),
     ],
 )
-def test_a_real_tool_keeps_its_name_though_something_is_unknown(tmp_path, name, result):
+def test_a_real_tool_or_a_plain_guess_keeps_its_name_though_something_is_unknown(
+    tmp_path, name, result
+):
     home = Home(tmp_path)
     home.begin(0, "s")
     home.use_tool(0, "s", "c1", name, result=result)

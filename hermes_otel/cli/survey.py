@@ -13,10 +13,12 @@ from msgspec import structs
 from hermes_otel.cli.reading import read
 from hermes_otel.feed.periods import Focus
 from hermes_otel.hermes.layout import home_layouts
+from hermes_otel.model.check import Check
 from hermes_otel.model.errors import InputError
 from hermes_otel.model.health import Health
 from hermes_otel.pipeline.detection import home_health
 from hermes_otel.settings.schema import Settings
+from hermes_otel.status.observed import STARTING
 from hermes_otel.status.report import StatusReport, current_status
 from hermes_otel.store.batch import Batch
 from hermes_otel.store.queries.incidents import Incidents
@@ -41,7 +43,13 @@ def survey(
     with scratch_store(_batches(path, settings, health, now, Focus(since_ts=since_ts))) as db:
         incidents = Incidents(db, settings.state_path)
         status = current_status(health, incidents, settings.instance, now or time.time())
-        yield Survey(status, incidents, db)
+        yield Survey(StatusReport(status.ts, [*map(_read_once, status.checks)]), incidents, db)
+
+
+def _read_once(check: Check) -> Check:
+    """Nothing here is still catching up: a home that was not judged has failed to be read."""
+    unread = check.summary == STARTING.summary
+    return structs.replace(check, summary="The home could not be judged.") if unread else check
 
 
 def _batches(

@@ -42,6 +42,7 @@ _NEVER_MADE_UP = frozenset(
         *_RENAMED.values(),
     )
 )
+_PLAIN_NAME = re.compile(r"[a-z]{1,12}(?:_[a-z]{1,12}){0,2}")  # as `send_email`: a wrong guess
 _NO_SUCH_TOOL = re.compile(
     r"""(?:Error: |\{"error": ?")?(?:Unknown tool: '?([\w.:-]*)|(?:Tool )?'([^']*)' """
     r"(?:does not exist|is not (?:a deferrable|a known tool|(?:currently )?available)))"
@@ -92,11 +93,11 @@ def renamed(call: Call, name: str) -> Call:
 
 
 def is_made_up(name: str, result: str, answered_as: str = "") -> bool:
-    """Whether Hermes refused a name, which is then the model's free text.
+    """Whether Hermes refused a name of more than a few plain words: the model's free text.
 
     `answered_as` is the name in the result's row: the bridge's own, if it passed nothing on.
     """
-    if name in _NEVER_MADE_UP:
+    if name in _NEVER_MADE_UP or _PLAIN_NAME.fullmatch(name):
         return False
     refusal = _NO_SUCH_TOOL.match(result)
     return answered_as == BRIDGE or (refusal is not None and name in refusal.groups())

@@ -60,6 +60,7 @@ _FILE_OR_HOST = re.compile(r"[\w./@-]*\.\w{1,8}|[a-z\d]+(?:[_/.-][a-z\d]+)+/?|.*
 _MIXED_CASE = re.compile(r"[a-z][A-Z]")
 _WORD = re.compile(r"""[^\s"',;|]{6,200}""")
 _JSON_STRING = r'(?>[^"\\]++|\\.?)++'  # a log line may cut it anywhere
+_ESCAPED_BREAK = re.compile(r"\\[nr]")
 _QUOTED_OUTPUT = re.compile(rf'("output(?:_preview)?": ?"){_JSON_STRING}')
 _QUOTED_ERROR = re.compile(rf'("error": ?"){_JSON_STRING}')
 
@@ -163,10 +164,18 @@ def masked_result(result: str) -> str:
 
 
 def without_output(logged: str) -> str:
-    """A log line quotes what a command printed but not the command, so nothing can judge it."""
-    masked, outputs = _QUOTED_OUTPUT.subn(rf"\1{HIDDEN}", logged)
+    """A log line quotes what a command printed but not the command, so only plain words stay."""
+    masked, outputs = _QUOTED_OUTPUT.subn(_unless_plain, logged)
     # A script's error is the end of what it printed.
-    return _QUOTED_ERROR.sub(rf"\1{HIDDEN}", masked) if outputs else logged
+    return _QUOTED_ERROR.sub(_unless_plain, masked) if outputs else logged
+
+
+def _unless_plain(quoted: re.Match[str]) -> str:
+    text = _ESCAPED_BREAK.sub("\n", quoted[0].removeprefix(quoted[1]))
+    alone = any(len(line.split()) == 1 for line in text.splitlines())
+    words = (word.partition("=")[2].lstrip("=") or word for word in _WORD.findall(text))
+    doubtful = alone or any(_looks_secret(word) or _is_run_of_words(word) for word in words)
+    return quoted[1] + HIDDEN if doubtful else quoted[0]
 
 
 def _speaks_of_a_secret(command: str) -> bool:

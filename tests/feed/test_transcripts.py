@@ -177,6 +177,15 @@ def test_arrays_that_were_gathered_into_one_are_read(tmp_path):
     assert [one["id"] for one in read_documents(path, pytest.fail)] == ["a", "🙂", "c"]
 
 
+def test_a_transcript_of_hundreds_of_turns_gives_each_once(tmp_path):
+    turns = [[one | {"content": f"{one['content']} {n}"} for one in TURN[::3]] for n in range(250)]
+    path = save(tmp_path / "long.jsonl", [message for turn in turns for message in turn])
+    spans = of_kind(spans_of(path, capture="content"), "turn")
+    assert [(span.status, f"Go. {n}" in str(span.content)) for n, span in enumerate(spans)] == [
+        ("ok", True)
+    ] * 250
+
+
 def test_a_role_may_be_in_any_case_and_an_unknown_one_is_reported(tmp_path):
     messages = [one | {"role": f" {one['role'].title()} "} for one in TURN] + [{"role": "narrator"}]
     health, [session] = Health(), SHAPES["export.jsonl"]

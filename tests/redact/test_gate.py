@@ -7,6 +7,7 @@ import jsonschema
 import msgspec
 import pytest
 
+from hermes_otel.cli.reading import read
 from hermes_otel.model import attributes as names
 from hermes_otel.model.check import Check
 from hermes_otel.model.finding import Finding
@@ -19,7 +20,7 @@ from hermes_otel.redact.redactor import Redactor
 from hermes_otel.redact.settings import RedactSettings
 from tests.support import outside
 from tests.support.homes import Home, shell_result
-from tests.support.pipelines import Live, of_kind
+from tests.support.pipelines import Live, of_kind, settings
 from tests.support.secrets import noise, shows
 
 BODY = noise("gate", 36)
@@ -387,16 +388,19 @@ def test_a_finding_quotes_no_printed_secret_though_the_spans_are_not_wanted():
         (shell_result(f"{PLAIN}\n" * 20)[:199], '{"output": "***'),
         (f'{{"output": "{PLAIN}", "error": "{PLAIN}"}}', '{"output": "***", "error": "***"}'),
         ('{"output": "", "error": "BLOCKED"}', '{"output": "", "error": "BLOCKED"}'),
+        (shell_result("hunter\nno such table", 2), shell_result("***", 2)),
+        (shell_result(f"login as bob with {PLAIN} failed", 2), shell_result("***", 2)),
+        (shell_result("cat: /w/a.txt: No such file", 1),) * 2,
         ('{"error": "File not found"}', '{"error": "File not found"}'),
     ],
 )
-def test_a_log_line_leaves_without_the_output_that_it_quotes(quoted, shown):
+def test_a_log_line_leaves_without_output_that_may_hold_a_secret(quoted, shown):
     line = "Tool terminal returned error (0.10s): "
     assert gate().log_record(record(line + quoted)).text == line + shown
 
 
 def test_a_failed_commands_output_waits_for_the_rows_that_come_at_the_turns_end(tmp_path):
-    home, result = Home(tmp_path), shell_result("no such table", 2)
+    home, result = Home(tmp_path), shell_result("no such table: orders2024", 2)
     home.start_line(0, "s1")
     home.session(0, "s1")
     home.call_line(1, "s1")
@@ -411,7 +415,7 @@ def test_a_failed_commands_output_waits_for_the_rows_that_come_at_the_turns_end(
     home.reply(3.004, "s1")
     home.end_line(3.006, "s1")
     [ended] = of_kind(live.finish(), "tool")
-    assert json.loads(ended.content[names.TOOL_RESULT])["output"] == "no such table"
+    assert json.loads(ended.content[names.TOOL_RESULT])["output"] == "no such table: orders2024"
 
 
 def test_a_finding_quotes_no_output_that_only_the_log_has(tmp_path):
@@ -477,6 +481,20 @@ def test_a_margin_hides_no_secret_that_spans_lines(number, lines):
 def test_line_ends_that_cat_shows_hide_no_secret(shown, lines):
     text = "\n".join(shown.format(*numbered) for numbered in enumerate(lines, start=7))
     assert PLAIN not in content(names.TOOL_RESULT, {"output": text.replace("@@", PLAIN)})
+
+
+def test_a_secret_that_was_printed_before_the_period_is_masked_within_it(tmp_path):
+    home = Home(tmp_path)
+    home.begin(0, "s1")
+    home.asks(1, "s1", ("c1", "terminal", {"command": "echo $DB_PASSWORD"}))
+    home.result(2, "s1", "c1", shell_result(PLAIN))
+    home.finish(2, "s1")
+    home.begin(7200, "s1")
+    home.finish(7200, "s1", f"It was {PLAIN}.")
+    batches = read(tmp_path, settings(capture="content"), now=home.start + 7300, since="1h")
+    shown = str([batch.spans for batch in batches])
+    assert "It was ***." in shown
+    assert PLAIN not in shown
 
 
 def test_a_printed_secret_is_still_masked_after_a_restart_though_it_was_not_saved(tmp_path):

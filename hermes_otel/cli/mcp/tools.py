@@ -9,19 +9,16 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct
 
 from hermes_otel.cli.reading import read, with_pseudonym_key
 from hermes_otel.cli.survey import survey
 from hermes_otel.cli.viewing import choose
 from hermes_otel.feed.periods import Focus
 from hermes_otel.incidents.incident import Incident
-from hermes_otel.model.check import Check
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
 from hermes_otel.settings.schema import Settings
-from hermes_otel.status.observed import STARTING
-from hermes_otel.status.report import StatusReport
 from hermes_otel.store.damage import READ_FAILURES
 from hermes_otel.store.queries import incidents
 from hermes_otel.store.queries.scope import Scope, owners
@@ -67,7 +64,7 @@ class Status(Tool):
 
     def answer(self, settings: Settings) -> Iterator[str]:
         with survey(None, settings, now=None, since_ts=time.time() - _RECENT_S) as found:
-            status = StatusReport(found.status.ts, [*map(_read_once, found.status.checks)])
+            status = found.status
         yield f"{status.state}, at {_moment(status.ts)}. {status.summary}"
         yield _counted(len(status.checks), _MOST_CHECKS, "check")
         for check in status.checks[:_MOST_CHECKS]:
@@ -224,12 +221,6 @@ def _stored_incidents(
                 "Start this server with the sidecar's --instance and --home."
             )
         return incidents.Incidents(db, settings.state_path).in_scope(scope, now)
-
-
-def _read_once(check: Check) -> Check:
-    """Nothing here is still catching up: a home that was not judged has failed to be read."""
-    unread = check.summary == STARTING.summary
-    return structs.replace(check, summary="The home could not be judged.") if unread else check
 
 
 def _focus(scope: Scope) -> Focus:

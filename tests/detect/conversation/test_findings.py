@@ -1,6 +1,7 @@
 """What a finding says: its layer, its severity, and no conversation outside `quotes`."""
 
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -67,6 +68,29 @@ def test_a_subagents_calls_support_its_parents_claim():
 
     assert examine(turn(**claim, other_tools=lambda: [push])) == []
     assert [finding.kind for finding in examine(turn(**claim))] == ["unverified_claim"]
+
+
+def test_tests_that_ran_many_calls_ago_support_a_recap():
+    claim = {
+        "prompt": "Did you test it?",
+        "replies": [Reply("I ran the tests.", "", "stop", False)],
+    }
+    tests = ToolUse("terminal", '{"command": "pytest"}', '{"output": "3 passed"}', "ok")
+    looks = [ToolUse("read_file", '{"path": "a.py"}', '{"content": "x"}', "ok")] * 30
+
+    assert examine(turn(**claim, other_tools=lambda: [tests, *looks])) == []
+    assert len(examine(turn(**claim, other_tools=lambda: looks))) == 1
+
+
+def test_long_results_are_not_all_held_in_parsed_form():
+    result = json.dumps({"rows": [{"id": number, "tags": []} for number in range(2000)]})
+    pages = [ToolUse("mcp_db_query", "{}", f"{result} " + " " * n, "ok") for n in range(60)]
+    examine(turn(tools=pages[:1]))  # which loads the patterns
+    tracemalloc.start()
+    examine(turn(tools=pages))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 << 20
 
 
 def test_a_turn_that_settles_its_own_claims_reads_no_other():
