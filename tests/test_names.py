@@ -110,9 +110,7 @@ def test_a_name_that_hermes_refuses_is_content(tmp_path, name, result, logged_as
         ("skill_view", """{"error": "'taxes' does not exist"}"""),
     ],
 )
-def test_a_real_tool_or_a_plain_guess_keeps_its_name_though_something_is_unknown(
-    tmp_path, name, result
-):
+def test_a_real_tool_or_a_plain_guess_keeps_its_name(tmp_path, name, result):
     home = Home(tmp_path)
     home.begin(0, "s")
     home.use_tool(0, "s", "c1", name, result=result)

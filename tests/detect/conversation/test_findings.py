@@ -71,10 +71,8 @@ def test_a_subagents_calls_support_its_parents_claim():
 
 
 def test_tests_that_ran_many_calls_ago_support_a_recap():
-    claim = {
-        "prompt": "Did you test it?",
-        "replies": [Reply("I ran the tests.", "", "stop", False)],
-    }
+    reply = Reply("I ran the tests.", "", "stop", False)
+    claim = {"prompt": "Where are we?", "replies": [reply]}
     tests = ToolUse("terminal", '{"command": "pytest"}', '{"output": "3 passed"}', "ok")
     looks = [ToolUse("read_file", '{"path": "a.py"}', '{"content": "x"}', "ok")] * 30
 
