@@ -7,6 +7,8 @@ HERMES := $(or $(HERMES_HOME),$(HOME)/.hermes)
 
 # Without cached bytecode, each of the many processes that the tests start would compile it all again.
 unexport PYTHONDONTWRITEBYTECODE
+# An editable install leaves that to the first start, and a service may not write to this folder.
+COMPILE := $(BIN)/python -m compileall -q hermes_otel
 
 .PHONY: run demo test lint tools bench soak fuzz clean
 
@@ -53,8 +55,10 @@ $(BIN)/pip:
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable .
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.developing: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ $(VENV)/.installed

@@ -71,8 +71,8 @@ def test_a_subagents_calls_support_its_parents_claim():
 
 
 def test_tests_that_ran_many_calls_ago_support_a_recap():
-    reply = Reply("I ran the tests.", "", "stop", False)
-    claim = {"prompt": "Where are we?", "replies": [reply]}
+    reply = Reply("I ran `pytest`.", "", "stop", False)
+    claim = {"prompt": "Sum up", "replies": [reply]}
     tests = ToolUse("terminal", '{"command": "pytest"}', '{"output": "3 passed"}', "ok")
     looks = [ToolUse("read_file", '{"path": "a.py"}', '{"content": "x"}', "ok")] * 30
 
