@@ -59,13 +59,14 @@ class Setbacks:
         logs, rows = self._logs, self._rows
         if logs.setback is None:
             return NEVER
+        latest = logs.ts_before_setback + _SAVING_S
         if rows.setback is not None:
-            return logs.ts_before_setback + _SAVING_S
+            return latest
         if self._last_row_ts is None:
             lines = (one for one in logs.events[: logs.setback] if isinstance(one, _WITH_A_ROW))
             saved = [line.ts + _SAVING_S for line in lines]
             self._last_row_ts = max([logs.events[logs.setback].ts - _SAVING_S, *saved])
-        return self._last_row_ts
+        return min(self._last_row_ts, latest)
 
     def _logs_until(self) -> float:
         """Just before the next line whose row is not among those before the rows' setback."""
