@@ -57,6 +57,12 @@ class DeliveryQueue:
         self.backoff.reset()
         self._flushing, self._retry_due, self._retried_seq = True, 0.0, 0
 
+    def test_receiver(self) -> None:
+        """So that a wrong address or key is told of before there is anything to send."""
+        if (self._untested or self.failure) and self._probe():
+            self.backoff.reset()
+            self._working()
+
     def step(self) -> bool:
         """Deals with one batch. False if there is nothing to do for now."""
         if time.monotonic() < self.backoff.due:
@@ -73,9 +79,7 @@ class DeliveryQueue:
         if batch.seqs:
             self._send(batch)
         elif self._untested or self.failure:
-            if self._probe():
-                self.backoff.reset()
-                self._working()
+            self.test_receiver()
         elif time.monotonic() >= self._retry_due:
             self._retry_set_aside()
         else:

@@ -69,7 +69,10 @@ class Worker(SupervisedThread):
         self._db = self._db or store.connect(self._config.state_dir)
         self._queues = self._queues or self._open_queues(self._db)
         self.ready.set()
-        self._follow()
+        if self._config.window.backfill:
+            self._await_the_end()
+        else:
+            self._follow()
         self._finish(self.drain)
 
     def on_error(self, error: Exception) -> None:
@@ -105,6 +108,16 @@ class Worker(SupervisedThread):
                     "For that, give it a new name in [[export.destinations]]."
                 )
         return queues
+
+    def _await_the_end(self) -> None:
+        """A single run delivers last.
+
+        Beside the writer it would cost a tenth more CPU, since SQLite hands over the interpreter
+        lock at every row.
+        """
+        for queue in self._queues:
+            queue.test_receiver()
+        self.stopping.wait()
 
     def _follow(self) -> None:
         records_due = 0.0  # while history is read, log records leave the CPU to its spans

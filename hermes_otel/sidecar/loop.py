@@ -173,9 +173,7 @@ class Sidecar:
             self._health.checks[batch.home] = batch.checks
         self._progress.spans += len(stored.spans)
         services.observe(stored)
-        # A single run delivers at its end: readers beside the writer cost a tenth more CPU,
-        # because SQLite hands over the interpreter lock at every row.
-        if not self._plan.once:
+        if not self._plan.once:  # which delivers at its end
             services.wake()
 
     def _caught_up(self, services: Services) -> None:

@@ -21,6 +21,17 @@ def test_a_first_start_exports_a_day_and_a_backfill_exports_the_rest(rig, receiv
         assert receiver.span_ids == recent + old
 
 
+def test_a_backfill_tests_its_receiver_at_once_and_delivers_at_its_end(rig, receiver):
+    stored = rig.add(spans(3))
+    with rig.running(receiver.url, backfill=True) as exporters:
+        eventually(lambda: receiver.attempts)
+        exporters.wake()
+        time.sleep(0.2)
+        assert receiver.span_ids == []
+        assert exporters.drain()
+    assert receiver.span_ids == stored
+
+
 def test_since_sets_the_first_start_and_can_only_reach_further_back_later(rig, receiver):
     five_hours, two_hours = rig.add([span(0, age=5 * HOUR)]), rig.add([span(1, age=2 * HOUR)])
     rig.drain(receiver.url, since_ts=time.time() - 3 * HOUR)
