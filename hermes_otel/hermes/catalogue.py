@@ -1,9 +1,9 @@
 """Finds the kind of a log message among all that `lines/` declares."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from hermes_otel.hermes.lines import (
     auxiliary,
@@ -29,6 +29,8 @@ from hermes_otel.model.events import LogEvent
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+_Reading = tuple[type[LogEvent], list[Any]]  # a kind, and its own fields
+_UNLISTED: _Reading = (LogEvent, [])
 
 # The first form that matches wins, so the subjects that end in a catch-all come last.
 _SUBJECTS = (
@@ -54,6 +56,7 @@ CATALOGUE = [entry for subject in _SUBJECTS for entry in ENTRIES[subject.__name_
 LINE_KINDS = tuple(dict.fromkeys(entry.kind for entry in CATALOGUE))
 
 _KEY_LENGTH = 4
+_GROUP_NAME = re.compile(r"\(\?P<\w+>")
 _LITERAL_OPENING = re.compile(r"(?:\(\?P<\w+>)?([^\\(\[.?*+|]*)")
 
 
@@ -66,17 +69,25 @@ def _index() -> tuple[dict[str, list[CatalogueEntry]], list[CatalogueEntry]]:
         opening = found[1][:_KEY_LENGTH] if found else ""
         group = by_opening.setdefault(opening, []) if len(opening) == _KEY_LENGTH else others
         group.append(entry)
-    return {opening: group + others for opening, group in by_opening.items()}, others
+    return by_opening, others
 
 
 _BY_OPENING, _OTHERS = _index()
-_WITHOUT_BRACKET = [entry for entry in _OTHERS if not re.match(r"\\\[[^?]", entry.form.source)]
 
 
-def _unindexed(message: str) -> list[CatalogueEntry]:
+@cache
+def _any_other() -> re.Pattern[str]:
+    """All forms that have no fixed opening, as one pattern. `lastgroup` ends in a form's number."""
+    sources = (_GROUP_NAME.sub("(?:", entry.form.source) for entry in _OTHERS)
+    return re.compile("|".join(f"(?:{one})(?P<_{n}>)" for n, one in enumerate(sources)), re.DOTALL)
+
+
+def _others_for(message: str) -> list[CatalogueEntry]:
+    """Those forms, from the first that matches. One search is quicker than sixty."""
     if message.startswith(routine.ROUTINE_OPENINGS):
         return []
-    return _OTHERS if message.startswith("[") else _WITHOUT_BRACKET
+    found = _any_other().match(message, 0, MATCHED_CHARS)
+    return _OTHERS[int(str(found.lastgroup)[1:]) :] if found else []
 
 
 def read_line(
@@ -89,11 +100,17 @@ def read_line(
     position: int = 0,
 ) -> LogEvent:
     """An event of the message's kind, or a bare `LogEvent` if the catalogue does not list it."""
-    for entry in _BY_OPENING.get(message[:_KEY_LENGTH]) or _unindexed(message):
+    indexed = _BY_OPENING.get(message[:_KEY_LENGTH], ())
+    kind, fields = _read(message, indexed) or _read(message, _others_for(message)) or _UNLISTED
+    return kind(ts, stamp, level, tag, logger, message, position, *fields)
+
+
+def _read(message: str, entries: Iterable[CatalogueEntry]) -> _Reading | None:
+    for entry in entries:
         found = entry.pattern.match(message, 0, MATCHED_CHARS)
         if found and (fields := entry.fields_in(found)) is not None:
-            return entry.kind(ts, stamp, level, tag, logger, message, position, *fields)
-    return LogEvent(ts, stamp, level, tag, logger, message, position)
+            return entry.kind, fields
+    return None
 
 
 @cache
