@@ -35,6 +35,7 @@ DROPPED = "[dropped]"  # stands in for a field that must be there
 
 _LONGEST_SENTENCE = 2000
 _MOST_LINES = 50
+_NUMBERS = (int, float, bool)
 # What an operator names may be any words. All other names and ids must look like one.
 _FREELY_NAMED = frozenset(
     (
@@ -89,15 +90,16 @@ class Gate:
     def span(self, span: Span) -> SafeSpan:
         labels, ids = self._fresh_labels(), self._ids
         span.name = labels[span.name]
-        values = span.attributes
+        values, unchanged = span.attributes, ids.unchanged
         for key, value in values.items():
-            if isinstance(value, str):
-                if ids[value] != value:
-                    safe = values[key] = (labels if key in _FREELY_NAMED else ids)[value]
-                    if safe != value:
-                        span.name = span.name.replace(labels[value], safe)
-            elif type(value) is list:
-                values[key] = [ids[item] for item in value[:_MOST_LINES]]
+            if type(value) is list:
+                values[key] = [*map(ids.__getitem__, value[:_MOST_LINES])]
+            elif value in unchanged or type(value) in _NUMBERS:
+                continue
+            elif isinstance(value, str) and ids[value] != value:
+                safe = values[key] = (labels if key in _FREELY_NAMED else ids)[value]
+                if safe != value:
+                    span.name = span.name.replace(labels[value], safe)
         span.profile = labels[span.profile]
         span.session_id = span.session_id and ids[span.session_id]
         if span.content is not None:

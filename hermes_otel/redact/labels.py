@@ -49,6 +49,7 @@ class LabelCache(dict[str, str]):
 
     def __init__(self, make: Callable[[str], str]) -> None:
         self._make = make
+        self.unchanged: set[str] = set()  # of its keys: asking this is three times as quick
 
     def __missing__(self, text: str) -> str:
         label = text and self._make(text)
@@ -56,8 +57,14 @@ class LabelCache(dict[str, str]):
             self.clear()
         if len(text) <= _LONGEST:
             self[text] = label
+            if label == text:
+                self.unchanged.add(text)
         return label
+
+    def clear(self) -> None:
+        super().clear()
+        self.unchanged.clear()
 
     def keep(self, texts: list[str]) -> bool:
         """Whether every one of them comes out as it is."""
-        return list(map(self.__getitem__, texts)) == texts
+        return all(self[text] == text for text in set(texts) - self.unchanged)

@@ -64,8 +64,9 @@ class IncidentWriter:
         for span in spans:
             if span.kind not in ("tool", "turn"):
                 times, minute = (span.start_ts, span.end_ts), int(span.start_ts // 60)
+                owner = _owned(span, "")
                 for name in successes.shown_by(span):
-                    minutes = by_name.setdefault(_owned(span, name), {})
+                    minutes = by_name.setdefault(name + owner, {})
                     if times >= minutes.get(minute, times):
                         minutes[minute] = times
         for name, minutes in by_name.items():

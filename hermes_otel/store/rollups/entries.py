@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -26,10 +27,14 @@ _decode_steps = msgspec.json.Decoder(list[TimedStep]).decode
 def add(update: Update, spans: Sequence[Span], first_seq: int) -> None:
     owners = sessions.count(update.sessions, spans, first_seq)
     maker = _EntryMaker(update, spans)
-    for turns in (False, True):  # a turn's figures need its children, so turns go last
-        for seq, span in enumerate(spans, first_seq):
-            if (span.kind == "turn") is turns:
-                maker.add(span, owners[seq - first_seq], seq)
+    turns = []  # a turn's figures need its children, so turns go last
+    for span, session, seq in zip(spans, owners, count(first_seq)):
+        if span.kind == "turn":
+            turns.append((span, session, seq))
+        else:
+            maker.add(span, session, seq)
+    for turn in turns:
+        maker.add(*turn)
     maker.keep_steps(first_seq + len(spans) - 1)
 
 

@@ -1,6 +1,7 @@
 """A credential lies in the clear in Hermes' own files. The finding never holds the value."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from hermes_otel.detect.kind import Draft, Kind
 from hermes_otel.detect.location import Location, at_line, at_span, in_trace
@@ -23,6 +24,7 @@ _NO_FREE_TEXT = (
     models.LlmCall,
     tools.ToolCompleted,
     turns.TurnEnd,
+    turns.CliExit,
     messages.MessageReady,
     messages.SendAttempt,
 )
@@ -46,6 +48,8 @@ class SecretExposed(Rule):
             "a tool's result": [tool.result or "" for tool in turn.tools],
             "a reply": [text for one in turn.replies for text in (one.reasoning, one.text)],
         }
+        if not self._secrets_in([*chain.from_iterable(parts.values())]):
+            return  # as nearly always, and one search is quicker than four
         evidence = [
             f"in {part}: {', '.join(sorted(set(families)))}"
             for part, texts in parts.items()
