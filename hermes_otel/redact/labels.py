@@ -1,7 +1,7 @@
 """Names of tools, models, jobs and sessions: short, untrusted, and mostly the same few."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 
 from hermes_otel.redact.bounds import shorten
@@ -30,6 +30,12 @@ def as_label(redacted: str, identities: Identities) -> str:
         return redacted
     line = CONTROL_CHARACTERS.sub(" ", redacted[: 4 * _LONGEST])
     return shorten(identities.hide_in_log(_FOLDERS.sub("", line)), _LONGEST)
+
+
+def folders_pattern(folders: Iterable[str]) -> re.Pattern[str]:
+    """Finds each of these in a text, but not where it is only part of another's name."""
+    longest_first = "|".join(map(re.escape, sorted(folders, key=len, reverse=True)))
+    return re.compile(rf"(?<![\w/.-])(?:{longest_first})(?![\w-])")
 
 
 def reads_as_text(name: str) -> bool:

@@ -1,7 +1,6 @@
 """The sidecar's own condition, judged."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
@@ -10,6 +9,7 @@ from msgspec import Struct, structs
 
 from hermes_otel.model.durations import format_duration
 from hermes_otel.model.health import Health, SourceHealth
+from hermes_otel.redact.labels import folders_pattern
 
 SLOW_AFTER_S, STUCK_AFTER_S = 60, 300
 
@@ -43,8 +43,7 @@ def _without_homes(health: Health) -> dict[str, SourceHealth]:
     sources = dict(health.sources)  # other threads add to it
     homes = {key.rpartition(":")[0] for key in sources} - {""}
     homes |= {os.path.abspath(home) for home in homes}  # noqa: PTH100 (it must touch no disk)
-    longest_first = "|".join(map(re.escape, sorted(homes, key=len, reverse=True)))
-    path = re.compile(rf"(?<![\w/.-])(?:{longest_first})(?![\w-])")
+    path = folders_pattern(homes)
 
     def cleaned(source: SourceHealth) -> SourceHealth:
         if not (source.problem and homes):

@@ -18,6 +18,7 @@ from hermes_otel.feed.periods import Focus
 from hermes_otel.incidents.incident import Incident
 from hermes_otel.model.durations import parse_moment
 from hermes_otel.model.errors import InputError
+from hermes_otel.redact.labels import folders_pattern
 from hermes_otel.settings.schema import Settings
 from hermes_otel.store.damage import READ_FAILURES
 from hermes_otel.store.queries import incidents
@@ -203,9 +204,7 @@ def without_folders(error: Exception, settings: Settings) -> str:
         for folder, label in folders.items()
         for form in (str(folder), str(folder.absolute()), os.path.realpath(folder))
     }
-    longest_first = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
-    path = rf"(?<![\w/.-])(?:{longest_first})(?![\w-])"
-    return re.sub(path, lambda found: labels[found[0]], str(error))
+    return folders_pattern(labels).sub(lambda found: labels[found[0]], str(error))
 
 
 def _stored_incidents(
