@@ -24,6 +24,9 @@ from hermes_otel.model.anomalies import warn_and_count
 from hermes_otel.model.events import Row
 from hermes_otel.sources.errors import unreadable
 
+ROWS_AT_ONCE = 4000  # their spans are all held until they are stored
+_Turns = dict[str, list[Row]]
+
 
 class TranscriptsState(Struct):
     done_until: float = 0.0  # every file last changed before this time has been dealt with
@@ -46,6 +49,7 @@ class TranscriptStore:
         self.changed: set[str] = set()  # the keys of `taken` that are new since it was saved
         self._files: dict[Path, tuple[float, int]] = {}
         self._waiting_since: dict[str, float] = {}
+        self._partly_taken: dict[str, _Turns] = {}  # of one session, so that it is read once
         self.db: TranscriptDb | None = None  # made for the first transcript
         self.present = False
         self.saved_around: SavedAround = lambda ts: ()
@@ -92,10 +96,12 @@ class TranscriptStore:
             yield session_id, self._waiting_since[session_id]
 
     def take(self, session_id: str, *, finished: bool) -> list[Row]:
-        """A session's remaining rows."""
-        turns = self._turns_left(session_id)
-        last = next(reversed(turns.values()))[-1] if turns else None
-        if finished or last is None or (last.role == "assistant" and not last.calls):
+        """A session's remaining rows. Of a long one only the first: it then stays waiting."""
+        left = self._turns_left(session_id)
+        turns = _first_turns(left)
+        if len(turns) < len(left):
+            self._partly_taken = {session_id: left}
+        elif finished or not turns or _is_answered(next(reversed(turns.values()))):
             self.dismiss(session_id)
         else:
             turns.popitem()  # a snapshot is also written in mid-turn
@@ -105,6 +111,7 @@ class TranscriptStore:
     def dismiss(self, session_id: str) -> None:
         assert self.db is not None
         del self._waiting_since[session_id]
+        self._partly_taken.pop(session_id, None)
         self.db.dismiss(session_id)
 
     def close(self) -> None:
@@ -141,6 +148,7 @@ class TranscriptStore:
                 if not in_database(transcript.session["id"]):
                     self.db = self.db or TranscriptDb()
                     self.db.put(transcript, modified)
+                    self._partly_taken.clear()
                     self._waiting_since[transcript.session["id"]] = modified
                     if skipped := unknown_roles(transcript):
                         problem = f"{path}: skipped {skipped} messages with an unknown role"
@@ -157,9 +165,14 @@ class TranscriptStore:
                 self._counts, "foreign_files", f"skipped {path}: it is not a Hermes transcript"
             )
 
-    def _turns_left(self, session_id: str) -> dict[str, list[Row]]:
+    def _turns_left(self, session_id: str) -> _Turns:
+        turns = self._partly_taken.get(session_id) or self._turns_of(session_id)
+        taken = set(self.taken.get(session_id, ()))
+        return {name: rows for name, rows in turns.items() if name not in taken}
+
+    def _turns_of(self, session_id: str) -> _Turns:
         """Named by prompt and repeat, not by position, which a rewrite of the file would shift."""
-        turns: dict[str, list[Row]] = {}
+        turns: _Turns = {}
         repeats: Counter[str] = Counter()
         name = "opening"
         for row in self.db.own_rows(session_id, self.saved_around) if self.db else ():
@@ -168,10 +181,24 @@ class TranscriptStore:
                 repeats[fingerprint] += 1
                 name = f"{fingerprint}-{repeats[fingerprint]}"
             turns.setdefault(name, []).append(row)
-        taken = set(self.taken.get(session_id, ()))
-        return {name: rows for name, rows in turns.items() if name not in taken}
+        return turns
 
     def _mark_taken(self, session_id: str, names: list[str]) -> None:
         if names:
             self.taken.setdefault(session_id, []).extend(names)
             self.changed.add(session_id)
+
+
+def _first_turns(turns: _Turns) -> _Turns:
+    """They end at a reply, since what became of an unanswered turn shows in the next one."""
+    first: _Turns = {}
+    count = 0
+    for name, rows in turns.items():
+        first[name], count = rows, count + len(rows)
+        if count >= ROWS_AT_ONCE and _is_answered(rows):
+            break
+    return first
+
+
+def _is_answered(turn: list[Row]) -> bool:
+    return turn[-1].role == "assistant" and not turn[-1].calls

@@ -23,7 +23,7 @@ def read_documents(
     """A line that cannot be read costs that line alone. May raise OSError."""
     # One stream runs ahead and measures, so that what is too large is never loaded.
     with open_decoded(path) as stream, open_decoded(path) as ahead:
-        begun, too_large = False, _too_large(limit)
+        begun, too_large, message_bytes = False, _too_large(limit), 0
         for number, size in enumerate(iter(lambda: _skip_line(ahead), 0), 1):
             where = f"{path}, line {number}"
             if size > limit:
@@ -43,7 +43,13 @@ def read_documents(
                         yield from _indented(line + stream.read(rest), str(path), report)
                     return
                 begun, line = True, b""
-                yield from _of_line(text, where, report)
+                for document in _of_line(text, where, report):
+                    # Lines that are single messages are held together, as one document would be.
+                    message_bytes += size * ("role" in document)
+                    if limit < MAX_DOCUMENT_BYTES and message_bytes > limit:
+                        report("oversized_records", f"{where} and all after it: {too_large}")
+                        return
+                    yield document
             except MemoryError:
                 report("oversized_records", f"{where}: skipped, as there is not enough memory")
 

@@ -56,9 +56,7 @@ class TranscriptDb(HermesDb):
     def put(self, transcript: Transcript, modified: float) -> None:
         db = self._connection
         session_id = transcript.session["id"]
-        records = [
-            tuple(_storable(row[name]) for name in MESSAGE_COLUMNS) for row in transcript.messages
-        ]
+        records = [tuple(map(_storable, record)) for record in transcript.messages]
         standing = (transcript.rank, len(records))
         held = db.execute("SELECT rank, size FROM sessions WHERE id = ?", (session_id,)).fetchone()
         # A line-per-message file is appended to and rewritten, so its latest state is the best.
@@ -78,10 +76,9 @@ class TranscriptDb(HermesDb):
             f"INSERT INTO messages VALUES ({', '.join('?' * len(MESSAGE_COLUMNS))})", records
         )
         opening = opening_of(filter(None, (to_row(record, 0.0) for record in records)))
-        prompts = (row["content"] for row in transcript.messages if row["role"] == "user")
         db.execute(
             "UPDATE sessions SET waiting = 1, opening = ?, is_review = ? WHERE id = ?",
-            (opening, "review" in map(prompt_kind, prompts), session_id),
+            (opening, "review" in map(prompt_kind, transcript.prompts), session_id),
         )
         self.forget()
         self.forget_rows()

@@ -4,14 +4,16 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from hermes_otel.hermes import sharegpt
 from hermes_otel.hermes.documents import Document
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.layout import TRANSCRIPT_SUFFIXES
-from hermes_otel.hermes.rows import content_text
+from hermes_otel.hermes.rows import MESSAGE_COLUMNS, content_text
 from hermes_otel.hermes.values import integer, number
+from hermes_otel.sources.connection import Record
 
 ToEpoch = Callable[[float], float]  # from a zoneless time that was read as UTC
 
@@ -28,6 +30,7 @@ _COPIED_COLUMNS = (
     "message_uid",
 )
 _ROLES = ("user", "assistant", "tool", "system", "developer", "session_meta", None)
+_ROLE, _TIME, _CONTENT = map(MESSAGE_COLUMNS.index, ("role", "timestamp", "content"))
 
 
 # From the poorest kind of file to the best.
@@ -36,15 +39,19 @@ _DUMP_RANK, _SNAPSHOT_RANK, LINES_RANK, _EXPORT_RANK = range(4)
 
 class Transcript(NamedTuple):
     session: Document  # keyed by column
-    messages: list[Document]
+    messages: list[Record]  # they follow MESSAGE_COLUMNS
     # Of two transcripts of one session, the higher rank is the better, and then the longer.
     rank: int
     unreadable_times: int  # of messages that have one
 
+    @property
+    def prompts(self) -> Iterator[str]:
+        return (record[_CONTENT] for record in self.messages if record[_ROLE] == "user")
+
 
 def unknown_roles(transcript: Transcript) -> int:
     """How many of its messages will be passed over, since nobody can tell who wrote them."""
-    return sum(message["role"] not in _ROLES for message in transcript.messages)
+    return sum(record[_ROLE] not in _ROLES for record in transcript.messages)
 
 
 def may_be_transcript(file_name: str) -> bool:
@@ -161,7 +168,7 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
     # A turn's id derives from its first message's, so those are used only if they are distinct.
     ids = [integer(message.get("id")) for message in messages]
     own_ids = len(set(ids) - {None}) == len(messages)
-    rows = [
+    by_column = (
         {
             "id": ids[position] if own_ids else position,
             "session_id": session_id,
@@ -176,14 +183,15 @@ def _transcript(session: Document, messages: list[Any], rank: int, to_epoch: ToE
             **{column: message.get(column) for column in _COPIED_COLUMNS},
         }
         for position, message in enumerate(messages)
-    ]
+    )
+    rows = list(map(itemgetter(*MESSAGE_COLUMNS), by_column))
     started = (
         session.get("started_at")
-        or next((row["timestamp"] for row in rows if row["timestamp"]), None)
+        or next((row[_TIME] for row in rows if row[_TIME]), None)
         or _time_in_id(session_id, to_epoch)
     )
     pairs = zip(messages, rows, strict=True)
-    unread = sum(bool(message.get("timestamp")) and not row["timestamp"] for message, row in pairs)
+    unread = sum(bool(message.get("timestamp")) and not row[_TIME] for message, row in pairs)
     return Transcript(session | {"id": session_id, "started_at": started}, rows, rank, unread)
 
 

@@ -10,6 +10,7 @@ from hermes_otel.feed.buffer import NEVER
 from hermes_otel.feed.feed import Feed
 from hermes_otel.feed.periods import Period
 from hermes_otel.feed.source import TimedEvents, Writer
+from hermes_otel.feed.transcripts import ROWS_AT_ONCE
 from hermes_otel.hermes.catalogue import on
 from hermes_otel.hermes.layout import Layout
 from hermes_otel.hermes.lines.cron import CronStart, JobEvent
@@ -289,7 +290,7 @@ class ProfilePipeline:
     def _take_transcripts(self, now: float, writer: Writer) -> bool:
         """Returns whether more are waiting."""
         due = self.feed.transcripts_due(now, writer, self._assembler.has_open_turn)
-        taken = chars = 0
+        taken = count = chars = 0
         for session_id, rows in due:
             if rows:
                 with self._boundary:
@@ -297,8 +298,10 @@ class ProfilePipeline:
                 self._hand_over()
                 if self._detection is not None:
                     self._detection.judge_queued()  # before the next file's text is loaded
-                taken, chars = taken + 1, chars + sum(row.chars for row in rows)
-            if taken == _TRANSCRIPTS_PER_STEP or chars > _TRANSCRIPT_CHARS_PER_STEP:
+                taken, count = taken + 1, count + len(rows)
+                chars += sum(row.chars for row in rows)
+            full = count >= ROWS_AT_ONCE or chars > _TRANSCRIPT_CHARS_PER_STEP
+            if full or taken == _TRANSCRIPTS_PER_STEP:
                 return True
         return False
 

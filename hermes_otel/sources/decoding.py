@@ -19,8 +19,7 @@ def open_decoded(path: Path) -> BinaryIO:
         opening = stream.peek(4)[:4]
     if encoding := _wide_encoding(opening):
         stream = io.BufferedReader(_Recoded(stream, encoding))
-    opening = cast(io.BufferedReader, stream).peek(1)
-    if b"\r" in opening[:-1] and b"\n" not in opening and b"\0" not in opening:
+    if _has_bare_carriage_returns(cast(io.BufferedReader, stream).peek(1)):
         return io.BufferedReader(_BareCarriageReturns(stream))
     return stream
 
@@ -28,6 +27,13 @@ def open_decoded(path: Path) -> BinaryIO:
 def read_text(path: Path) -> str:
     with open_decoded(path) as stream:
         return stream.read().decode("utf-8-sig", errors="replace")
+
+
+def _has_bare_carriage_returns(opening: bytes) -> bool:
+    first, newline, rest = opening.partition(b"\n")
+    # A shell prompt that was pasted above the records has its own line end.
+    lines = rest.rstrip(b"\n") if newline and not first[:1].isdigit() else opening
+    return b"\r" in lines[:-1] and b"\n" not in lines and b"\0" not in lines
 
 
 def _wide_encoding(opening: bytes) -> str | None:

@@ -146,6 +146,17 @@ def test_lines_may_end_in_a_bare_carriage_return(tmp_path, padding):
     assert spans_of(path) == expected
 
 
+@pytest.mark.parametrize("ending", [b"", b"\n"])
+def test_a_log_with_bare_carriage_returns_may_stand_under_a_pasted_prompt(tmp_path, ending):
+    home = Home(tmp_path / "home")
+    home.turn(0, "s", "a")
+    log = home.path / "logs/agent.log"
+    expected = spans_of(log, tz="UTC")
+    log.write_bytes(b"$ cat agent.log\n" + log.read_bytes().replace(b"\n", b"\r") + ending)
+    assert expected
+    assert spans_of(log, tz="UTC") == expected
+
+
 def test_a_transcript_that_is_still_empty_draws_no_warning(tmp_path):
     home, health = Home(tmp_path / "home"), Health()
     home.turn(0, "s", "a")
@@ -184,6 +195,32 @@ def test_a_transcript_of_hundreds_of_turns_gives_each_once(tmp_path):
     assert [(span.status, f"Go. {n}" in str(span.content)) for n, span in enumerate(spans)] == [
         ("ok", True)
     ] * 250
+
+
+def test_a_long_transcript_leaves_in_parts_that_add_up_to_it_across_restarts(tmp_path, monkeypatch):
+    unanswered = [{"role": "user", "content": "Hello?"}]
+    path = save(tmp_path / "sessions/long.jsonl", [*TURN, *unanswered] * 20 + TURN)
+    os.utime(path, (1, 1))
+    whole = spans_of(tmp_path)
+    monkeypatch.setattr("hermes_otel.feed.transcripts.ROWS_AT_ONCE", 10)
+    monkeypatch.setattr("hermes_otel.pipeline.profile.ROWS_AT_ONCE", 10)
+    live = Live(tmp_path)
+    live.one_step()
+    assert 0 < len(live.spans) < 20
+    live.one_step()
+    assert comparable(live.restart().step().spans) == comparable(whole)
+
+
+def test_a_follower_holds_only_so_many_single_messages_but_any_number_of_sessions(tmp_path):
+    reports = []
+
+    def count(name, documents):
+        path = save(tmp_path / name, documents)
+        return len(list(read_documents(path, lambda kind, _: reports.append(kind), limit=2000)))
+
+    assert (count("export.jsonl", SHAPES["export.jsonl"] * 100), reports) == (100, [])
+    assert 10 < count("s.jsonl", TURN * 100) < 30
+    assert reports == ["oversized_records"]
 
 
 def test_a_role_may_be_in_any_case_and_an_unknown_one_is_reported(tmp_path):
