@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 RECORD_START = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} )", re.MULTILINE)
 STAMP_WIDTH = 23
+OVERTAKEN_S = 0.1
 TIME_COLUMNS = ("timestamp", "started_at", "ended_at")
 
 
@@ -70,10 +71,13 @@ class Script:
 
 def _saved_at(messages):
     """Ids give the order. A gateway's prompt and a copy are stamped before they were saved."""
-    newest, times = 0, []
+    newest, times, seen = 0, [], set()
     for row, following in zip(messages, [*messages[1:], None], strict=True):
         stamp = row["timestamp"]
-        if stamp <= newest and following is not None:  # an old copy: saved with the next new one
+        # A reply is stamped a moment before the steer that is saved ahead of it.
+        is_old = stamp in seen or stamp < newest - OVERTAKEN_S
+        seen.add(stamp)
+        if is_old and following is not None:  # a copy: saved with the next new one
             later = (m["timestamp"] for m in messages if m["id"] > row["id"])
             stamp = next((ts for ts in later if ts > newest), newest)
             times.append(stamp if row["role"] != "user" or row["timestamp"] % 1 else newest)
