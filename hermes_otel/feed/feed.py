@@ -309,7 +309,9 @@ class Feed:
         for table in tables_of(self._layout, self._snapshots.job):
             if table.key not in self._tables:
                 cursor = self._restore(table.key, TableCursor)
-                source = TableSource(table, self._open(table.path), cursor, self._counts)
+                source = TableSource(
+                    table, self._open(table.path), cursor, self._counts, lambda: self.logs.reached
+                )
                 if source.name != "cron":  # a short table, with each job's last success
                     source.skip_to(self.period.start)
                 self._tables[table.key] = source

@@ -3,13 +3,14 @@
 import heapq
 import zlib
 from collections import Counter
+from collections.abc import Callable
 from itertools import count
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from hermes_otel.feed.buffer import NEVER
-from hermes_otel.feed.source import DATABASE_WAIT_S, STALLED_AFTER_S, TimedEvents, Writer
+from hermes_otel.feed.source import DATABASE_WAIT_S, HOLD_S, STALLED_AFTER_S, TimedEvents, Writer
 from hermes_otel.hermes.jsontext import to_text
 from hermes_otel.hermes.tables.table import (
     Fields,
@@ -54,10 +55,15 @@ class _Pending(NamedTuple):
 
 class TableSource:
     def __init__(
-        self, table: Table, database: Database, cursor: TableCursor, counts: Counter[str]
+        self,
+        table: Table,
+        database: Database,
+        cursor: TableCursor,
+        counts: Counter[str],
+        log_reached: Callable[[], float],
     ) -> None:
         self.table, self._database, self._cursor, self._counts = table, database, cursor, counts
-        self.key, self.name = table.key, table.source
+        self.key, self.name, self._log_reached = table.key, table.source, log_reached
         self.present = False
         self.blocked_by: DatabaseError | None = None
         self._error: DatabaseError | None = None
@@ -71,7 +77,8 @@ class TableSource:
         self._reached = -NEVER
         self._backlog = 0
         self._wanted_from = -NEVER
-        self._caught_up = self._held = False
+        self._held = False
+        self._outdated = False  # the table may have changed since its pending facts were read
         self._held_until = -NEVER
         self._unfinished = {rowid: (given, ts) for rowid, given, ts in cursor.unfinished}
         self._swept_version: object = None
@@ -80,7 +87,8 @@ class TableSource:
     @property
     def more(self) -> bool:
         drained = not self._pending or self._pending[0].time > self._reached
-        return self._error is None and drained and bool(self._backlog or self._cursor.sweep)
+        unread = self._backlog or self._cursor.sweep or (self._outdated and not self._pending)
+        return self._error is None and drained and bool(unread)
 
     @property
     def holding(self) -> bool:
@@ -90,7 +98,7 @@ class TableSource:
         self._wanted_from = ts
 
     def fill(self, wall: float, writer: Writer) -> bool:
-        moved, was_caught_up, was_empty = False, self._caught_up, not self._pending
+        moved, was_empty, self._outdated = False, not self._pending, False
         try:
             moved = self._read(wall, writer)
             self._error = None
@@ -99,18 +107,24 @@ class TableSource:
         waiting = isinstance(self._error, DatabaseBusyError)
         waiting &= wall - self._failing_since < _BUSY_WAIT_S
         self.blocked_by = self._error if waiting else None
-        if was_caught_up and was_empty and self._pending:
+        if was_empty and self._pending:
             self._held_until = wall + _LOG_DELAY_S
         self._held = writer is Writer.ACTIVE and wall < self._held_until and not self._backlog
         return moved
 
     def horizon(self, wall: float, writer: Writer) -> float:
+        if self._outdated and self._pending:
+            return max(max(one.time, one.fact.ts) for one in self._pending) + HOLD_S
         return self._reached if self._backlog and self._error is None else NEVER
 
     def take(self, until: float) -> TimedEvents:
         taken: TimedEvents = []
         cursor = self._cursor
-        while self._pending and self._pending[0].time <= until and not self._held:
+        # After a stall the log may be far ahead, and would leave a waiting fact behind.
+        held_from = self._log_reached() - HOLD_S if self._held else NEVER
+        while self._pending and self._pending[0].time <= until:
+            if self._pending[0].fact.ts >= held_from:
+                break
             time, _, rowid, fact, given = heapq.heappop(self._pending)
             self._unbegun.pop(rowid, None)
             cursor.newest_ts = max(cursor.newest_ts, fact.ts)
@@ -149,16 +163,16 @@ class TableSource:
 
     def _read(self, wall: float, writer: Writer) -> bool:
         if self._pending and not (self._backlog and self._pending[0].time > self._reached):
+            self._outdated = not self._backlog and self._database.version() != self._version
             return False
         if not self._database.exists():
-            self.present, self._backlog, self._caught_up, self._cursor.sweep = False, 0, True, None
+            self.present, self._backlog, self._cursor.sweep = False, 0, None
             return False
         version = self._database.version()
         changed = version != self._version
         if changed:
             self._read_rows()
             self._version = None if self._backlog else version
-            self._caught_up |= not self._backlog
         if not (self.present and self.table.revised) or self._backlog:
             return changed and self.present
         due = wall >= self._sweep_due or writer is not Writer.ACTIVE

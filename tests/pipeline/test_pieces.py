@@ -2,12 +2,15 @@
 
 import random
 from functools import cache
+from itertools import chain
 
 import pytest
 
+from benchmarks.homes import template
 from tests.support import recordings
 from tests.support.growing import GrowingHome, Script
-from tests.support.pipelines import Live, comparable, spans_of
+from tests.support.homes import T0
+from tests.support.pipelines import Live, comparable, of_kind, spans_of
 
 IN_UTC = [name for name in recordings.NAMES if not name.endswith(("-tz", "-profile"))]
 IN_UTC += ["0.22.2-everyday", "0.22.2-compression-split"]
@@ -70,6 +73,39 @@ def test_one_source_may_lag_the_other_by_a_second(tmp_path, script, name, ahead)
     followed = comparable(live.finish())
     home.close()
     assert followed == comparable(spans_of(home.path))
+
+
+def deliveries(spans):
+    return [one.attributes.get("hermes.delivery") for one in of_kind(spans, "message")]
+
+
+@pytest.mark.parametrize("waiting", [False, True], ids=["idle", "with a record waiting"])
+def test_the_log_does_not_overtake_the_record_of_a_delivery_after_a_stall(tmp_path, waiting):
+    recording = template("0.22.2-everyday")
+    home, transactions = recording.new_home(tmp_path / "home"), recording.copy(T0)
+    first = [writes[0].target for writes in transactions].index("delivery_obligations")
+    live = Live(home.path)
+    for part in (transactions[:first], transactions[first : first + waiting]):
+        live.step(3)
+        home.write(*chain(*part))
+        live.step()
+    home.write(*chain(*transactions[first + waiting :]))
+    followed = deliveries(live.step(200).finish())
+    home.close()
+    assert followed.count("delivered") > 5
+    assert followed == deliveries(spans_of(home.path))
+
+
+def test_the_record_of_a_delivery_waits_for_its_lines_also_at_a_start(tmp_path):
+    recording = template("0.22.2-everyday")
+    home, writes = recording.new_home(tmp_path / "home"), [*chain(*recording.copy(T0))]
+    record = [write.target for write in writes].index("delivery_obligations")
+    ready = max(n for n in range(record) if "response ready" in str(writes[n].value))
+    home.write(*writes[:ready], writes[record])
+    live = Live(home.path).step()
+    home.write(*writes[ready:record])
+    assert deliveries(live.step(0.1).settle().finish()) == ["delivered"]
+    home.close()
 
 
 def test_a_restart_may_come_after_any_step_of_a_long_catch_up(tmp_path, script):
